@@ -1,0 +1,12 @@
+"""The ways to travel."""
+
+from routeq.errors import InputError
+
+# The speed on an edge that says nothing of its own. Walking is SFPE's design speed of 1.2 m/s;
+# the others are our assumptions.
+DEFAULT_SPEED_KPH = {"drive": 50.0, "walk": 4.32, "bike": 15.0, "wheelchair": 3.6}
+
+
+def check_mode(mode: str) -> None:
+    if mode not in DEFAULT_SPEED_KPH:
+        raise InputError(f"Unknown mode {mode!r}. Choose from {', '.join(DEFAULT_SPEED_KPH)}.")
