@@ -1,0 +1,87 @@
+"""Files to networkx graphs. Each reader is imported only when its kind of file comes."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+from routeq.modes import check_mode
+from routeq.readers.source import TABLE_SUFFIXES, existing_file, nodes_table
+
+Graph = Any  # a networkx graph; networkx ships no types
+
+_SUFFIXES = {
+    "osm": (".pbf", ".osm", ".osm.gz", ".osm.bz2"),
+    "graphml": (".graphml", ".graphml.gz"),
+    "edge table": TABLE_SUFFIXES,
+    "text floor": (".txt",),
+    "grid": (".map",),
+}
+
+
+def read(path: FilePath, *, mode: str | None = None) -> Graph:
+    """Read a map as a networkx graph, with the attributes that docs/graphs.md lists.
+
+    Without a `mode`, floors are walked, a GraphML file keeps its own, and the rest are driven.
+    """
+    if mode is not None:
+        check_mode(mode)
+    with _collector_paused():
+        graph = _read(existing_file(path), mode)
+    usual = "walk" if "cell_m" in graph.graph else "drive"
+    graph.graph["mode"] = mode or graph.graph.get("mode", usual)
+    return graph
+
+
+def source_files(path: FilePath) -> list[Path]:
+    """Every file whose content decides the graph that `read(path)` returns."""
+    file = existing_file(path)
+    nodes = nodes_table(file) if _kind(file) == "edge table" else None
+    return [file, nodes] if nodes else [file]
+
+
+def _read(path: Path, mode: str | None) -> Graph:
+    match _kind(path):
+        case "osm":
+            from routeq.readers.osm import read_osm  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+            return read_osm(path, mode or "drive")
+        case "graphml":
+            from routeq.readers.graphml import read_graphml
+
+            return read_graphml(path)
+        case "edge table":
+            from routeq.readers.edge_table import read_edge_table
+
+            return read_edge_table(path, nodes_table(path))
+        case "text floor":
+            from routeq.readers.text_floor import read_text_floor
+
+            return read_text_floor(path)
+        case "grid":
+            from routeq.readers.grid import read_moving_ai
+
+            return read_moving_ai(path)
+
+
+def _kind(path: Path) -> str:
+    for kind, suffixes in _SUFFIXES.items():
+        if path.name.lower().endswith(suffixes):
+            return kind
+    known = ", ".join(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
+    raise InputError(f"{path} is not a kind of map that routeq reads. Give one of {known}.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A graph is millions of live objects, which the collector would search again and again."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()

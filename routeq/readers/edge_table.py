@@ -1,0 +1,132 @@
+"""A table of edges, with or without a table of nodes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
+from routeq.readers.table import read_table
+
+_MILE_M = 1609.344
+_FROM = ("from", "u", "source", "a_node", "from_node", "from_id", "from_node_id", "start", "origin")
+_TO = ("to", "v", "target", "b_node", "to_node", "to_id", "to_node_id", "end", "destination")
+_ID = ("id", "node_id", "node", "osmid", "name")
+_ONEWAY = ("oneway", "is_oneway", "directed")
+
+# For each attribute, the columns that give it and the size of their unit. The only columns
+# without a unit in their name are those whose unit docs/graphs.md fixes.
+_UNITS: dict[str, dict[str, float]] = {
+    "length": {
+        f"{word}_{unit}": metres
+        for word in ("length", "distance", "dist")
+        for unit, metres in {"m": 1, "km": 1000, "mi": _MILE_M, "ft": 0.3048}.items()
+    }
+    | {"length": 1},
+    "travel_time": {
+        f"{word}_{unit}": seconds
+        for word in ("time", "travel_time", "duration")
+        for unit, seconds in {"s": 1, "sec": 1, "min": 60, "h": 3600}.items()
+    }
+    | {"travel_time": 1},
+    "speed_kph": {"speed_kph": 1, "speed_kmh": 1, "speed_mph": _MILE_M / 1000},
+    "capacity_per_h": {"capacity_per_h": 1, "capacity_per_hour": 1, "capacity_vph": 1},
+    "lanes_ahead": {"lanes_ahead": 1},
+    "width_m": {"width_m": 1},
+}
+_WEIGHTS = ("length", "travel_time")
+_TEXTS = {"name": ("name", "street", "road"), "ref": ("ref",), "highway": ("highway",)}
+
+
+def read_edge_table(edges_path: Path, nodes_path: Path | None) -> nx.MultiGraph:
+    """A MultiGraph, or a MultiDiGraph if any edge is one-way."""
+    table = read_table(edges_path, expect=(*_FROM, *_TO))
+    tails, heads = table.text(_FROM), table.text(_TO)
+    attributes = _attributes(table)
+    oneway = table.flags(_ONEWAY) if table.find(_ONEWAY) else np.zeros(len(table), dtype=bool)
+    graph = nx.MultiDiGraph() if oneway.any() else nx.MultiGraph()
+    if nodes_path and _add_nodes(graph, nodes_path):
+        for names, ends in (_FROM, tails), (_TO, heads):
+            if unknown := set(ends).difference(graph):
+                row = next(row for row, end in enumerate(ends) if end in unknown)
+                raise table.error(row, names, f"is not a node in {nodes_path}. Add it there.")
+    add_back = (~oneway & graph.is_directed()).tolist()
+    for tail, head, values, back in zip(tails, heads, attributes, add_back, strict=True):
+        graph.add_edge(tail, head, **values)
+        if back and tail != head:
+            graph.add_edge(head, tail, **values)
+    graph.graph["notes"] = _notes(table, tails, heads)
+    return graph
+
+
+def _attributes(table: Table) -> list[dict[str, Any]]:
+    """What each row says of its edge."""
+    numbers = {
+        attribute: values
+        for attribute, units in _UNITS.items()
+        if (values := _measure(table, units, zero_ok=attribute in _WEIGHTS)) is not None
+    }
+    weights = [attribute for attribute in _WEIGHTS if attribute in numbers]
+    if not weights:
+        raise table.lacks("length or time with a unit (length_m, length_km, time_s or time_min)")
+    given = sum(~np.isnan(numbers[key]) for key in (*_WEIGHTS, "speed_kph") if key in numbers)
+    for weight in weights:  # A gap is fine only where the other weight and a speed fill it.
+        missing = np.isnan(numbers[weight]) & (given < 2)
+        table.refuse(missing, list(_UNITS[weight]), "needs a number.")
+
+    rows: list[dict[str, Any]] = [{} for _ in range(len(table))]
+    for attribute, values in numbers.items():
+        for row, value in zip(rows, values.tolist(), strict=True):
+            if value == value:
+                row[attribute] = value
+    for attribute, names in _TEXTS.items():
+        if table.find(names):
+            for row, text in zip(rows, table.text(names, blank_ok=True), strict=True):
+                if text:
+                    row[attribute] = text
+    return rows
+
+
+def _measure(table: Table, units: Mapping[str, float], *, zero_ok: bool) -> Floats | None:
+    for name, size in units.items():
+        if table.find(name):
+            values = table.numbers(name, blank_ok=True, minimum=0, maximum=1e15)
+            if not zero_ok:
+                table.refuse(values == 0, name, "must be above 0. Leave it empty if unknown.")
+            return values * size
+    return None
+
+
+def _add_nodes(graph: nx.MultiGraph, path: Path) -> bool:
+    """Add a table's nodes, and say whether they have positions."""
+    table = read_table(path, expect=(*_ID, *LATITUDE, *LONGITUDE, "x", "y"))
+    ids = table.text(_ID)
+    if len(set(ids)) < len(ids):
+        first: dict[str, int] = {}
+        row = next(row for row, node in enumerate(ids) if first.setdefault(node, row) != row)
+        raise table.error(row, _ID, f"is on line {table.lines[first[ids[row]]]} too. Keep one.")
+    positions = table.coordinates()
+    if positions:
+        xy, on_earth = positions
+        graph.add_nodes_from(
+            (node, {"x": x, "y": y}) for node, x, y in zip(ids, *xy.T.tolist(), strict=True)
+        )
+        if on_earth:
+            graph.graph["crs"] = "epsg:4326"
+    else:
+        graph.add_nodes_from(ids)
+    if table.find("name"):
+        names = zip(ids, table.text("name", blank_ok=True), strict=True)
+        nx.set_node_attributes(graph, {node: name for node, name in names if name}, "name")
+    return positions is not None
+
+
+def _notes(table: Table, tails: list[str], heads: list[str]) -> list[str]:
+    notes = []
+    known = [_FROM, _TO, _ONEWAY, *map(list, _UNITS.values()), *_TEXTS.values()]
+    used = {table.find(names) for names in known}
+    if unused := [title for title in table.header if title and title not in used]:
+        notes.append(f"These columns of the edge table were not used: {', '.join(unused)}.")
+    return notes

@@ -1,0 +1,116 @@
+"""GraphML, as osmnx or networkx saves it."""
+
+import ast
+import io
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import networkx as nx
+import shapely
+
+from routeq.errors import InputError
+from routeq.modes import check_mode
+from routeq.readers.source import MB, read_bytes
+
+MAX_BYTES = 1000 * MB
+_BAD_VALUE = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, LookupError)
+
+Types = dict[str, Callable[[str], Any]]
+
+
+def read_graphml(path: Path) -> nx.MultiGraph:
+    """The file's graph. osmnx saves every value as text, so each gets its type back."""
+    content = read_bytes(path, MAX_BYTES)
+    try:
+        graph = nx.read_graphml(io.BytesIO(content), force_multigraph=True)
+    except (ParseError, nx.NetworkXError, *_BAD_VALUE) as error:
+        raise InputError(f"{path} is cut short, or is not GraphML ({error}).") from error
+    if not graph:
+        raise InputError(f"{path} has no nodes.")
+    if all(_is_integer(node) for node in graph):
+        graph = nx.relabel_nodes(graph, int)
+
+    node_default = graph.graph.pop("node_default", {})
+    edge_default = graph.graph.pop("edge_default", {})
+    _restore(path, "the graph", graph.graph, {}, _GRAPH_TYPES)
+    for node, values in graph.nodes(data=True):
+        _restore(path, f"node {node!r}", values, node_default, _NODE_TYPES)
+    for tail, head, values in graph.edges(data=True):
+        _restore(path, f"edge {tail!r} to {head!r}", values, edge_default, _EDGE_TYPES)
+    return graph
+
+
+def _is_integer(node: str) -> bool:
+    """True for 7 and -7, but not for 007, which must stay text."""
+    return node.removeprefix("-").isdecimal() and len(node) < 20 and str(int(node)) == node
+
+
+def _restore(
+    path: Path,
+    owner: str,
+    values: dict[str, Any],
+    defaults: dict[str, Any],
+    types: Types,
+) -> None:
+    for key, value in (defaults | values).items():
+        try:
+            values[key] = types[key](value) if key in types and isinstance(value, str) else value
+        except (shapely.errors.ShapelyError, *_BAD_VALUE) as error:
+            raise InputError(f"{path}: {owner} has {value!r:.80} as its {key}.") from error
+
+
+def _flag(text: str) -> bool:
+    return {"true": True, "yes": True, "false": False, "no": False}[text.lower()]
+
+
+def _list(text: str) -> list[Any]:
+    # numpy's numbers print as np.float64(1.5), which is no literal.
+    return list(ast.literal_eval(re.sub(r"\bnp\.(?:float|int)\d+\(([-+.\de]+)\)", r"\1", text)))
+
+
+def _tag(text: str) -> Any:
+    """An OSM tag, or the list of them that osmnx keeps where it merged several ways."""
+    if text.startswith("[") and text.endswith("]"):
+        with suppress(*_BAD_VALUE):
+            return _list(text)
+    return text
+
+
+def _tag_of(convert: Callable[[str], Any]) -> Callable[[str], Any]:
+    def converted(text: str) -> Any:
+        with suppress(*_BAD_VALUE):
+            return convert(text)
+        return _tag(text)
+
+    return converted
+
+
+def _mode(text: str) -> str:
+    check_mode(text)
+    return text
+
+
+_GRAPH_TYPES: Types = {
+    **dict.fromkeys(("restrictions", "places", "hazards", "notes"), _list),
+    **dict.fromkeys(("y_down", "simplified", "consolidated"), _flag),
+    "cell_m": float,
+    "mode": _mode,
+}
+_NODE_TYPES: Types = {
+    **dict.fromkeys(("x", "y", "lon", "lat", "elevation"), float),
+    "street_count": _tag_of(int),
+}
+_EDGE_TYPES: Types = {
+    **dict.fromkeys(("length", "length_m", "weight", "travel_time", "time_s", "speed_kph"), float),
+    **dict.fromkeys(("width_m", "capacity_per_h", "grade", "grade_abs", "bearing"), float),
+    **dict.fromkeys(("name", "ref", "highway", "junction", "maxspeed", "lanes", "width"), _tag),
+    **dict.fromkeys(("access", "service", "bridge", "tunnel"), _tag),
+    **dict.fromkeys(("oneway", "reversed"), _tag_of(_flag)),
+    "lanes_ahead": float,
+    "osmid": _tag_of(int),
+    "geometry": shapely.from_wkt,
+}

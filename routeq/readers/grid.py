@@ -1,0 +1,86 @@
+"""Square cells as a graph, and the grids of the Moving AI benchmarks."""
+
+import math
+import re
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.errors import InputError
+from routeq.readers.source import MB, read_text
+
+MAX_WALKABLE_CELLS = 2_000_000
+MAX_CELLS = 25_000_000
+MAX_BYTES = 30 * MB
+
+Mask = NDArray[np.bool_]
+
+
+def grid_graph(
+    walkable: Mask,
+    *,
+    cell_m: float = 1.0,
+    origin: tuple[float, float] = (0.0, 0.0),
+    y_down: bool = True,
+) -> nx.Graph:
+    """Join each walkable cell to its eight neighbours, cutting no corner.
+
+    The cell `walkable[row, column]` is the node `row * width + column`, and its centre is at
+    `origin + (column, row) * cell_m`. `y_down` says only which way up to draw it.
+    """
+    count = int(walkable.sum())
+    if not 0 < count <= MAX_WALKABLE_CELLS:
+        raise InputError(
+            f"The floor has {count:,} walkable cells. It needs from 1 to {MAX_WALKABLE_CELLS:,}."
+        )
+    graph = nx.Graph(cell_m=cell_m, y_down=y_down)
+    rows, columns = np.nonzero(walkable)
+    nodes = np.flatnonzero(walkable).tolist()
+    xs, ys = (origin[0] + columns * cell_m).tolist(), (origin[1] + rows * cell_m).tolist()
+    graph.add_nodes_from((n, {"x": x, "y": y}) for n, x, y in zip(nodes, xs, ys, strict=True))
+
+    ids = np.empty(walkable.shape, dtype=object)  # so that edges share their nodes' int objects
+    ids[walkable] = nodes
+    across = walkable[:, :-1] & walkable[:, 1:]
+    down = walkable[:-1] & walkable[1:]
+    square = across[:-1] & across[1:]
+    for tails, heads, is_open, length in (
+        (ids[:, :-1], ids[:, 1:], across, cell_m),
+        (ids[:-1], ids[1:], down, cell_m),
+        (ids[:-1, :-1], ids[1:, 1:], square, cell_m * math.sqrt(2)),
+        (ids[:-1, 1:], ids[1:, :-1], square, cell_m * math.sqrt(2)),
+    ):
+        pairs = zip(tails[is_open].tolist(), heads[is_open].tolist(), strict=True)
+        graph.add_edges_from(pairs, length=length)
+    return graph
+
+
+def characters(path: Path, rows: list[str]) -> NDArray[np.str_]:
+    """Lines of text as a rectangle of characters, with spaces after the short ones."""
+    width = max(map(len, rows))
+    if width * len(rows) > MAX_CELLS:
+        raise InputError(f"{path} is {width:,} by {len(rows):,} cells. The limit is {MAX_CELLS:,}.")
+    return np.array([row.ljust(width) for row in rows]).view("U1").reshape(len(rows), width)
+
+
+def read_moving_ai(path: Path) -> nx.Graph:
+    """A `.map` file: a header with the size, the word `map`, then a character for each cell."""
+    lines = [line.strip() for line in read_text(path, MAX_BYTES).strip().splitlines()]
+    start = next((n + 1 for n, line in enumerate(lines[:10]) if line.lower() == "map"), 0)
+    size = dict(re.findall(r"(height|width)\s+([1-9]\d{0,8})\b", " ".join(lines[:start]).lower()))
+    if len(size) < 2:
+        raise InputError(
+            f"{path} is not a Moving AI grid: it needs the lines 'height N', 'width N' and 'map'."
+        )
+    rows, height, width = lines[start:], int(size["height"]), int(size["width"])
+    if len(rows) != height:
+        raise InputError(f"{path} has {len(rows)} rows, but its header says {height}.")
+    for line, row in enumerate(rows, start + 1):
+        if len(row) != width:
+            raise InputError(f"{path}, line {line} has {len(row)} cells instead of {width}.")
+        if odd := re.search(r"[^.GS@OTW]", row):
+            raise InputError(f"{path}, line {line}: {odd[0]!r} is none of . G S @ O T W.")
+    # Ground and swamp can be crossed on foot; trees, water and what is out of bounds cannot.
+    return grid_graph(np.isin(characters(path, rows), list(".GS")))
