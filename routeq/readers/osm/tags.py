@@ -1,0 +1,149 @@
+"""What a way's tags say of its speed, lanes and width."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from statistics import harmonic_mean
+from typing import Any
+
+from routeq.modes import DEFAULT_SPEED_KPH
+
+Tags = Mapping[str, str]
+
+KM_PER_MILE = 1.609344
+WALKING_KPH = DEFAULT_SPEED_KPH["walk"]
+
+# Speeds are our assumptions, in km/h. A car's, where no limit is tagged:
+CAR_KPH = {
+    "motorway": 100.0,
+    "motorway_link": 50.0,
+    "trunk": 80.0,
+    "trunk_link": 45.0,
+    "primary": 55.0,
+    "primary_link": 35.0,
+    "secondary": 50.0,
+    "secondary_link": 30.0,
+    "tertiary": 40.0,
+    "tertiary_link": 25.0,
+    "unclassified": 30.0,
+    "residential": 30.0,
+    "road": 25.0,
+    "service": 15.0,
+    "track": 15.0,
+    "living_street": 10.0,
+}
+CAR_ON_PATH_KPH = 10.0
+SLOWEST_LIMIT_KPH, FASTEST_LIMIT_KPH = 3.0, 140.0
+
+# Limits given as a word, alone or after a country: `walk`, `RU:urban`.
+NAMED_LIMIT_KPH = {
+    "walk": 6.0,
+    "living_street": 10.0,
+    "bicycle_road": 30.0,
+    "nsl_restricted": 30 * KM_PER_MILE,
+    "urban": 50.0,
+    "ru:urban": 60.0,
+    "rural": 80.0,
+    "trunk": 90.0,
+    "nsl_single": 60 * KM_PER_MILE,
+    "nsl_dual": 70 * KM_PER_MILE,
+    "motorway": 120.0,
+    "none": 130.0,
+}
+KPH_PER_UNIT = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": KM_PER_MILE, "knots": 1.852}
+METRES_PER_UNIT = {"": 1.0, "m": 1.0, "cm": 0.01, "ft": 0.3048, "'": 0.3048}
+
+LOOSE = {"unpaved", "gravel", "pebblestone", "dirt", "earth", "ground", "grass", "mud", "sand"}
+
+# Whatever the limit, a mode goes no faster than this on a way with one of these tags.
+CAPS_KPH: dict[str, list[tuple[str, set[str], float]]] = {
+    "drive": [
+        ("surface", LOOSE, 30.0),
+        ("highway", {"service", "track"}, 30.0),
+        ("service", {"driveway", "parking_aisle", "drive-through"}, 10.0),
+    ],
+    "bike": [
+        ("surface", LOOSE | {"cobblestone", "sett"}, 10.0),
+        ("highway", {"footway", "pedestrian", "platform", "corridor"}, 10.0),
+        ("bicycle", {"dismount"}, WALKING_KPH),
+        ("highway", {"steps", "elevator"}, WALKING_KPH / 2),
+    ],
+    # SFPE's 0.92 m/s along the slope of a stair is about 0.8 m/s on the map.
+    "walk": [("highway", {"steps"}, 2.9)],
+    "wheelchair": [("surface", {"cobblestone", "sett"}, 2.4), ("wheelchair", {"limited"}, 2.4)],
+}
+
+_QUANTITY = re.compile(r"(\d{1,4}(?:[.,]\d+)?)\s*(\D*)")
+_ZONE = re.compile(r"[a-z-]+:(?:zone:?)?(\d{1,3})")
+
+
+def _quantity(text: str, units: Mapping[str, float]) -> float | None:
+    found = _QUANTITY.fullmatch(text.strip())
+    if not found or found[2] not in units:
+        return None
+    return float(found[1].replace(",", ".")) * units[found[2]] or None
+
+
+@lru_cache(maxsize=1024)
+def limit_kph(maxspeed: str) -> float | None:
+    """The lowest limit that a `maxspeed` value gives, within bounds; None if it gives none."""
+    limits = []
+    for part in re.split(r"\s*[;|]\s*", maxspeed.strip().lower()):
+        zone = _ZONE.fullmatch(part)
+        limit = (
+            _quantity(zone[1] if zone else part, KPH_PER_UNIT)
+            or NAMED_LIMIT_KPH.get(part)
+            or NAMED_LIMIT_KPH.get(part.partition(":")[2])
+        )
+        if limit:
+            limits.append(limit)
+    return min(max(min(limits), SLOWEST_LIMIT_KPH), FASTEST_LIMIT_KPH) if limits else None
+
+
+def maxspeed(tags: Tags, direction: str) -> str:
+    return tags.get(f"maxspeed:{direction}") or tags.get("maxspeed", "")
+
+
+def speed_kph(tags: Tags, mode: str, direction: str = "forward") -> float:
+    """The free-flow speed on a way, `forward` or `backward`."""
+    speed = DEFAULT_SPEED_KPH[mode]
+    if mode == "drive":
+        usual = CAR_KPH.get(tags["highway"], CAR_ON_PATH_KPH) if "highway" in tags else speed
+        speed = limit_kph(maxspeed(tags, direction)) or usual
+    for key, values, cap in CAPS_KPH[mode]:
+        if tags.get(key) in values:
+            speed = min(speed, cap)
+    return speed
+
+
+def edge_speed_kph(attributes: Mapping[str, Any], mode: str) -> float:
+    """The speed on an edge made by osmnx, which lists the tags of the ways that it merged."""
+    variants: list[dict[str, str]] = [{}]
+    for key in ("highway", "maxspeed", "service", "surface"):
+        given = attributes.get(key)
+        values = given if isinstance(given, list | tuple | set) else [given]
+        texts = [str(value) for value in values if value and value == value]  # NaN is absent
+        variants = [{**tags, key: text} for tags in variants for text in texts] or variants
+    speeds = [speed_kph(tags, mode) for tags in variants]
+    # The parts' lengths are lost, so take them as equal.
+    return speeds[0] if len(speeds) == 1 else float(harmonic_mean(speeds))
+
+
+def lanes_ahead(tags: Tags, direction: str, *, oneway: bool) -> int | None:
+    """The lanes in one direction, if tagged. Two directions share `lanes` between them."""
+
+    def count(key: str) -> int:
+        return int(_quantity(tags.get(key, "").partition(";")[0], {"": 1}) or 0)
+
+    if ahead := count(f"lanes:{direction}"):
+        return ahead
+    total = count("lanes")
+    if not total or oneway:
+        return total or None
+    total -= count("lanes:both_ways")
+    against = count("lanes:backward" if direction == "forward" else "lanes:forward")
+    return max(total - against if against else total // 2, 1)
+
+
+def width_m(tags: Tags, key: str = "width") -> float | None:
+    return _quantity(tags[key], METRES_PER_UNIT) if key in tags else None
