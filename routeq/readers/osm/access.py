@@ -133,7 +133,7 @@ def _too_narrow(tags: Tags, mode: str) -> bool:
 
 
 def _rollable(tags: Tags) -> bool:
-    if tags["highway"] == "steps" and "conveying" in tags:
+    if tags["highway"] == "steps" and tags.get("conveying", "no") != "no":
         return False
     if tags.get("wheelchair") in ("yes", "designated") or tags.get("ramp:wheelchair") == "yes":
         return True

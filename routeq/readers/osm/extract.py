@@ -1,6 +1,7 @@
 """One scan of an OSM file, into plain Python objects."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
@@ -46,13 +47,26 @@ class Extract:
     areas: list[Relation] = field(default_factory=list)
 
 
-def osm_format(path: Path) -> str:
-    return FORMATS.get(path.suffix.lower(), "osm")
-
-
 def read_extract(path: Path) -> Extract:
-    try:
+    with _reading(path):
         return _Scan(path).run()
+
+
+def convert(source: Path, target: Path) -> None:
+    """Copy an OSM file into the format that the target's name gives."""
+    with _reading(source), osmium.SimpleWriter(_file(target), overwrite=True) as writer:
+        osmium.apply(_file(source), writer)
+
+
+def _file(path: Path) -> osmium.io.File:
+    # An absolute path, since osmium takes some names for addresses to fetch.
+    return osmium.io.File(str(path.absolute()), FORMATS.get(path.suffix.lower(), "osm"))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         raise InputError(
             f"{path} is not a whole OpenStreetMap file ({error}). It may be cut short, or hold "
@@ -64,8 +78,7 @@ class _Scan:
     """Nodes are read before ways, in a pass of their own, so the file may be in any order."""
 
     def __init__(self, path: Path) -> None:
-        # An absolute path, since osmium takes some names for addresses to fetch.
-        self.file = osmium.io.File(str(path.absolute()), osm_format(path))
+        self.file = _file(path)
         self.locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
         self.locations.ignore_errors()
         self.wkb = osmium.geom.WKBFactory()

@@ -1,0 +1,204 @@
+"""Fetching a named place's OpenStreetMap data.
+
+The work runs in a child process. That makes the deadline hold whatever a server does, and keeps
+osmnx's global settings out of the caller's process.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from xml.etree import ElementTree
+
+import requests
+import shapely
+
+from routeq.errors import InputError, PlaceError, RouteqError
+from routeq.files import FilePath, replacing
+from routeq.geo import Shape, metres_per_unit, widened
+from routeq.readers.osm.extract import convert
+
+SUFFIXES = (".pbf", ".osm", ".osm.gz", ".osm.bz2")
+USER_AGENT = "routeq (OpenStreetMap routing and evacuation)"
+MARGIN_M = 500  # routes between two points of a town often leave it
+LARGEST_KM2 = 5000
+RETRY_PAUSES_S = (2.0, 10.0, 30.0)
+BUSY = {429, 502, 503, 504}
+WANTED = (
+    'way["highway"]',
+    'way["railway"="platform"]',
+    'way["man_made"="pier"]',
+    'way["route"="ferry"]',
+    'nw["name"]',
+    'nw["addr:housenumber"]',
+    'rel["type"="multipolygon"]["name"]',
+    'rel["type"="multipolygon"]["addr:housenumber"]',
+    'rel["type"~"^restriction"]',
+)
+
+# The child's exit status says which error its message belongs to.
+_ERRORS: dict[int, type[RouteqError]] = {3: RouteqError, 4: InputError, 5: PlaceError}
+
+Reply = TypeVar("Reply")
+
+
+def download(place: str, path: FilePath, *, deadline_s: float = 600.0) -> None:
+    """Save the streets, restrictions, barriers and named places of `place`, for every mode.
+
+    ROUTEQ_NOMINATIM_URL and ROUTEQ_OVERPASS_URL name servers other than the public ones.
+    """
+    if not place.strip():
+        raise InputError("Name a place to download, such as 'Adliswil, Switzerland'.")
+    if not Path(path).name.lower().endswith(SUFFIXES):
+        raise InputError(f"Cannot save a map as {path}. End its name in .osm.pbf or .osm.")
+    if not 0 < deadline_s <= 86_400:
+        raise InputError(f"The deadline must be above 0 s and at most a day, not {deadline_s:g} s.")
+
+    with replacing(path) as draft, tempfile.TemporaryDirectory() as folder:
+        draft.touch()  # an unwritable folder should fail before the wait
+        reply = Path(folder, "reply.osm")
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__, place, reply, str(deadline_s)],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUTF8": "1"},
+                capture_output=True,
+                encoding="utf-8",
+                timeout=deadline_s,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise RouteqError(
+                f"Downloading {place!r} passed its deadline of {deadline_s:g} s, and nothing was "
+                "saved. Allow longer, or name a smaller place."
+            ) from None
+        if child.returncode in _ERRORS:
+            raise _ERRORS[child.returncode](child.stdout.strip())
+        if child.returncode:
+            cause = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
+            raise RouteqError(f"Downloading {place!r} failed: {cause}")
+        convert(reply, draft)
+
+
+def _outline(place: str) -> Shape:
+    import osmnx
+
+    osmnx.settings.use_cache = False
+    osmnx.settings.http_user_agent = USER_AGENT
+    if server := os.environ.get("ROUTEQ_NOMINATIM_URL"):
+        osmnx.settings.nominatim_url = server
+    # Raising here forestalls osmnx's own retries, which never end.
+    hooks = {"response": lambda response, **_: response.raise_for_status()}
+    osmnx.settings.requests_kwargs = {"hooks": hooks}
+    try:
+        found = _retried(osmnx.settings.nominatim_url, lambda: osmnx.geocode_to_gdf(place))
+    except (TypeError, ValueError) as error:
+        raise PlaceError(
+            f"Found no area named {place!r} ({error!s:.200}). Name a town or district, with its "
+            "country."
+        ) from error
+    return found.geometry.iloc[0]
+
+
+def overpass_query(outline: Shape, timeout_s: float) -> str:
+    """Overpass QL for all that the reader uses, in an outline and a margin around it."""
+    area_km2 = outline.area * metres_per_unit(outline.centroid.y, on_earth=True).prod() / 1e6
+    if area_km2 > LARGEST_KM2:
+        raise InputError(
+            f"That place covers {area_km2:,.0f} km², and the limit is {LARGEST_KM2:,} km². Name "
+            "a smaller one, or use a ready-made regional extract (.osm.pbf)."
+        )
+    statements = []
+    for part in shapely.get_parts(widened(outline, MARGIN_M, on_earth=True)):
+        corners = part.simplify(0.001).exterior.coords[:-1]  # about 100 m, well within the margin
+        ring = " ".join(f"{lat:.5f} {lon:.5f}" for lon, lat in corners)
+        statements += [f'{wanted}(poly:"{ring}");' for wanted in WANTED]
+    # `>` adds the members of relations and the nodes of ways, barriers among them.
+    return f"[out:xml][timeout:{max(int(timeout_s), 1)}];({''.join(statements)});(._;>;);out body;"
+
+
+def fetch(query: str, reply: Path) -> None:
+    """Save Overpass's answer to a query, or raise if it is not all there."""
+    server = os.environ.get("ROUTEQ_OVERPASS_URL") or "https://overpass-api.de/api"
+    url = server.rstrip("/").removesuffix("/interpreter") + "/interpreter"
+
+    def attempt() -> None:
+        headers = {"User-Agent": USER_AGENT}
+        # Overpass is silent while it works, so only the connection has a time limit here.
+        sent = requests.post(url, {"data": query}, headers=headers, stream=True, timeout=(30, None))
+        with sent as response, reply.open("wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_content(1 << 16))
+
+    _retried(server, attempt)
+    _check_whole(reply, server)
+
+
+def _retried(server: str, attempt: Callable[[], Reply]) -> Reply:
+    pauses = list(RETRY_PAUSES_S)
+    while True:
+        try:
+            return attempt()
+        except requests.RequestException as error:
+            if error.response is not None:
+                may_pass = error.response.status_code in BUSY
+                cause = f"it answered {error.response.status_code} {error.response.reason}"
+            elif isinstance(error, ValueError):
+                may_pass, cause = False, "that is not a web address"
+            else:
+                may_pass, cause = True, "the connection failed or broke off"
+            if not (may_pass and pauses):
+                raise RouteqError(
+                    f"Cannot download from {server}: {cause}. Try later, or name another server "
+                    "in ROUTEQ_OVERPASS_URL or ROUTEQ_NOMINATIM_URL."
+                ) from error
+        time.sleep(pauses.pop(0))
+
+
+class _Survey:
+    """An XML parser's target that keeps nothing but what `_check_whole` asks."""
+
+    def __init__(self) -> None:
+        self.has_streets = False
+        self.remark: str | None = None
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.has_streets |= attributes.get("k") == "highway"
+        if tag == "remark":
+            self.remark = ""
+
+    def data(self, text: str) -> None:
+        if self.remark is not None:
+            self.remark += text
+
+
+def _check_whole(reply: Path, server: str) -> None:
+    # Out of time or memory, Overpass still answers 200, with part of the data and a remark.
+    survey: Any = _Survey()
+    try:
+        ElementTree.parse(reply, ElementTree.XMLParser(target=survey))
+    except ElementTree.ParseError as error:
+        survey.remark = f"broken XML: {error}"
+    if survey.remark is not None:
+        raise RouteqError(
+            f"{server} sent only part of the map ({survey.remark.strip()!r:.200}), so nothing was "
+            "saved. Try later, or name a smaller place."
+        )
+    if not survey.has_streets:
+        raise PlaceError(f"{server} has no streets in that place.")
+
+
+def _child(place: str, reply: str, deadline_s: str) -> int:
+    try:
+        fetch(overpass_query(_outline(place), float(deadline_s)), Path(reply))
+    except RouteqError as error:
+        print(error)
+        return next(status for status, kind in _ERRORS.items() if kind is type(error))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(_child(*sys.argv[1:]))
