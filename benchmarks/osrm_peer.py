@@ -8,6 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import osmium
 import osrm
 import platformdirs
 
@@ -27,6 +28,23 @@ def prepare(path: Path, folder: Path, algorithm: str = "MLD", mode: str = "drive
         )
 
 
+def _with_positive_ids(path: Path, copy: Path) -> Path:
+    """OSRM refuses the negative ids of things that were drawn in an editor."""
+
+    def positive(ref: int) -> int:
+        return ref if ref >= 0 else 2**36 - ref
+
+    with osmium.SimpleWriter(copy) as writer:
+        for item in osmium.FileProcessor(path):
+            changes = {"id": positive(item.id)}
+            if item.is_way():
+                changes["nodes"] = [positive(node.ref) for node in item.nodes]
+            elif item.is_relation():
+                changes["members"] = [(m.type, positive(m.ref), m.role) for m in item.members]
+            writer.add(item.replace(**changes))
+    return copy
+
+
 def prepared(path: Path, algorithm: str = "MLD", mode: str = "drive") -> Path:
     """The .osrm path that `osrm-routed` or `engine` takes, built once and then cached."""
     cache = platformdirs.user_cache_path("routeq-benchmarks", ensure_exists=True)
@@ -36,7 +54,7 @@ def prepared(path: Path, algorithm: str = "MLD", mode: str = "drive") -> Path:
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            prepare(path, draft, algorithm, mode)
+            prepare(_with_positive_ids(path, Path(scratch, "map.osm.pbf")), draft, algorithm, mode)
             draft.rename(folder)
     return folder / "map.osrm"
 
