@@ -1,0 +1,147 @@
+"""Finding places by the names that the map gives them."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.errors import PlaceError
+from routeq.geo import distance_m, in_space
+from routeq.kernels.arrays import Floats
+from routeq.network.network import Network
+from routeq.network.snapping import coordinates_text
+
+SAME_PLACE_M = 300.0  # the parts of a street, or a station's entrances, lie closer than this
+LISTED = 8
+
+# Latin letters whose stroke or ligature Unicode does not split off.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PUNCTUATION = re.compile(r"[\s,.;:'\u2019\"()/_\u2013-]+")
+
+
+class Match(NamedTuple):
+    name: str
+    kind: str
+    x: float
+    y: float
+    node: int = -1  # set where the name is a node's own
+
+
+def fold(name: str) -> str:
+    """A name without case, accents or punctuation."""
+    plain = name.casefold()
+    if not plain.isascii():
+        plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", plain)).translate(_PLAIN)
+    return _PUNCTUATION.sub(" ", plain).strip() or name
+
+
+class Names:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._points: dict[str, list[Match]] = defaultdict(list)
+        self._streets: dict[str, list[int]] = defaultdict(list)  # as indices into the texts
+        for name, kind, x, y in network.places:
+            self._points[fold(name)].append(Match(name, kind, x, y))
+        for name, node in network.node_names:
+            x, y = network.xy[node].tolist()
+            self._points[fold(name)].append(Match(name, "node", x, y, node))
+        if "name" in network.edge_texts and network.has_coordinates:
+            for code in np.flatnonzero(np.bincount(network.edge_texts["name"])).tolist():
+                if code:
+                    self._streets[fold(network.texts[code])].append(code)
+
+    def __contains__(self, name: str) -> bool:
+        return fold(name) in self._points or fold(name) in self._streets
+
+    def matches(self, name: str) -> list[Match]:
+        """One match for each separate place with this name."""
+        key = fold(name)
+        points = self._points.get(key, [])
+        if nodes := [match for match in points if match.node >= 0]:
+            return [match for match in nodes if match.name == name] or nodes
+        if self.network.cell_m:
+            points = [match for match in points if match.name == name] or points
+            if all(match.kind == "exit" for match in points):
+                return points  # every cell of a door is a way out
+        return self._one_for_each_place(self._along_street(key), points)
+
+    def find(self, name: str) -> list[Match]:
+        """The one place with this name, or all the exits that share it."""
+        matches = self.matches(name)
+        if not matches:
+            remedy = "Give a node id, a name on the map, or coordinates."
+            if hints := self.suggestions(name):
+                remedy = f"Did you mean {' or '.join(map(repr, hints))}?"
+            raise PlaceError(f"No place called {name!r:.200} is on this map. {remedy}")
+        if len(matches) > 1 and any(match.kind != "exit" for match in matches):
+            listed = "; ".join(map(self._describe, matches[:LISTED]))
+            more = f"; and {len(matches) - LISTED} more" if len(matches) > LISTED else ""
+            raise PlaceError(
+                f"{name!r} names {len(matches)} places: {listed}{more}. "
+                "Give the coordinates or the id of the one you mean."
+            )
+        return matches
+
+    def suggestions(self, name: str, limit: int = 3) -> list[str]:
+        """Names that hold every word of this one, then names that are spelt like it."""
+        key, keys = fold(name[:200]), list(self._points | self._streets)
+        words = key.split()
+        holding = sorted((k for k in keys if words and all(w in k for w in words)), key=len)
+        if len(holding) < limit:
+            holding += difflib.get_close_matches(key, keys, limit, cutoff=0.7)
+        return [self._spelling(found) for found in list(dict.fromkeys(holding))[:limit]]
+
+    def _spelling(self, key: str) -> str:
+        if key in self._points:
+            return self._points[key][0].name
+        return self.network.texts[self._streets[key][0]]
+
+    def _describe(self, match: Match) -> str:
+        if match.node >= 0:
+            return f"node {self.network.node_ids[match.node]}"
+        where = coordinates_text(match.x, match.y, on_earth=self.network.on_earth)
+        return f"{match.kind} at {where}"
+
+    def _along_street(self, key: str) -> list[Match]:
+        """Points all along the streets with a name, close enough to chain each street together."""
+        if key not in self._streets:
+            return []
+        network, name = self.network, self.network.texts[self._streets[key][0]]
+        edges = np.flatnonzero(np.isin(network.edge_texts["name"], self._streets[key]))
+        points = []
+        for line in network.shapes(edges[network.twin[edges] < edges].astype(np.uint32)):
+            count = min(int(line.length * network.unit_m / (SAME_PLACE_M / 2)) + 1, 1000)
+            points += list(line.interpolate((np.arange(count) + 0.5) / count, normalized=True))
+        return [Match(name, "street", point.x, point.y) for point in points]
+
+    def _one_for_each_place(self, street: list[Match], points: list[Match]) -> list[Match]:
+        """The most central of each cluster. A street speaks for the stops named after it."""
+        matches = street + points
+        if len(matches) < 2:
+            return matches
+        network = self.network
+        xy = np.array([(match.x, match.y) for match in matches])
+        gap_m = 1.5 * network.cell_m if network.cell_m else SAME_PLACE_M
+        chosen = []
+        for members in _clusters(in_space(xy, on_earth=network.on_earth), gap_m):
+            members = [member for member in members if member < len(street)] or members
+            away = distance_m(xy[members], xy[members].mean(axis=0), on_earth=network.on_earth)
+            chosen.append(matches[members[int(away.argmin())]])
+        return chosen
+
+
+def _clusters(points: Floats, gap: float) -> list[list[int]]:
+    """Chains of points no more than `gap` apart. scipy would take longer to import than to run."""
+    left, clusters = np.arange(len(points)), []
+    while len(left):
+        members, left = [int(left[0])], left[1:]
+        for member in members:
+            near = np.linalg.norm(points[left] - points[member], axis=1) <= gap
+            members.extend(left[near].tolist())
+            left = left[~near]
+        clusters.append(members)
+    return clusters

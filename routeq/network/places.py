@@ -1,0 +1,110 @@
+"""What a user means by a place: a node id, a name or coordinates, tried in that order."""
+
+import math
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import shapely
+
+from routeq.errors import PlaceError
+from routeq.network.names import Match, Names
+from routeq.network.network import Network
+from routeq.network.snapping import Snapper, Spot, coordinates_text
+
+Place = Any  # a node id, a name, "lat,lon", a pair of numbers, or a shapely point
+
+_NUMBER = r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+_PAIR = re.compile(rf"[(\[]?\s*{_NUMBER}(?:\s*[,;]\s*|\s+){_NUMBER}\s*[)\]]?")
+_LONGEST_TEXT = 1000
+_FARTHEST = 1e9
+
+
+class Places(Snapper):
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self._ids_are_numbers = network.node_ids.dtype != object
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.network)
+
+    def exits(self) -> list[Spot]:
+        """The exits that a floor itself marks."""
+        return [self._of(Match(*place)) for place in self.network.places if place[1] == "exit"]
+
+    def find(self, place: Place) -> list[Spot]:
+        """One spot, or several where the cells of a floor's exits share a name."""
+        if isinstance(place, Spot):
+            return [place]
+        if (node := self._node(place)) is not None:
+            return [self.at_node(node, self.network.node_label(node))]
+        if not isinstance(place, str):
+            return [self._at_coordinates(place)]
+        if len(place) > _LONGEST_TEXT:
+            raise PlaceError(f"{place[:40]!r}... is too long to be a place.")
+        pair = _PAIR.fullmatch(place.strip().replace("\u2212", "-"))
+        # Indexing a city's names takes a while, and no name is a pair of decimal numbers.
+        if pair and (place.count(".") == 2 or not self._is_exactly_a_name(place)):
+            return [self._at_coordinates(pair.groups())]
+        if (node := self._node_but_for_case(place)) is not None:
+            return [self.at_node(node, self.network.node_label(node))]
+        return [self._of(match) for match in self.names.find(place)]
+
+    def find_one(self, place: Place) -> Spot:
+        """The spot to start from or pass through, which must be one place."""
+        spots = self.find(place)
+        if len(spots) > 1:
+            door_m = 1.5 * (self.network.cell_m or 0) * (len(spots) - 1)
+            if max(math.dist(spots[0].xy, spot.xy) for spot in spots) > door_m:
+                raise PlaceError(f"{place!r} names several exits. Give the coordinates of one.")
+        return spots[len(spots) // 2]
+
+    def _node(self, place: Place) -> int | None:
+        if self._ids_are_numbers:
+            if isinstance(place, tuple):
+                return None
+            if isinstance(place, str):
+                if not re.fullmatch(r"-?[0-9]{1,19}", place.strip()):
+                    return None
+                place = int(place.strip())
+        with suppress(TypeError):  # a list or an array cannot be an id
+            node = self.network.node_of.get(place)
+            if node is None and isinstance(place, int | str):
+                return self.network.node_of.get(str(place).strip())
+            return node
+        return None
+
+    def _is_exactly_a_name(self, place: str) -> bool:
+        return any(match.name == place for match in self.names.matches(place))
+
+    def _node_but_for_case(self, place: str) -> int | None:
+        if self._ids_are_numbers or place in self.names:
+            return None
+        wanted, node_of = place.strip().casefold(), self.network.node_of
+        nodes = [node for node_id, node in node_of.items() if str(node_id).casefold() == wanted]
+        return nodes[0] if len(nodes) == 1 else None
+
+    def _of(self, match: Match) -> Spot:
+        if match.node >= 0:
+            return self.at_node(match.node, match.name)
+        return self.snap(match.x, match.y, match.name)
+
+    def _at_coordinates(self, pair: Any) -> Spot:
+        on_earth = self.network.on_earth
+        try:
+            if isinstance(pair, shapely.Point):
+                [[x, y]] = shapely.get_coordinates(pair).tolist()
+            else:
+                x, y = map(float, pair)
+                x, y = (y, x) if on_earth else (x, y)
+        except (TypeError, ValueError):
+            raise PlaceError(
+                f"{pair!r:.200} is not a node of this network, a name or a pair of coordinates."
+            ) from None
+        label = coordinates_text(x, y, on_earth=on_earth)
+        self.network.require_coordinates(f"The place {label}")
+        if not (abs(x) < _FARTHEST and abs(y) < _FARTHEST):
+            raise PlaceError(f"{label} is not a position.")
+        return self.snap(x, y, label)

@@ -1,0 +1,105 @@
+"""From coordinates to a spot on the network."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+from routeq.errors import PlaceError
+from routeq.geo import distance_m, metres_per_unit
+from routeq.kernels.lines import edges_in_box, nearest_edge, project
+from routeq.network.network import Network
+
+LEAST_REACH_M = 1000.0  # how far off the streets a place may lie
+CLOSE_BY_M = 150.0  # how much farther than the nearest street another may be, to stand in for it
+_AT_NODE = 1e-9
+
+
+class Spot(NamedTuple):
+    """A place on the network: at a node (and `edge` is -1), or part of the way along an edge."""
+
+    label: str
+    node: int
+    edge: int
+    fraction: float
+    xy: tuple[float, float]
+    asked_xy: tuple[float, float]
+    snap_m: float  # from where it was asked for to where it is
+    snapped: bool = True  # False where a node was named, for which no other can stand in
+
+
+def coordinates_text(x: float, y: float, *, on_earth: bool) -> str:
+    """A position in the form in which places are typed."""
+    return f"{y:.6f},{x:.6f}" if on_earth else f"{x:.10g},{y:.10g}"
+
+
+class Snapper:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @cached_property
+    def reach_m(self) -> float:
+        """The greatest snap distance. A sparse network, such as a continent's, allows more."""
+        network = self.network
+        if network.cell_m:
+            return 0.75 * network.cell_m  # a cell's corner; farther would be inside a wall
+        sample = slice(None, None, len(network.tail) // 1000 + 1)
+        ends = network.xy[network.tail[sample]], network.xy[network.head[sample]]
+        return max(LEAST_REACH_M, float(distance_m(*ends, on_earth=network.on_earth).mean()))
+
+    def at_node(self, node: int, label: str) -> Spot:
+        x, y = self.network.xy[node].tolist()
+        return Spot(label, node, -1, 0.0, (x, y), (x, y), 0.0, snapped=False)
+
+    def snap(self, x: float, y: float, label: str) -> Spot:
+        """The nearest point of a street, or on a floor the cell that holds x, y."""
+        spot = self._nearest(x, y, label)
+        if spot.snap_m <= self.reach_m:
+            return spot
+        away = float(distance_m((x, y), spot.xy, on_earth=self.network.on_earth))
+        distance = f"{away / 1000:,.1f} km" if away >= 1000 else f"{away:.3g} m"
+        if self.network.cell_m:
+            raise PlaceError(f"{label} is in a wall or outside, {distance} from the nearest floor.")
+        message = f"{label} is {distance} from the nearest street, so it is off this map."
+        if self._nearest(y, x, label).snap_m <= self.reach_m:
+            order = "latitude first" if self.network.on_earth else "x first"
+            swapped = coordinates_text(y, x, on_earth=self.network.on_earth)
+            message += f" Swapped, it would fit: give the {order}, as in {swapped}."
+        raise PlaceError(message)
+
+    def close_by(self, spot: Spot) -> list[Spot]:
+        """Spots on other streets that could stand in for a snapped one, nearest first."""
+        network, (x, y) = self.network, spot.asked_xy
+        if network.cell_m:
+            return []  # there may be a wall between
+        radius = spot.snap_m + CLOSE_BY_M
+        dx, dy = radius / metres_per_unit(y, on_earth=network.on_earth)
+        edges = edges_in_box(network.lines, x - dx, y - dy, x + dx, y + dy)
+        edges = edges[network.twin[edges] < edges]
+        spots = (self.on_edge(edge, x, y, spot.label) for edge in edges.tolist())
+        return sorted((s for s in spots if s.snap_m <= radius), key=lambda s: s.snap_m)
+
+    def on_edge(self, edge: int, x: float, y: float, label: str) -> Spot:
+        """The point of an edge that is nearest to x, y."""
+        network = self.network
+        fraction, px, py, gap = project(network.lines, edge, x, y)
+        if _AT_NODE < fraction < 1 - _AT_NODE and not network.cell_m:
+            return Spot(label, -1, edge, fraction, (px, py), (x, y), gap * network.unit_m)
+        node = int((network.tail if fraction <= 0.5 else network.head)[edge])
+        px, py = network.xy[node].tolist()
+        gap_m = math.hypot(px - x, py - y) if network.cell_m else gap * network.unit_m
+        return Spot(label, node, -1, 0.0, (px, py), (x, y), gap_m)
+
+    def is_stub(self, spot: Spot, *, leaving: bool) -> bool:
+        """Whether the map itself gives no way from a spot to the main network, or back."""
+        network, moves = self.network, self.network.moves
+        joined = network.reaches_core if leaving else network.reached_from_core
+        if spot.edge < 0:
+            return not joined[moves.first_state[spot.node] : moves.first_state[spot.node + 1]].any()
+        ends = moves.target if leaving else moves.source
+        edges = spot.edge, network.twin[spot.edge]
+        nodes = network.tail[spot.edge], network.head[spot.edge]
+        along = (m for n in nodes for m in network.moves_into(int(n)) if moves.edge[m] in edges)
+        return not any(joined[ends[move]] for move in along)
+
+    def _nearest(self, x: float, y: float, label: str) -> Spot:
+        return self.on_edge(nearest_edge(self.network.lines, x, y), x, y, label)

@@ -1,0 +1,82 @@
+"""Turn restrictions as extra states, so that the learner needs no special case.
+
+A state remembers the longest tail of the path so far that begins a forbidden one, as in
+Aho and Corasick's string matcher. Most nodes therefore keep a single state.
+"""
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from routeq.kernels.arrays import Flags, Indices, Links, Moves
+from routeq.network.layout import offsets
+
+EdgePath = tuple[int, ...]
+
+CORE_STATES = 1000  # a connected part this large is no stub, even beside a larger one
+
+
+def mid_street_u_turns(tail: Indices, head: Indices, twin: Links, nodes: int) -> set[EdgePath]:
+    """U-turns at nodes where a street merely carries on. Junctions and dead ends allow them."""
+    share = np.where(twin >= 0, 0.5, 1.0)
+    streets = np.bincount(tail, share, nodes) + np.bincount(head, share, nodes)
+    carries_on = (streets == 2) & (np.bincount(tail, minlength=nodes) == 2)
+    arriving = np.flatnonzero(carries_on[head] & (twin >= 0))
+    return set(zip(arriving.tolist(), twin[arriving].tolist(), strict=True))
+
+
+def allowed_moves(tail: Indices, head: Indices, nodes: int, forbidden: set[EdgePath]) -> Moves:
+    histories = sorted({path[:end] for path in forbidden for end in range(1, len(path))})
+    node = np.concatenate([np.arange(nodes), head[[history[-1] for history in histories]]])
+    number = np.argsort(np.argsort(node, kind="stable"))  # makes a node's states consecutive
+    state_of = dict(zip(histories, number[nodes:].tolist(), strict=True))
+
+    after = number[head]  # where an edge leads, for somebody with no history
+    for history, state in state_of.items():
+        if len(history) == 1:
+            after[history[0]] = state
+
+    by_tail, first = np.argsort(tail, kind="stable"), offsets(np.bincount(tail, minlength=nodes))
+    extra = []
+    for history, state in state_of.items():
+        here = head.item(history[-1])
+        for edge in by_tail[first[here] : first[here + 1]].tolist():
+            endings = [(*history[start:], edge) for start in range(len(history))]
+            if forbidden.isdisjoint(endings):
+                known = (state_of[ending] for ending in endings if ending in state_of)
+                extra.append((state, next(known, after[edge]), edge))
+
+    plain = np.stack([number[tail], after, np.arange(len(tail))])
+    table = np.concatenate([plain, np.array(extra, int).reshape(-1, 3).T], axis=1)
+    source, target, edges = table[:, np.argsort(table[1], kind="stable")]
+    return Moves(
+        first_in=offsets(np.bincount(target, minlength=len(node))),
+        first_out=offsets(np.bincount(source, minlength=len(node))),
+        leaving=np.argsort(source, kind="stable").astype(np.uint32),
+        source=source.astype(np.uint32),
+        target=target.astype(np.uint32),
+        edge=edges.astype(np.uint32),
+        node=np.sort(node).astype(np.uint32),
+        first_state=offsets(np.bincount(node)),
+    )
+
+
+def joined_to_core(moves: Moves) -> tuple[Flags, Flags]:
+    """Which states have a way to a large connected part of the network, and which from one."""
+    states = len(moves.node)
+    ones = np.ones(len(moves.source), bool)
+    graph = scipy.sparse.csr_array((ones, (moves.source, moves.target)), shape=(states, states))
+    _, part = connected_components(graph, connection="strong")
+    sizes = np.bincount(part)
+    if sizes.max() == 1:  # nothing can be told from a stub
+        return np.ones(states, bool), np.ones(states, bool)
+    cores = np.unique(part, return_index=True)[1][sizes >= min(CORE_STATES, int(sizes.max()))]
+
+    def spread(links: scipy.sparse.csr_array) -> Flags:
+        reached = np.zeros(states, bool)
+        for state in cores:
+            if not reached[state]:
+                reached[breadth_first_order(links, state, return_predecessors=False)] = True
+        return reached
+
+    return spread(graph.T.tocsr()), spread(graph)
