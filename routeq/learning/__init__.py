@@ -1,0 +1,1 @@
+"""The learner, which never knows whether it is on a floor or a street."""

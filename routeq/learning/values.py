@@ -1,0 +1,54 @@
+"""The learner's values: V(s) = min over moves of cost(move) + V(next state), undiscounted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.kernels.arrays import NO_WAY, Floats, Indices
+from routeq.kernels.sweep import empty_queue, follow, forget, sweep
+from routeq.network.network import Network
+
+
+class Ends(NamedTuple):
+    """States where a trip may start or stop, and what it costs to do so at each."""
+
+    states: Indices
+    costs: Floats
+
+    @classmethod
+    def of(cls, states: Sequence[int] | Indices, costs: Sequence[float] | Floats) -> "Ends":
+        return cls(np.array(states, np.uint32), np.array(costs, np.float64))
+
+
+class Values:
+    """Every state's cost to go to its best goal, and the move that it takes."""
+
+    def __init__(self, network: Network, cost: Floats, goals: Ends) -> None:
+        self.network = network
+        states = len(network.moves.node)
+        self.value = np.full(states, np.inf)
+        self.choice = np.full(states, NO_WAY, np.int32)
+        self._queue = empty_queue(states)
+        self._width = _bucket_width(cost)
+        self._sweep(cost, goals)
+
+    def repair(self, cost: Floats, changed: Indices, goals: Ends) -> None:
+        """Follow a change to some edges' costs, or to the costs of the same goals."""
+        moves, head = self.network.moves, self.network.head
+        forget(moves, cost, head, changed, *goals, self.value, self.choice, self._queue)
+        self._sweep(cost, goals)
+
+    def way(self, state: int) -> tuple[Indices, int]:
+        """The greedy edges from a state with a finite value, and the index of their goal."""
+        return follow(self.network.moves, self.choice, int(state))
+
+    def _sweep(self, cost: Floats, goals: Ends) -> None:
+        sweep(self.network.moves, cost, *goals, self.value, self.choice, self._queue, self._width)
+
+
+def _bucket_width(cost: Floats) -> float:
+    """About one usual edge: wider buckets repeat work, and narrower ones stand empty."""
+    sample = cost[:: len(cost) // 500 + 1]
+    sample = np.sort(sample[(sample > 1e-100) & (sample < np.inf)])
+    return float(sample[len(sample) // 2]) if len(sample) else 1.0

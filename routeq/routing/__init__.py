@@ -1,0 +1,1 @@
+"""Routes and policies between places, under closures."""

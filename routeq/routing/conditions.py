@@ -1,0 +1,97 @@
+"""What each edge costs once closures and pessimism are counted."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from routeq.errors import InputError
+from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+from routeq.routing.closures import Closure, near_m
+
+HAZARD_COST_RADII = 20  # the worst cost of a hazard, as a trip of this many times `near_m`
+
+_NO_EDGES = np.empty(0, np.uint32)
+
+
+class Conditions:
+    """Costs kept up to date in place, so that a change takes as long as it is large."""
+
+    def __init__(self, network: Network, open_cost: Floats, pessimism: float = 0.0) -> None:
+        if not 0 <= pessimism < math.inf:
+            raise InputError(f"pessimism must be zero or more, not {pessimism!r}.")
+        self.network = network
+        self.open_cost = self.cost = open_cost  # shared until the first change
+        self.closures: tuple[Closure, ...] = ()
+        self.areas: NDArray[Any] = np.empty(0, object)  # every closed polygon
+        self._closed_by = self._near_to = np.empty(0, np.int32)  # by edge: how many closures
+        self._caution = pessimism and pessimism / (1 + pessimism) * self._hazard_cost()
+
+    def update(self, open_cost: Floats, closures: tuple[Closure, ...]) -> Indices | None:
+        """Return the edges whose cost may have changed, or None if all is as it was."""
+        if open_cost is self.open_cost and closures == self.closures:
+            return None
+        if self.cost is self.open_cost:
+            self.cost = self.cost.copy()
+            self._closed_by, self._near_to = np.zeros((2, len(open_cost)), np.int32)
+        changes = [_NO_EDGES]
+        if open_cost is not self.open_cost:
+            changes.append(np.flatnonzero(open_cost != self.open_cost).astype(np.uint32))
+        before, now = set(self.closures), set(closures)
+        for closure in before ^ now:
+            step = 1 if closure in now else -1
+            self._closed_by[closure.edges] += step
+            changes.append(closure.edges)
+            if self._caution:
+                self._near_to[closure.edges_near] += step
+                changes.append(closure.edges_near)
+        self.open_cost, self.closures = open_cost, closures
+        self.areas = np.concatenate([self.areas[:0], *(closure.parts for closure in closures)])
+        changed = np.concatenate(changes)
+        self.cost[changed] = np.where(self._closed_by[changed], np.inf, self._passable(changed))
+        return changed
+
+    def piece_cost(self, edge: int, enter: float, leave: float) -> float:
+        """The cost of part of an edge, which may be clear though the whole is closed."""
+        if edge < 0:
+            return 0.0
+        whole = self.cost.item(edge)
+        if whole < math.inf:
+            return (leave - enter) * whole
+        # Somebody on a closed road may drive off it, but nobody drives onto it.
+        if enter == 0 and edge in self.closed_roads():
+            return math.inf
+        if shapely.intersects(self.areas, self.network.shape(edge, enter, leave)).any():
+            return math.inf
+        return (leave - enter) * float(self._passable(edge))
+
+    def closed_roads(self) -> Indices:
+        roads = (closure.edges for closure in self.closures if closure.area is None)
+        return np.concatenate([_NO_EDGES, *roads])
+
+    def holding(self, xy: tuple[float, float]) -> Flags:
+        """Which of the areas a point is in."""
+        return np.asarray(shapely.intersects_xy(self.areas, *xy))
+
+    def covers(self, xy: tuple[float, float]) -> bool:
+        return bool(len(self.areas) and self.holding(xy).any())
+
+    def cuts_off(self, spot: Spot) -> bool:
+        """Whether getting from where a spot was asked for to where it is enters a closed area."""
+        if not len(self.areas) or spot.xy == spot.asked_xy:
+            return False
+        crossed = shapely.intersects(self.areas, shapely.linestrings([spot.asked_xy, spot.xy]))
+        return bool(crossed.any() and (crossed & ~self.holding(spot.asked_xy)).any())
+
+    def _passable(self, edges: Indices | int) -> Floats:
+        caution = self._caution and self._caution * (self._near_to[edges] > 0)
+        return np.asarray(self.open_cost[edges] + caution)
+
+    def _hazard_cost(self) -> float:
+        network, spans = self.network, self.network.span_m
+        pace = self.open_cost.sum() / spans.sum() if spans.any() else 0.0
+        return float(HAZARD_COST_RADII * near_m(network) * pace)

@@ -1,0 +1,216 @@
+"""Turn-by-turn steps. Manoeuvres and modifiers use OSRM's words."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import shapely
+
+from routeq.geo import metres_per_unit
+
+if TYPE_CHECKING:
+    from routeq.routing.route import Route
+
+_COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+_ON_A_PLAN = ("up", "up-right", "right", "down-right", "down", "down-left", "left", "up-left")
+_BENDS = ((20, "straight"), (50, "slight {}"), (130, "{}"), (172, "sharp {}"), (181, "uturn"))
+_SIGHT_M = 10.0  # bearings are taken over this distance, so that a kink at a kerb is no turn
+_FORK_DEGREES = 35
+
+
+@dataclass(frozen=True)
+class Step:
+    """A manoeuvre, and the stretch up to the next one."""
+
+    instruction: str
+    maneuver: str  # depart, turn, new name, continue, fork, roundabout or arrive
+    modifier: str  # straight, uturn, or left or right, perhaps after slight or sharp
+    name: str
+    length_m: float | None
+    time_s: float
+    location: tuple[float, float] | None  # x first
+    bearing_before: int
+    bearing_after: int
+    first_point: int  # in the route's geometry
+    exit: int | None = None  # of a roundabout
+
+    def __str__(self) -> str:
+        return self.instruction
+
+
+class _Mark(NamedTuple):
+    """Where a step begins, as the index of an edge of the route."""
+
+    piece: int
+    maneuver: str
+    modifier: str
+    name: str
+    before: float
+    after: float
+    exit: int | None = None
+
+
+def directions(route: "Route") -> list[Step]:
+    network, (points, first) = route.network, route.outline
+    marks, guide = [], _Guide(route)
+    if len(route.edges):
+        marks = guide.across_floor() if network.cell_m else guide.along_streets()
+    arrival = _Mark(len(route.edges), "arrive", "straight", "", guide.final_bearing(), 0)
+    steps = []
+    for mark, following in pairwise([*marks, arrival, arrival]):
+        pieces = slice(mark.piece, following.piece)
+        point = min(int(first[mark.piece]), len(points) - 1)
+        length = float(route.piece_lengths_m[pieces].sum())
+        steps.append(
+            Step(
+                instruction=_instruction(route, mark),
+                maneuver=mark.maneuver,
+                modifier=mark.modifier,
+                name=mark.name,
+                length_m=None if math.isnan(length) else length,
+                time_s=float(route.piece_times_s[pieces].sum()),
+                location=tuple(points[point].tolist()) if network.has_coordinates else None,
+                bearing_before=round(mark.before) % 360,
+                bearing_after=round(mark.after) % 360,
+                first_point=point,
+                exit=mark.exit,
+            )
+        )
+    return steps
+
+
+def _angle(before: float, after: float) -> float:
+    """Degrees to the right."""
+    return (after - before + 180) % 360 - 180
+
+
+def _modifier(before: float, after: float) -> str:
+    angle = _angle(before, after)
+    words = next(words for limit, words in _BENDS if abs(angle) < limit)
+    return words.format("right" if angle > 0 else "left")
+
+
+class _Guide:
+    """Decides where a route needs a new step."""
+
+    def __init__(self, route: "Route") -> None:
+        self.route, self.network = route, route.network
+        points, self.first = route.outline
+        self.scale = metres_per_unit(points[0, 1], on_earth=self.network.on_earth)
+        self.scale[1] *= -1 if self.network.y_down else 1
+        self.points: list[list[float]] = (points * self.scale).tolist()
+        self.edges: list[int] = route.edges.tolist()
+
+    def final_bearing(self) -> float:
+        return _bearing(self.points[:-21:-1]) + 180
+
+    def across_floor(self) -> list[_Mark]:
+        """Straight stretches, with the zigzag of cells smoothed away."""
+        numbered = shapely.linestrings(np.c_[self.points, np.arange(len(self.points))])
+        outline = numbered.simplify(0.7 * (self.network.cell_m or 0), preserve_topology=False)
+        corners = shapely.get_coordinates(outline, include_z=True)[:, 2].astype(int).tolist()
+        marks: list[_Mark] = []
+        for corner, following in pairwise(corners):
+            piece = int(self.first.searchsorted(corner))
+            after = _bearing([self.points[corner], self.points[following]])
+            if not marks:
+                marks.append(_Mark(0, "depart", "straight", "", 0, after))
+            elif (modifier := _modifier(marks[-1].after, after)) != "straight":
+                marks.append(_Mark(piece, "turn", modifier, "", marks[-1].after, after))
+        return marks
+
+    def along_streets(self) -> list[_Mark]:
+        network, edges = self.network, self.edges
+        is_round = [network.text("junction", edge) in ("roundabout", "circular") for edge in edges]
+        marks = [_Mark(0, "depart", "straight", self._name(0), 0, self._bearings(0)[1])]
+        for piece in range(1, len(edges)):
+            if self.route.enter[piece] > 0 and edges[piece] == edges[piece - 1]:
+                continue  # passing a via point, or the rim of a hazard
+            name, (before, after) = self._name(piece), self._bearings(piece)
+            modifier = _modifier(before, after)
+            if is_round[piece - 1] and marks[-1].maneuver == "roundabout":
+                passed = not is_round[piece] or bool(self._other_ways(piece))
+                marks[-1] = marks[-1]._replace(name=name, exit=(marks[-1].exit or 0) + passed)
+            elif is_round[piece] and not is_round[piece - 1]:
+                marks.append(_Mark(piece, "roundabout", modifier, name, before, after, 0))
+            elif edges[piece] == network.twin[edges[piece - 1]]:
+                marks.append(_Mark(piece, "continue", "uturn", name, before, after))
+            elif maneuver := self._maneuver(piece, name != marks[-1].name, before, after):
+                marks.append(_Mark(piece, *maneuver, name, before, after))
+        return marks
+
+    def _maneuver(
+        self, piece: int, renamed: bool, before: float, after: float
+    ) -> tuple[str, str] | None:
+        """What to say at a node, if anything."""
+        network, modifier, name = self.network, _modifier(before, after), self._name(piece)
+        others = self._other_ways(piece) if network.has_coordinates else []
+        if others and abs(_angle(before, after)) >= _BENDS[1][0]:
+            return "turn", modifier
+        for other in others:
+            bearing = self._setting_off(other)
+            obvious = not renamed and name not in ("", network.street(other))
+            straighter = abs(_angle(before, bearing)) < abs(_angle(before, after))
+            if abs(_angle(after, bearing)) < _FORK_DEGREES and (straighter or not obvious):
+                return "fork", "slight right" if _angle(bearing, after) > 0 else "slight left"
+            if straighter and modifier != "straight":
+                return "turn", modifier
+        if renamed and name:
+            return "new name" if modifier == "straight" or not others else "turn", modifier
+        return None
+
+    def _name(self, piece: int) -> str:
+        """The street's name or, in a network of places, the next place."""
+        network, edge = self.network, self.edges[piece]
+        if "highway" in network.edge_texts or network.street(edge):
+            return network.street(edge)
+        return f"the way to {network.node_label(int(network.head[edge]))}"
+
+    def _bearings(self, piece: int) -> tuple[float, float]:
+        point = int(self.first[piece])
+        behind = self.points[max(point - 20, 0) : point + 1][::-1]
+        return (_bearing(behind) + 180) % 360, _bearing(self.points[point : point + 20])
+
+    def _setting_off(self, edge: int) -> float:
+        lines = self.network.lines
+        bends = lines.bends[lines.first_bend[edge] : lines.first_bend[edge + 1]].tolist()
+        points = [lines.xy[lines.tail[edge]].tolist(), *bends, lines.xy[lines.head[edge]].tolist()]
+        across, up = self.scale.tolist()
+        return _bearing([[x * across, y * up] for x, y in points])
+
+    def _other_ways(self, piece: int) -> list[int]:
+        """The edges that could be taken in place of this one, short of turning back."""
+        moves, edge = self.network.moves, self.edges[piece]
+        state = moves.first_state.item(self.network.tail.item(edge))
+        leaving = moves.leaving[moves.first_out[state] : moves.first_out[state + 1]]
+        back = self.network.twin.item(self.edges[piece - 1])
+        return [other for other in moves.edge.take(leaving).tolist() if other not in (edge, back)]
+
+
+def _bearing(points: list[list[float]]) -> float:
+    """Degrees clockwise from up, in which a line in metres sets off."""
+    x, y = points[0]
+    far = next((p for p in points if math.hypot(p[0] - x, p[1] - y) >= _SIGHT_M), points[-1])
+    return math.degrees(math.atan2(far[0] - x, far[1] - y)) % 360
+
+
+def _instruction(route: "Route", mark: _Mark) -> str:
+    network, onto = route.network, f" onto {mark.name}" if mark.name else ""
+    if mark.maneuver == "arrive":
+        return f"Arrive at {route.goal}"
+    if not network.has_coordinates:
+        return f"Take {mark.name}"
+    if mark.maneuver == "depart":
+        heading = (_COMPASS if network.on_earth else _ON_A_PLAN)[round(mark.after / 45) % 8]
+        plan = "" if network.on_earth else " on the plan"
+        return f"Head {heading}{plan}" + (f" along {mark.name}" if mark.name else "")
+    if mark.maneuver == "roundabout":
+        leaving = f", and take exit {mark.exit}{onto}" if mark.exit else ""
+        return f"Enter the roundabout{leaving}"
+    if mark.modifier == "uturn":
+        return f"Make a U-turn{onto}"
+    if mark.maneuver == "fork":
+        return f"Keep {mark.modifier.removeprefix('slight ')}{onto}"
+    return f"Continue{onto}" if mark.maneuver == "new name" else f"Turn {mark.modifier}{onto}"

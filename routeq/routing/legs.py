@@ -1,0 +1,116 @@
+"""Joining spots, which may lie in mid-street, to the learner's states."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from routeq.kernels.arrays import Floats, Indices
+from routeq.learning.learner import Learner
+from routeq.learning.values import Ends
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+
+
+class Stance(NamedTuple):
+    """One way of being at a spot: facing one way along its edge, or in one state of its node."""
+
+    before: int  # the state that it is reached from
+    after: int  # the state that it leads to
+    edge: int  # -1 at a node
+    fraction: float
+
+
+class Piece(NamedTuple):
+    """Part of an edge."""
+
+    edge: int
+    enter: float
+    leave: float
+
+
+Path = tuple[Piece | Indices, ...]  # parts of edges, and runs of whole ones
+
+
+class Onward(NamedTuple):
+    """A stance, with the rest of the trip from it."""
+
+    stance: Stance
+    cost: float = 0.0
+    path: Path = ()
+    goal: int = 0  # for the caller to tell where the trip ends
+
+
+class Costs(Protocol):
+    cost: Floats
+    open_cost: Floats
+
+    def piece_cost(self, edge: int, enter: float, leave: float) -> float: ...
+
+
+def stances(network: Network, spot: Spot) -> list[Stance]:
+    if spot.edge < 0:
+        first, stop = network.moves.first_state[spot.node : spot.node + 2].tolist()
+        return [Stance(state, state, -1, 0.0) for state in range(first, stop)]
+    found, twin = stances_on(network, spot.edge, spot.fraction), network.twin.item(spot.edge)
+    return found if twin < 0 else found + stances_on(network, twin, 1 - spot.fraction)
+
+
+def stances_on(network: Network, edge: int, fraction: float) -> list[Stance]:
+    moves = network.moves
+    return [
+        Stance(moves.source.item(move), moves.target.item(move), edge, fraction)
+        for move in network.moves_into(network.head.item(edge))
+        if moves.edge.item(move) == edge
+    ]
+
+
+def departures(costs: Costs, starts: Sequence[Stance]) -> Ends:
+    return Ends.of(
+        [start.after for start in starts],
+        [costs.piece_cost(start.edge, start.fraction, 1.0) for start in starts],
+    )
+
+
+def arrivals(costs: Costs, goals: Sequence[Onward]) -> Ends:
+    return Ends.of(
+        [goal.stance.before for goal in goals],
+        [costs.piece_cost(end.edge, 0.0, end.fraction) + cost for end, cost, _, _ in goals],
+    )
+
+
+def joined(start: Stance, edges: Indices, goal: Onward, cost: float) -> Onward:
+    """The trip from a stance to the end of its edge, along whole edges, and on from a goal."""
+    end = goal.stance
+    first = (Piece(start.edge, start.fraction, 1.0),) if start.edge >= 0 else ()
+    last = (Piece(end.edge, 0.0, end.fraction),) if end.edge >= 0 else ()
+    return Onward(start, cost, (*first, edges, *last, *goal.path), goal.goal)
+
+
+def along_one_edge(costs: Costs, starts: Sequence[Stance], goals: Sequence[Onward]) -> Onward:
+    """The best trip that passes no node. Its cost is infinite if there is none."""
+    best = Onward(starts[0], math.inf)
+    for start in starts:
+        for goal in goals if start.edge >= 0 else ():
+            end = goal.stance
+            if (
+                start.edge == end.edge
+                and start.after == end.after
+                and start.fraction <= end.fraction
+            ):
+                piece = Piece(start.edge, start.fraction, end.fraction)
+                cost = costs.piece_cost(*piece) + goal.cost
+                if cost < best.cost:
+                    best = Onward(start, cost, (piece, *goal.path), goal.goal)
+    return best
+
+
+def best_leg(
+    learner: Learner, costs: Costs, starts: Sequence[Stance], goals: Sequence[Onward]
+) -> Onward:
+    """The best trip from any of the starts. Its cost is infinite if there is none."""
+    direct = along_one_edge(costs, starts, goals)
+    ends = departures(costs, starts), arrivals(costs, goals)
+    way = learner.best_way(costs.cost, costs.open_cost, *ends)
+    if way is None or direct.cost <= way.cost:
+        return direct
+    return joined(starts[way.start], way.edges, goals[way.goal], way.cost)

@@ -1,0 +1,113 @@
+"""A route: the edges taken, and all that follows from them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from routeq.geo import Shape
+from routeq.kernels.arrays import Floats, Indices
+from routeq.kernels.lines import trace
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+from routeq.routing.closures import Closure
+from routeq.routing.directions import Step, directions
+from routeq.routing.legs import Path, Piece
+
+
+class Route:
+    """A way from a start, through any via points, to a goal. Later changes leave it as it is."""
+
+    def __init__(
+        self,
+        network: Network,
+        path: Path,
+        stops: Sequence[Spot],
+        edge_times: Floats,
+        closures: Sequence[Closure] = (),
+    ) -> None:
+        self.network = network
+        self.stops = stops
+        self.closures = closures
+        # Each edge taken, with the fractions of it at which the route enters and leaves.
+        self.edges, self.enter, self.leave = _flatten(path)
+        shares = self.leave - self.enter
+        self.piece_times_s: Floats = edge_times.take(self.edges) * shares
+        self.piece_lengths_m: Floats = network.length_m.take(self.edges) * shares
+
+    def __repr__(self) -> str:
+        length = "" if self.length_m is None else f"{self.length_m:,.0f} m, "
+        return f"Route({self.stops[0].label} to {self.goal}: {length}{self.time_s:,.0f} s)"
+
+    @property
+    def time_s(self) -> float:
+        return float(self.piece_times_s.sum())
+
+    @property
+    def length_m(self) -> float | None:
+        """None on a network that gives only times."""
+        return None if np.isnan(self.network.length_m[0]) else float(self.piece_lengths_m.sum())
+
+    @property
+    def snap_m(self) -> list[float]:
+        """How far each place lay from the network. Lengths and times leave these gaps out."""
+        return [stop.snap_m for stop in self.stops]
+
+    @property
+    def goal(self) -> str:
+        return self.stops[-1].label
+
+    @cached_property
+    def nodes(self) -> list[Hashable]:
+        """The ids of the nodes passed. A start or goal in mid-street is not one."""
+        start = [self.stops[0].node] if self.stops[0].node >= 0 else []
+        passed = self.network.head[self.edges[self.leave == 1]]
+        return list(self.network.node_ids[start + passed.tolist()].tolist())
+
+    @cached_property
+    def outline(self) -> tuple[Floats, Indices]:
+        """The points of the route, and the index of the first point of each edge taken."""
+        if not len(self.edges):
+            return np.array([self.stops[0].xy] * 2), np.zeros(1, np.uint32)
+        return trace(self.network.lines, self.edges, self.enter, self.leave, True)
+
+    @cached_property
+    def geometry(self) -> Shape:
+        """A shapely line, x first. None on a network without coordinates."""
+        return shapely.linestrings(self.outline[0]) if self.network.has_coordinates else None
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Turn-by-turn directions."""
+        return directions(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The route as plain data, ready for JSON."""
+        line = {"type": "LineString", "coordinates": self.outline[0].tolist()}
+        return {
+            "from": self.stops[0].label,
+            "to": self.goal,
+            "nodes": self.nodes,
+            "length_m": self.length_m,
+            "time_s": self.time_s,
+            "snap_m": self.snap_m,
+            "steps": [asdict(step) for step in self.steps],
+            "geometry": line if self.network.has_coordinates else None,
+        }
+
+
+def _flatten(path: Path) -> tuple[Indices, Floats, Floats]:
+    count = sum(1 if isinstance(part, Piece) else len(part) for part in path)
+    edges, enter, leave = np.empty(count, np.uint32), np.zeros(count), np.ones(count)
+    at = 0
+    for part in path:
+        if isinstance(part, Piece):
+            edges[at], enter[at], leave[at] = part
+            at += 1
+        else:
+            edges[at : at + len(part)] = part
+            at += len(part)
+    return edges, enter, leave

@@ -1,0 +1,142 @@
+"""The router: a network, its learner, and the closures in force."""
+
+import math
+import threading
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+from routeq.learning.learner import Learner
+from routeq.network.cache import open_network
+from routeq.network.network import Network
+from routeq.network.places import Place, Places
+from routeq.routing.closures import Closure, area_closure, road_closure
+from routeq.routing.conditions import Conditions
+from routeq.routing.policy import Policy
+from routeq.routing.route import Route
+from routeq.routing.times import Time, unix_seconds
+from routeq.routing.trips import plan_trip
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Router:
+    """Routes on a networkx graph, by `weight` time or length. Threads may share one.
+
+    `mode` sets the speeds where the graph has none; the default is the graph's own, or drive.
+    """
+
+    def __init__(
+        self, graph: "nx.Graph | Network", weight: str = "time", *, mode: str | None = None
+    ) -> None:
+        if not isinstance(graph, Network):
+            from routeq.network.compile import compile_network  # brings in networkx and scipy
+
+            graph = compile_network(graph, mode)
+        self.network: Network = graph
+        self.places = Places(graph)
+        self.learner = Learner(graph, weight)
+        self.lock = threading.RLock()
+        self._closures: dict[str, Closure] = {}
+        self._conditions = Conditions(graph, self.learner.costs(unix_seconds(None, "now")))
+        if graph.hazards:
+            self.close(graph.hazards)
+
+    def __repr__(self) -> str:
+        return f"Router({self.network}, by {self.learner.weight})"
+
+    def route(
+        self,
+        start: Place,
+        goal: Place,
+        *,
+        via: Iterable[Place] | None = None,
+        avoid: Any = None,
+        depart: Time | None = None,
+        pessimism: float = 0.0,
+    ) -> Route:
+        """The best route. Raises `NoRouteError` if there is none."""
+        passed = [start] if via is None else [start, *_listed(via)]
+        stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
+        when = unix_seconds(depart, "depart")
+        with self.lock:
+            conditions = self.conditions(when, avoid, pessimism)
+            trip, spots = plan_trip(self.learner, self.places, conditions, stops)
+            times = self.learner.times(when)
+            return Route(self.network, trip.path, spots, times, conditions.closures)
+
+    def policy(
+        self,
+        goals: Iterable[Place] | None = None,
+        *,
+        avoid: Any = None,
+        depart: Time | None = None,
+        pessimism: float = 0.0,
+    ) -> Policy:
+        """Everyone's best way to the nearest of the goals, which default to a floor's own exits."""
+        if goals is None:
+            spots = self.places.exits()
+        else:
+            spots = [spot for goal in _listed(goals) for spot in self.places.find(goal)]
+        if not spots:
+            raise InputError("There is nowhere to go. Give at least one exit or goal.")
+        when = None if depart is None else unix_seconds(depart, "depart")
+        with self.lock:
+            return Policy(self, spots, self._avoided(avoid), pessimism, when)
+
+    def close(
+        self,
+        area: Any = None,
+        *,
+        road: tuple[Hashable, Hashable] | None = None,
+        until: Time | None = None,
+    ) -> str:
+        """Close an area, or the road between two nodes. Returns an id for `reopen`."""
+        if (area is None) == (road is None):
+            raise InputError("Give either an area or a road to close.")
+        end = math.inf if until is None else unix_seconds(until, "until")
+        if road is None:
+            closure = area_closure(self.places, area, end)
+        else:
+            closure = road_closure(self.places, road, end)
+        with self.lock:
+            self._closures[closure.id] = closure
+        return closure.id
+
+    def reopen(self, closure_id: str) -> None:
+        with self.lock:
+            if self._closures.pop(closure_id, None) is None:
+                raise InputError(f"There is no closure with the id {closure_id!r}.")
+
+    def closures(self, at: Time | None = None) -> tuple[Closure, ...]:
+        """The closures in force now, or at a time."""
+        when = unix_seconds(at, "at")
+        with self.lock:
+            return tuple(closure for closure in self._closures.values() if when < closure.until)
+
+    def conditions(self, when: float, avoid: Any = None, pessimism: float = 0.0) -> Conditions:
+        """The costs for one question. They are valid for as long as the caller holds the lock."""
+        costs = self.learner.costs(when)
+        conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
+        conditions.update(costs, self.closures(when) + self._avoided(avoid))
+        return conditions
+
+    def _avoided(self, avoid: Any) -> tuple[Closure, ...]:
+        if avoid is None or (isinstance(avoid, list | tuple) and not avoid):
+            return ()
+        return (area_closure(self.places, avoid),)
+
+
+def open_router(path: FilePath, *, mode: str | None = None, weight: str = "time") -> Router:
+    """A router on a file's network, which is compiled once and then cached."""
+    return Router(open_network(path, mode), weight)
+
+
+def _listed(places: Any) -> list[Place]:
+    """Several places, or one given without a list: a name, an id, or a pair of floats."""
+    if isinstance(places, str) or not isinstance(places, Iterable):
+        return [places]
+    listed = list(places)
+    return [places] if len(listed) == 2 and isinstance(listed[0], float) else listed

@@ -1,0 +1,87 @@
+"""Planning a trip through places: which spots to use, and the legs between them."""
+
+import math
+from collections.abc import Sequence
+
+from routeq.errors import NoRouteError
+from routeq.learning.learner import Learner
+from routeq.network.places import Places
+from routeq.network.snapping import Spot
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Onward, Stance, best_leg, stances
+from routeq.routing.way_out import Inside, lead_out
+
+Stops = Sequence[Sequence[Spot]]  # the start, any via points and the goal, which may have several
+
+
+def usable(
+    places: Places, conditions: Conditions, spot: Spot, *, leaving: bool, avoid_stubs: bool = False
+) -> Spot | None:
+    """The spot, or one close by if a closure is in the way or it is on a cut-off stub."""
+
+    def will_do(other: Spot) -> bool:
+        is_stub = avoid_stubs and places.is_stub(other, leaving=leaving)
+        return not is_stub and not conditions.cuts_off(other)
+
+    if not leaving and conditions.covers(spot.asked_xy):
+        return None
+    if not spot.snapped or will_do(spot):
+        return spot
+    return next(filter(will_do, places.close_by(spot)), None)
+
+
+def plan_trip(
+    learner: Learner, places: Places, conditions: Conditions, stops: Stops
+) -> tuple[Onward, list[Spot]]:
+    """The best trip through one spot of each stop, and those spots."""
+    tried = None
+    for avoid_stubs in (False, True):
+        chosen = []
+        for index, stop in enumerate(stops):
+            spots = (
+                usable(places, conditions, spot, leaving=index == 0, avoid_stubs=avoid_stubs)
+                for spot in stop
+            )
+            chosen.append([spot for spot in spots if spot])
+        if all(chosen) and chosen != tried:
+            trip = _through(learner, conditions, chosen)
+            if trip.cost < math.inf:
+                return trip, [*(stop[0] for stop in chosen[:-1]), chosen[-1][trip.goal]]
+        tried = chosen
+    raise NoRouteError(_why_not(conditions, stops))
+
+
+def _through(learner: Learner, conditions: Conditions, stops: Stops) -> Onward:
+    """Plan backward from the last stop, as the learner does within a leg."""
+    network, start = learner.network, stops[0][0]
+    goals = [
+        Onward(stance, goal=index)
+        for index, spot in enumerate(stops[-1])
+        for stance in stances(network, spot)
+    ]
+
+    def carry_on(starts: Sequence[Stance]) -> Onward:
+        return best_leg(learner, conditions, starts, goals)
+
+    for stop in stops[-2:0:-1]:
+        passing = stances(network, stop[0])
+        if network.turns_matter:  # a car leaves a via point as it came, under the same restrictions
+            goals = [carry_on([stance]) for stance in passing]
+        else:
+            rest = carry_on(passing)
+            goals = [rest._replace(stance=stance) for stance in passing]
+    if conditions.covers(start.xy):
+        return lead_out(learner, Inside(conditions, start.xy), start, carry_on)
+    return carry_on(stances(network, start))
+
+
+def _why_not(conditions: Conditions, stops: Stops) -> str:
+    labels = [stop[0].label for stop in stops]
+    via = f" via {', '.join(labels[1:-1])}" if len(labels) > 2 else ""
+    reason = "the map does not join them in this direction"
+    if conditions.closures:
+        reason = f"closed or avoided areas cut every way, or {reason}"
+    for stop in stops[1:]:
+        if all(conditions.covers(spot.asked_xy) for spot in stop):
+            reason = f"{stop[0].label} lies in a closed or avoided area"
+    return f"No route from {labels[0]} to {labels[-1]}{via}: {reason}."
