@@ -1,5 +1,6 @@
 """Distances and shapes, on the Earth (x is longitude) or on a plane in metres."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from routeq.errors import InputError
 
 EARTH_RADIUS_M = 6_371_009.0  # the mean radius, which osmnx uses too
 METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
+MAX_NESTING = 32
 
 Floats = NDArray[np.float64]
 Shape = Any  # a shapely geometry; shapely ships no types
@@ -56,7 +58,26 @@ def repaired(shape: Shape) -> Shape:
         return shape
     # Each method loses area somewhere: one where parts overlap, the other where rings are astray.
     by_lines = shapely.make_valid(shape)
-    return shapely.union(by_lines, shapely.make_valid(shape, method="structure"))
+    whole = shapely.union(by_lines, shapely.make_valid(shape, method="structure"))
+    if whole.area > 0 and shape.geom_type.endswith("Polygon"):  # Spikes come back as lines.
+        return shapely.union_all([part for part in shapely.get_parts(whole) if part.area > 0])
+    return whole
+
+
+def from_wkt(text: str) -> Shape:
+    """The shape that WKT describes, with any open ring closed. It may not be valid."""
+    # GEOS recurses once for each bracket, and a deep enough nest would end the process.
+    brackets = np.frombuffer(re.sub(r"[^()]+", "", text).encode(), dtype=np.uint8)
+    if np.cumsum(np.where(brackets == ord("("), 1, -1)).max(initial=0) > MAX_NESTING:
+        raise InputError(f"{text!r:.80} nests more than {MAX_NESTING} brackets deep.")
+    try:
+        with np.errstate(all="ignore"):
+            shape = shapely.from_wkt(text, on_invalid="fix")
+    except NotImplementedError:  # curves
+        shape = None
+    if shape is None:
+        raise InputError(f"{text!r:.80} is not a geometry in WKT, such as POINT (1 2).")
+    return shape
 
 
 def as_shape(source: Any) -> Shape:
@@ -64,14 +85,14 @@ def as_shape(source: Any) -> Shape:
     if isinstance(source, shapely.Geometry):
         if not np.isfinite(shapely.get_coordinates(source)).all():
             raise InputError("A geometry has coordinates that are not finite numbers.")
-        return repaired(source)
+        return repaired(shapely.force_2d(source) if source.has_z else source)
     if isinstance(source, list | tuple):
         return shapely.union_all([as_shape(part) for part in source])
     if hasattr(source, "to_crs"):
         return as_shape(list((source.to_crs(4326) if source.crs else source).geometry))
     try:
         if isinstance(source, str):
-            return as_shape(shapely.from_wkt(source))
+            return as_shape(from_wkt(source))
         if isinstance(source, Mapping) and "features" in source:
             return as_shape(source["features"])
         return as_shape(shapely.geometry.shape(source))

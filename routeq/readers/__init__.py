@@ -52,7 +52,7 @@ def _read(path: Path, mode: str | None) -> Graph:
         case "graphml":
             from routeq.readers.graphml import read_graphml
 
-            return read_graphml(path)
+            return read_graphml(path, mode)
         case "edge table":
             from routeq.readers.edge_table import read_edge_table
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,11 @@ Names = str | Sequence[str]  # a column's name, or its spellings with the best f
 LATITUDE = ("lat", "latitude", "緯度")
 LONGITUDE = ("lon", "lng", "long", "longitude", "経度")
 
-_YES = ("yes", "y", "true", "t", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", "vrai")
-_NO = ("no", "n", "false", "f", "0", "0.0", "0,0", "nein", "non", "não", "falsch", "faux")
+# Not T and F: in GIS road data, F marks a one-way street.
+_YES = ("yes", "y", "true", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", "vrai")
+_NO = ("no", "n", "false", "0", "0.0", "0,0", "nein", "non", "não", "falsch", "faux")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys((*_NO, *BLANKS), False)
+_MORE_NUMBER = re.compile(r" ?(?:[-~\N{EN DASH}\N{WAVE DASH}] ?\d|k\b|[百千万%])")
 
 
 def header_key(name: str) -> str:
@@ -108,6 +111,52 @@ class Table:
         self.refuse(values > maximum, names, f"is above {maximum:g}.")
         return values
 
+    def after(self, names: Names, label: str) -> "Table":
+        """This table with a column of free text cut down to the number that follows `label`."""
+        pattern = re.compile(re.escape(plain(label)) + r"[\s:=]*(\d(?:[\d.,' ]*\d)?)(.{0,3})")
+        cells = []
+        for row, text in enumerate(map(plain, self._cells(names))):
+            found = pattern.findall(text)
+            # 100-200, 2k and 3万 start with a number, but do not mean it.
+            if text not in BLANKS and (len(found) != 1 or _MORE_NUMBER.match(found[0][1])):
+                raise self.error(row, names, f"needs {label!r} once, with one number after it.")
+            cells.append(found[0][0] if found else "")
+        columns = list(self.columns)
+        columns[self.header.index(self.require(names))] = cells
+        return replace(self, columns=columns)
+
+    def times(
+        self,
+        names: Names,
+        *,
+        blank_ok: bool = False,
+        zone: tzinfo = UTC,
+        day_first: bool | None = None,
+    ) -> Floats:
+        """Seconds: since 1970 for dates, and as given for numbers and for hours:minutes.
+
+        `zone` is for dates that name none, and `day_first` for a column that cannot show it.
+        """
+        from routeq.readers import dates
+
+        cells = self._cells(names)
+        spelled = {cell: text for cell in cells if (text := plain(cell)) not in BLANKS}
+        texts = spelled.values()
+        if not texts or (decimal_marks(texts) and not all(map(dates.is_packed, texts))):
+            return self._numbers_as_times(names, blank_ok=blank_ok)
+        seconds = {cell: dates.clock_seconds(text) for cell, text in spelled.items()}
+        if None in seconds.values():
+            day_first = dates.shows_day_first(texts) if day_first is None else day_first
+            for cell, text in spelled.items():
+                try:
+                    seconds[cell] = dates.unix_seconds(text, day_first=day_first, zone=zone)
+                except ValueError as error:
+                    raise self.error(cells.index(cell), names, str(error)) from None
+        values = np.array([seconds.get(cell) for cell in cells], dtype=np.float64)
+        if not blank_ok:
+            self.refuse(np.isnan(values), names, "needs a time.")
+        return values
+
     def coordinates(self) -> tuple[Floats, bool] | None:
         """Rows of x, y and whether they are longitude and latitude; None with no such columns."""
         if self.find(LATITUDE) or self.find(LONGITUDE):
@@ -120,6 +169,17 @@ class Table:
 
     def _cells(self, names: Names) -> Sequence[str]:
         return self.columns[self.header.index(self.require(names))]
+
+    def _numbers_as_times(self, names: Names, *, blank_ok: bool) -> Floats:
+        values = self.numbers(names, blank_ok=blank_ok)
+        given = values[~np.isnan(values)]
+        if ((given > 40_000) & (given < 55_000)).all():  # the years 2009 to 2050, to a spreadsheet
+            in_doubt = (values % 1 > 0) | ("date" in header_key(self.require(names)))
+            problem = "may be seconds or a spreadsheet's count of days. Write 2025-01-31 14:30."
+            self.refuse(in_doubt & ~np.isnan(values), names, problem)
+        for _ in ("milli", "micro", "nano"):  # As seconds, these would be after the year 5000.
+            values = np.where(values > 1e11, values / 1000, values)
+        return values
 
     def _parse(self, names: Names, cells: Sequence[str]) -> Floats:
         if self.separator == ",":
@@ -149,6 +209,8 @@ class Table:
 
     def _usual_marks(self, cell: str) -> set[str]:
         """The decimal mark for a cell such as 1,234: that of the other columns, or the format's."""
+        if self.separator == "," and "." in cell:
+            return {"."}
         fitting = [decimal_marks(map(plain, column[:1000])) for column in self.columns]
         shown = {mark for marks in fitting if len(marks) == 1 for mark in marks}
         usual = "," if self.separator == ";" else "."

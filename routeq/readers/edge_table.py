@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
 from routeq.readers.table import read_table
@@ -15,6 +16,7 @@ _FROM = ("from", "u", "source", "a_node", "from_node", "from_id", "from_node_id"
 _TO = ("to", "v", "target", "b_node", "to_node", "to_id", "to_node_id", "end", "destination")
 _ID = ("id", "node_id", "node", "osmid", "name")
 _ONEWAY = ("oneway", "is_oneway", "directed")
+_UNCLEAR_DIRECTION = ("direction", "dir", "two_way", "bidirectional")
 
 # For each attribute, the columns that give it and the size of their unit. The only columns
 # without a unit in their name are those whose unit docs/graphs.md fixes.
@@ -45,7 +47,7 @@ def read_edge_table(edges_path: Path, nodes_path: Path | None) -> nx.MultiGraph:
     table = read_table(edges_path, expect=(*_FROM, *_TO))
     tails, heads = table.text(_FROM), table.text(_TO)
     attributes = _attributes(table)
-    oneway = table.flags(_ONEWAY) if table.find(_ONEWAY) else np.zeros(len(table), dtype=bool)
+    oneway = _oneway(table, tails, heads)
     graph = nx.MultiDiGraph() if oneway.any() else nx.MultiGraph()
     if nodes_path and _add_nodes(graph, nodes_path):
         for names, ends in (_FROM, tails), (_TO, heads):
@@ -57,8 +59,19 @@ def read_edge_table(edges_path: Path, nodes_path: Path | None) -> nx.MultiGraph:
         graph.add_edge(tail, head, **values)
         if back and tail != head:
             graph.add_edge(head, tail, **values)
-    graph.graph["notes"] = _notes(table, tails, heads)
+    graph.graph["notes"] = _notes(table)
     return graph
+
+
+def _oneway(table: Table, tails: list[str], heads: list[str]) -> NDArray[np.bool_]:
+    if table.find(_ONEWAY):
+        return table.flags(_ONEWAY)
+    if title := table.find(_UNCLEAR_DIRECTION):
+        raise table.lacks(f"column 'oneway' (yes or no) to say what {title!r} means")
+    # Transport models, which call the ends A and B, list each direction of a road as its own link.
+    is_model = table.find(_FROM) == table.find("a_node")
+    listed_twice = is_model and {*zip(tails, heads, strict=True)} == {*zip(heads, tails, strict=True)}
+    return np.full(len(table), listed_twice)
 
 
 def _attributes(table: Table) -> list[dict[str, Any]]:
@@ -123,10 +136,8 @@ def _add_nodes(graph: nx.MultiGraph, path: Path) -> bool:
     return positions is not None
 
 
-def _notes(table: Table, tails: list[str], heads: list[str]) -> list[str]:
-    notes = []
+def _notes(table: Table) -> list[str]:
     known = [_FROM, _TO, _ONEWAY, *map(list, _UNITS.values()), *_TEXTS.values()]
     used = {table.find(names) for names in known}
-    if unused := [title for title in table.header if title and title not in used]:
-        notes.append(f"These columns of the edge table were not used: {', '.join(unused)}.")
-    return notes
+    unused = ", ".join(title for title in table.header if title and title not in used)
+    return [f"These columns of the edge table were not used: {unused}."] if unused else []

@@ -10,9 +10,9 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import networkx as nx
-import shapely
 
 from routeq.errors import InputError
+from routeq.geo import from_wkt
 from routeq.modes import check_mode
 from routeq.readers.source import MB, read_bytes
 
@@ -22,7 +22,7 @@ _BAD_VALUE = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, L
 Types = dict[str, Callable[[str], Any]]
 
 
-def read_graphml(path: Path) -> nx.MultiGraph:
+def read_graphml(path: Path, mode: str | None) -> nx.MultiGraph:
     """The file's graph. osmnx saves every value as text, so each gets its type back."""
     content = read_bytes(path, MAX_BYTES)
     try:
@@ -37,11 +37,35 @@ def read_graphml(path: Path) -> nx.MultiGraph:
     node_default = graph.graph.pop("node_default", {})
     edge_default = graph.graph.pop("edge_default", {})
     _restore(path, "the graph", graph.graph, {}, _GRAPH_TYPES)
+    _check_mode_suits(path, graph, mode)
+    if "restrictions" in graph.graph:
+        _relink_restrictions(path, graph)
     for node, values in graph.nodes(data=True):
         _restore(path, f"node {node!r}", values, node_default, _NODE_TYPES)
     for tail, head, values in graph.edges(data=True):
         _restore(path, f"edge {tail!r} to {head!r}", values, edge_default, _EDGE_TYPES)
     return graph
+
+
+def _check_mode_suits(path: Path, graph: nx.MultiGraph, mode: str | None) -> None:
+    """Streets saved for one mode have its access, one-ways and times, which suit no other."""
+    saved = graph.graph.get("mode", mode)
+    if mode not in (None, saved) and "cell_m" not in graph.graph:
+        raise InputError(
+            f"{path} holds the streets for the mode {saved!r}. For {mode!r}, use the original map."
+        )
+
+
+def _relink_restrictions(path: Path, graph: nx.MultiGraph) -> None:
+    """Give the nodes in restrictions the same type as the graph's, or they would match nothing."""
+    nodes = {str(node): node for node in graph}
+    try:
+        graph.graph["restrictions"] = [
+            [(nodes.get(str(u), u), nodes.get(str(v), v), key) for u, v, key in edges]
+            for edges in graph.graph["restrictions"]
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path}: each restriction must be a list of (u, v, key).") from error
 
 
 def _is_integer(node: str) -> bool:
@@ -59,7 +83,7 @@ def _restore(
     for key, value in (defaults | values).items():
         try:
             values[key] = types[key](value) if key in types and isinstance(value, str) else value
-        except (shapely.errors.ShapelyError, *_BAD_VALUE) as error:
+        except _BAD_VALUE as error:
             raise InputError(f"{path}: {owner} has {value!r:.80} as its {key}.") from error
 
 
@@ -112,5 +136,5 @@ _EDGE_TYPES: Types = {
     **dict.fromkeys(("oneway", "reversed"), _tag_of(_flag)),
     "lanes_ahead": float,
     "osmid": _tag_of(int),
-    "geometry": shapely.from_wkt,
+    "geometry": from_wkt,
 }

@@ -11,6 +11,11 @@ from routeq.files import FilePath
 
 MB = 1_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx")
+# Unicode, and what Windows saves in western and central Europe, in Cyrillic and in East Asia.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
+)
 
 
 def existing_file(path: FilePath) -> Path:
@@ -78,9 +83,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """A file's text, in whichever encoding it was saved."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(read_bytes(path, limit)).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return str(match)
+    content = read_bytes(path, limit)
+    found = chardet.detect(content, max_bytes=limit, include_encodings=_ENCODINGS)
+    try:
+        text = content.decode(found["encoding"] or "utf-8")
+    except UnicodeError as error:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.") from error
+    if "\0" in text:
+        raise InputError(f"{path} is damaged, or is not a text file. Save it as UTF-8 text.")
+    return text

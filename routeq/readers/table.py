@@ -4,39 +4,45 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
+from statistics import median_low
 
 from routeq.errors import InputError
 from routeq.files import FilePath, write_text
 from routeq.readers.columns import Table, header_key
 from routeq.readers.source import MB, existing_file, read_text
+from routeq.readers.workbook import Row, open_sheets
 
-MAX_BYTES = 500 * MB
-MAX_CELLS = 50_000_000
+MAX_BYTES = 300 * MB
+MAX_CELLS = 30_000_000
 _TOP_ROWS = 40  # how far down the header may be
-
-Row = tuple[int, list[str]]  # a line's number and its cells
 
 
 def read_table(path: FilePath, *, expect: Iterable[str] = ()) -> Table:
-    """Read CSV, TSV (either may be gzipped) or the first sheet of an Excel workbook.
+    """Read CSV or TSV, either of which may be gzipped, or an Excel workbook.
 
-    `expect` names columns that may be there, which tells the header from a title above it.
+    `expect` names columns that may be there. It tells the header from a title above it, and the
+    sheet of data from a sheet of notes.
     """
     file = existing_file(path)
     keys = set(map(header_key, expect))
+    if file.suffix.lower() == ".xlsx":
+        return _read_workbook(file, keys)
     text = read_text(file, MAX_BYTES)
-    top = text[:MB]
-    separator = max(",;\t|", key=lambda mark: _header(_top_rows(file, top, mark), keys)[0])
-    return _table(file, _rows(file, text, separator), keys, separator)
+    csv.field_size_limit(MAX_BYTES)  # A cell of WKT can be long.
+    separator = max(",;\t|", key=lambda mark: _fit(file, text[:MB], mark, keys))
+    _check_cells(file, text.count(separator))
+    rows = _rows(file, text, separator)
+    return _table(file, rows, keys, separator, ends_cleanly=text.endswith(("\n", "\r")))
 
 
 def write_table(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV that a spreadsheet opens as UTF-8, and in which it finds no formula."""
     text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in [header, *rows])
+    csv.writer(text).writerows(map(_inert, row) for row in chain([header], rows))
     write_text(path, "\N{BYTE ORDER MARK}" + text.getvalue())
 
 
@@ -47,9 +53,26 @@ def _inert(cell: object) -> object:
     return re.sub(r"(^|[;\t\r\n])(?=[ \"]*[-=+@])", r"\1'", str(cell))
 
 
+def _read_workbook(path: Path, keys: set[str]) -> Table:
+    with open_sheets(path, MAX_BYTES, MAX_CELLS) as sheets:
+        tops = {name: top for name, rows in sheets.items() if (top := [*islice(rows, _TOP_ROWS)])}
+        if not tops:
+            raise InputError(f"{path} is empty.")
+        hits = {name: max(_hits(top, keys)) for name, top in tops.items()}
+        best, *rivals = (name for name in hits if hits[name] == max(hits.values()))
+        if rivals and (hits[best] or not keys):
+            raise InputError(
+                f"{path}: the sheets {best!r} and {rivals[0]!r} could both hold the table. "
+                "Put its rows on one sheet, and remove the other."
+            )
+        return _table(path, chain(tops[best], sheets[best]), keys, ",", row_word="row")
+
+
 def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     """The rows that have something in them."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(text, newline="")
+    # Without `strict`, a stray quotation mark would swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -60,29 +83,70 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
         raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
 
 
-def _top_rows(path: Path, text: str, separator: str) -> list[Row]:
-    return list(islice(_rows(path, text, separator), _TOP_ROWS))
+def _fit(path: Path, text: str, separator: str, keys: set[str]) -> tuple[int, int, int]:
+    """How well a separator suits: the names that it reveals, then the rows that line up."""
+    top: list[Row] = []
+    with suppress(InputError):
+        top.extend(islice(_rows(path, text, separator), _TOP_ROWS))
+    if not top:
+        return 0, 0, 0
+    width = len(top[_header_index(top, keys)][1])
+    return max(_hits(top, keys)), sum(len(cells) == width > 1 for _, cells in top), width
 
 
-def _header(top: list[Row], keys: set[str]) -> tuple[tuple[int, int], int]:
-    """How convincing the likeliest header is, and its index."""
-    scores = [
-        (len(keys.intersection(map(header_key, cells))), sum(map(bool, cells))) for _, cells in top
-    ]
-    best = max(scores, default=(0, 0))
-    return best, scores.index(best) if scores else 0
+def _hits(top: list[Row], keys: set[str]) -> list[int]:
+    return [len(keys.intersection(map(header_key, cells[:5000]))) for _, cells in top]
 
 
-def _table(path: Path, rows: Iterator[Row], keys: set[str], separator: str) -> Table:
-    everything = list(rows)
-    start = _header(everything[:_TOP_ROWS], keys)[1]
-    if len(everything) < start + 2:
-        raise InputError(f"{path} has no rows under a header.")
-    header = [title.strip() for title in everything[start][1]]
-    lines, cells = zip(*everything[start + 1 :], strict=True)
-    for line, row in everything[start + 1 :]:
-        if len(row) != len(header):
-            if "".join(row[len(header) :]).strip():
-                raise InputError(f"{path}, line {line} has more cells than the header.")
-            row[:] = row[: len(header)] + [""] * (len(header) - len(row))
-    return Table(str(path), header, list(zip(*cells, strict=True)), lines, separator)
+def _header_index(top: list[Row], keys: set[str]) -> int:
+    """The first row with the most expected names; failing that, the first of the usual width."""
+    hits = _hits(top, keys)
+    if any(hits):
+        return hits.index(max(hits))
+    widths = [max(n for n, cell in enumerate(cells) if cell.strip()) for _, cells in top]
+    return next(n for n, width in enumerate(widths) if width >= median_low(widths))
+
+
+def _check_cells(path: Path, count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Remove rows or columns.")
+
+
+def _table(
+    path: Path,
+    rows: Iterator[Row],
+    keys: set[str],
+    separator: str,
+    *,
+    row_word: str = "line",
+    ends_cleanly: bool = True,
+) -> Table:
+    top = list(islice(rows, _TOP_ROWS))
+    if not top:
+        raise InputError(f"{path} is empty.")
+    start = _header_index(top, keys)
+    header = [title.strip() for title in top[start][1]]
+    width = len(header)
+    lines: list[int] = []
+    cells: list[str] = []
+    short_lines = []
+    for line, row in chain(top[start + 1 :], rows):
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise InputError(
+                    f"{path}, {row_word} {line} has more cells than the header's {width}. "
+                    f"Name every column, and put quotation marks around cells with {separator!r}."
+                )
+            if len(row) < width:
+                short_lines.append(line)
+                _check_cells(path, len(cells))
+            row = row[:width] + [""] * (width - len(row))
+        lines.append(line)
+        cells += row
+    if not lines:
+        raise InputError(f"{path} has no rows under its header.")
+    _check_cells(path, len(cells))
+    if short_lines == lines[-1:] and not ends_cleanly:
+        raise InputError(f"{path} stops in the middle of line {lines[-1]}. Is it cut short?")
+    columns = [cells[column::width] for column in range(width)]
+    return Table(str(path), header, columns, lines, separator, row_word)

@@ -1,6 +1,7 @@
 """A floor drawn in characters, with an optional legend. docs/files.md gives the format."""
 
 import re
+import textwrap
 from pathlib import Path
 
 import networkx as nx
@@ -19,7 +20,7 @@ MAX_SYMBOLS = 500
 _MOST_UNNAMED_CELLS = 9  # a letter on more cells than this may be meant as a wall
 
 _SETTINGS = ("cell_m", "credit")
-_LEGEND_LINE = re.compile(r"(\w+|[#.])\s*=(.*)")
+_LEGEND_LINE = re.compile(r"(?i)(cell_m|credit|(?-i:E)\d+|[\w#.])\s*[=:](.*)")
 _LETTERS = re.compile(r"[^\W\d_]{3,}")
 
 Cells = NDArray[np.str_]
@@ -28,7 +29,7 @@ Place = tuple[str, str, float, float]
 
 def read_text_floor(path: Path) -> nx.Graph:
     rows, legend = _split(path, read_text(path, MAX_BYTES))
-    cells = characters(path, list(rows.values()))
+    cells = characters(path, textwrap.dedent("\n".join(rows.values())).split("\n"))
     if (cells[:, 1::2] == " ").all():  # typed with a space after each cell
         cells = cells[:, ::2]
     symbols = _symbols(path, rows, legend)
@@ -53,6 +54,8 @@ def read_text_floor(path: Path) -> nx.Graph:
     graph.graph.update(places=places, hazards=_squares(cells == FIRE, cell_m), notes=[])
     if "cell_m" not in legend:
         graph.graph["notes"].append("The floor gives no cell_m, so each cell is taken as 1 m wide.")
+    if (ndimage.binary_fill_holes(cells != " ") & (cells == " ") & ~walkable).any():
+        graph.graph["notes"].append("Spaces inside the drawing are voids that nobody can cross.")
     if "credit" in legend:
         graph.graph["credit"] = legend["credit"]
     return graph
@@ -60,6 +63,11 @@ def read_text_floor(path: Path) -> nx.Graph:
 
 def _words(line: str) -> list[str]:
     return [run for run in _LETTERS.findall(line) if len(set(run)) > 2]
+
+
+def _is_caption(line: str) -> bool:
+    drawn = line.count(WALL) + line.count(FLOOR) > 2 or line[0] == line[-1] == WALL
+    return not drawn and bool(_words(line)) and (" " in line or not line.isupper())
 
 
 def _split(path: Path, text: str) -> tuple[dict[int, str], dict[str, str]]:
@@ -70,14 +78,14 @@ def _split(path: Path, text: str) -> tuple[dict[int, str], dict[str, str]]:
         if entry := _LEGEND_LINE.fullmatch(row.strip()):
             key, value = entry[1], entry[2].strip()
             key = key.lower() if key.lower() in _SETTINGS else key
-            if not re.fullmatch(r".|E\d+", key) and key not in _SETTINGS:
-                raise InputError(
-                    f"{path}, line {line}: {key!r:.40} is not a character of the drawing, "
-                    "an exit such as E1, cell_m or credit."
-                )
             if not value or legend.setdefault(key, value) != value:
                 raise InputError(f"{path}, line {line}: give {key} exactly one value.")
-        elif row.strip() and not (row.count(WALL) + row.count(FLOOR) < 3 and _words(row)):
+        elif re.search(r"(?i)\w\s*=|cell_m", row):
+            raise InputError(
+                f"{path}, line {line}: {row.strip()!r:.60} is not a line of the legend. "
+                "These look like 'K = Kitchen', 'E1 = North exit' and 'cell_m = 0.5'."
+            )
+        elif row.strip() and not _is_caption(row.strip()):
             rows[line] = row.rstrip()
     if not rows:
         raise InputError(f"{path} has no drawing of a floor, with '#' for walls and '.' for floor.")

@@ -1,0 +1,75 @@
+"""Dates and times as people and spreadsheets spell them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, tzinfo
+
+from dateutil import parser
+
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)日?,?")
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_PACKED = re.compile(r"((?:19|20)\d\d(?:0\d|1[012])[0-3]\d)(\d{4}|\d{6})?")
+
+
+def is_packed(text: str) -> bool:
+    """Whether digits such as 20250107 are a date: as Unix time they would be in the 1970s."""
+    return bool(_PACKED.fullmatch(text))
+
+
+def clock_seconds(text: str) -> float | None:
+    """The seconds in hours:minutes or hours:minutes:seconds."""
+    clock = _CLOCK.fullmatch(text)
+    return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3] or 0) if clock else None
+
+
+def shows_day_first(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes before the month, by the first date that can be read only one way."""
+    for date in filter(None, map(_YEAR_LAST.match, texts)):
+        if int(date[3]) > 12:
+            return False
+        if int(date[1]) > 12 or date[2] == ".":
+            return True
+    return None
+
+
+def unix_seconds(text: str, *, day_first: bool | None, zone: tzinfo) -> float:
+    """A date with or without a time. A ValueError says what is wrong, going on from the text."""
+    if date := _YEAR_LAST.match(text):
+        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+        if day_first is None and int(day) != int(month):
+            raise ValueError("may have the day or the month first. Write it as 2025-01-31.")
+        year = date[4] if len(date[4]) == 4 else f"20{date[4]}"
+        text = f"{year}-{month:0>2}-{day:0>2}{text[date.end() :]}"
+    elif date := _YEAR_FIRST.match(text):
+        text = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{text[date.end() :]}"
+    elif date := _PACKED.fullmatch(text):
+        text = f"{date[1]}T{date[2] or '00'}"
+    try:
+        moment = _moment(text.upper())
+        return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+    except (ValueError, ArithmeticError):
+        raise ValueError(
+            "is not a full date, or has an unknown time zone. "
+            "Write it as 2025-01-31 14:30 or 2025-01-31T14:30-08:00."
+        ) from None
+
+
+def _moment(text: str) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    if len(text) > 80 or not re.search("[A-Z]{3}|^\\d{4}-", text):
+        raise ValueError(text)  # Only a month's name or ISO's order keeps dateutil from guessing.
+    text = re.sub(r"(?:GMT|UTC)(?=[-+])", "", text)  # dateutil would reverse this offset's sign.
+    # dateutil fills in what is missing from a default, so two defaults must agree.
+    one: datetime = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_offset)
+    if one != parser.parse(text, default=datetime(2004, 3, 3), tzinfos=_offset):
+        raise ValueError(text)
+    return one
+
+
+def _offset(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:
+        raise ValueError(name)  # CST and IST each stand for several zones.
+    return offset_s

@@ -1,0 +1,155 @@
+"""The shapes, attributes and coordinate system in each kind of GIS file.
+
+GDAL goes by a file's content, and some content sends it to other files or to the network. So it
+gets only files that start as a GeoPackage or a Shapefile does, and never text or an archive.
+"""
+
+import json
+import re
+import tempfile
+import warnings
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyogrio
+import shapely
+
+from routeq.errors import InputError
+from routeq.geo import from_wkt
+from routeq.readers.source import MB, check_archive, check_size, read_text
+
+MAX_TEXT_BYTES = 300 * MB
+MAX_BINARY_BYTES = 2000 * MB
+MAX_ATTRIBUTE_CELLS = 30_000_000
+
+GIS_SUFFIXES = (".geojson", ".json", ".geojson.gz", ".wkt", ".gpkg", ".shp", ".zip")
+_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+class Features(NamedTuple):
+    shapes: Any  # an array of shapely geometries, with None for a feature that has none
+    columns: dict[str, Any]
+    crs: Any = None
+
+
+def read_features(path: Path, layer: str | None) -> Features:
+    match path.suffix.lower():
+        case ".wkt":
+            return _read_wkt(path)
+        case ".gpkg" | ".shp":
+            return _read_binary(path, layer)
+        case ".zip":
+            return _read_archive(path, layer)
+    return _read_geojson(path)
+
+
+def _read_wkt(path: Path) -> Features:
+    """One shape or several, each of which starts on a new line."""
+    starts = re.compile(r"(?<=\))[ \t;]*[\r\n]\s*(?=[A-Za-z])")
+    texts = starts.split(read_text(path, MAX_TEXT_BYTES).strip().removesuffix(";"))
+    try:
+        return Features(np.array([from_wkt(text) for text in texts], dtype=object), {})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_geojson(path: Path) -> Features:
+    try:
+        document = json.loads(read_text(path, MAX_TEXT_BYTES))
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is cut short, or is not JSON ({error}).") from error
+    match document:
+        case {"features": list(features)}:
+            pass
+        case {"type": "Feature"}:
+            features = [document]
+        case {"coordinates": _} | {"geometries": _}:
+            features = [{"geometry": document}]
+        case _:
+            raise InputError(f"{path} is not GeoJSON: it has no features and no geometry.")
+
+    shapes, rows = [], []
+    for number, feature in enumerate(features, 1):
+        try:
+            geometry = feature["geometry"]
+            shapes.append(None if geometry is None else shapely.geometry.shape(geometry))
+            rows.append(dict(feature.get("properties") or {}))
+        except (shapely.errors.ShapelyError, *_MALFORMED) as error:
+            raise InputError(f"{path}, feature {number} is not GeoJSON ({error}).") from error
+    names = dict.fromkeys(name for row in rows for name in row)
+    if len(names) * len(rows) > MAX_ATTRIBUTE_CELLS:
+        raise InputError(f"{path} has more than {MAX_ATTRIBUTE_CELLS:,} values. Remove properties.")
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    return Features(np.array(shapes, dtype=object), columns, _named_crs(path, document))
+
+
+def _named_crs(path: Path, document: dict[str, Any]) -> str | None:
+    match document.get("crs"):
+        case None:
+            return None
+        case {"properties": {"name": str(name)}} | str(name):
+            return name
+        case {"properties": {"code": code}}:
+            return f"EPSG:{code}"
+    raise InputError(f"{path} does not name its crs. Links are not followed: name an EPSG code.")
+
+
+def _choose(path: Path, names: list[str], layer: str | None) -> str:
+    if not names:
+        raise InputError(f"{path} holds no layer of shapes.")
+    chosen = [name for name in names if layer in (None, name, PurePosixPath(name).stem)]
+    if len(chosen) != 1:
+        listed = ", ".join(map(repr, names[:30]))
+        raise InputError(f"{path} has the layers {listed}. Name one, or save it on its own.")
+    return chosen[0]
+
+
+def _read_binary(path: Path, layer: str | None) -> Features:
+    suffix = path.suffix.lower()
+    check_size(path, path.stat().st_size, MAX_BINARY_BYTES)
+    with path.open("rb") as stream:
+        if not stream.read(16).startswith(_SIGNATURES[suffix]):
+            raise InputError(f"{path} is not a {suffix} file, whatever its name says.")
+    local = path.absolute()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of rings, which are repaired later
+            names = [name for name, kind in pyogrio.list_layers(local) if kind]
+            frame = pyogrio.read_dataframe(local, _choose(path, names, layer), on_invalid="fix")
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
+        raise InputError(f"{path} is damaged or incomplete ({error}).") from error
+    columns = {name: frame[name].tolist() for name in frame if name != frame.geometry.name}
+    return Features(frame.geometry.to_numpy(), columns, frame.crs)
+
+
+def _read_archive(path: Path, layer: str | None) -> Features:
+    members = [PurePosixPath(name) for name in check_archive(path, MAX_BINARY_BYTES)]
+    layers = [
+        str(member)
+        for member in members
+        if member.suffix.lower() in (".shp", ".gpkg", ".geojson") and member.name[0] != "."
+    ]
+    # With one file inside, `layer` is left to choose among that file's own layers.
+    main = PurePosixPath(_choose(path, layers, layer if len(layers) > 1 else None))
+    parts = _SHAPEFILE_PARTS if main.suffix.lower() == ".shp" else (main.suffix.lower(),)
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as archive:
+        try:
+            unpacked = {
+                member: Path(archive.extract(name, folder))
+                for name, member in zip(archive.namelist(), members, strict=True)
+                if (member.parent, member.stem) == (main.parent, main.stem)
+                and member.suffix.lower() in parts
+            }
+            return read_features(unpacked[main], layer if len(layers) == 1 else None)
+        except InputError as error:
+            raise InputError(str(error).replace(folder, str(path))) from error
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+            raise InputError(f"Cannot unpack {path} ({error}).") from error
