@@ -46,7 +46,7 @@ def source_files(path: FilePath) -> list[Path]:
 def _read(path: Path, mode: str | None) -> Graph:
     match _kind(path):
         case "osm":
-            from routeq.readers.osm import read_osm  # type: ignore[import-untyped, import-not-found, unused-ignore]
+            from routeq.readers.osm import read_osm
 
             return read_osm(path, mode or "drive")
         case "graphml":

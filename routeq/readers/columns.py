@@ -113,7 +113,7 @@ class Table:
 
     def after(self, names: Names, label: str) -> "Table":
         """This table with a column of free text cut down to the number that follows `label`."""
-        pattern = re.compile(re.escape(plain(label)) + r"[\s:=]*(\d(?:[\d.,' ]*\d)?)(.{0,3})")
+        pattern = re.compile(re.escape(plain(label)) + r"[\s:=]*(\d(?:[\d.,' ]*\d)?)(?=(.{0,3}))")
         cells = []
         for row, text in enumerate(map(plain, self._cells(names))):
             found = pattern.findall(text)

@@ -70,7 +70,9 @@ def _oneway(table: Table, tails: list[str], heads: list[str]) -> NDArray[np.bool
         raise table.lacks(f"column 'oneway' (yes or no) to say what {title!r} means")
     # Transport models, which call the ends A and B, list each direction of a road as its own link.
     is_model = table.find(_FROM) == table.find("a_node")
-    listed_twice = is_model and {*zip(tails, heads, strict=True)} == {*zip(heads, tails, strict=True)}
+    listed_twice = is_model and {*zip(tails, heads, strict=True)} == {
+        *zip(heads, tails, strict=True)
+    }
     return np.full(len(table), listed_twice)
 
 

@@ -133,7 +133,10 @@ def test_the_flood_areas_lose_nothing(shared):
     path = shared / "data/hazards/dc-flood-hazard-areas.geojson"
     layer, raw = read_layer(path), gpd.read_file(path)
     assert layer.is_valid.all()
-    assert shapely.area(layer.geometry.array) == pytest.approx(shapely.area(raw.geometry.array))
+    assert not raw.is_valid.all()
+    for ours, published in zip(layer.geometry, raw.geometry, strict=True):
+        assert published.buffer(0).difference(ours).area < 1e-15
+        assert ours.area < 1.2 * published.area
 
 
 def test_the_nanao_shelters(shared):

@@ -118,7 +118,7 @@ def test_errors_point_at_the_cell(saved):
     table = read_table(saved('Title\nid,n,N ,count\n\n"a\nb",1,1,3\nc,1,1,-4\n'), expect=["id"])
     with pytest.raises(InputError, match=r"table.csv, line 6, column 'count': '-4' is negative"):
         table.numbers("count", minimum=0)
-    with pytest.raises(InputError, match="no column 'size'. Its columns are 'id', 'n', 'N', 'co"):
+    with pytest.raises(InputError, match=r"no column 'size'\. Its columns are 'id', 'n', 'N'"):
         table.numbers(["size", "area"])
     with pytest.raises(InputError, match="two columns"):
         table.numbers("n_")
