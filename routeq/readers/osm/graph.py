@@ -56,7 +56,7 @@ def street_graph(path: Path, mode: str) -> nx.MultiDiGraph:
     graph = nx.MultiDiGraph(crs="epsg:4326", simplified=True, mode=mode, credit=CREDIT)
     _add_nodes(graph, segments)
     _add_edges(graph, segments, ways, profiles)
-    graph.graph["places"] = named_places(extract)
+    graph.graph["places"] = named_places(extract, ways)
     graph.graph["restrictions"], counts["restriction"] = forbidden_paths(graph, extract, mode)
     counts["barrier"] = sum(node in graph for node in barriers)
     counts["clipped"] = _count_clipped(ways)

@@ -1,10 +1,12 @@
-"""The named things and addresses of a map. Streets' names are on the edges instead."""
+"""The named things and addresses of a map. The names of usable streets are on the edges instead."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import shapely
 
+from routeq.geo import Floats
+from routeq.readers.osm.access import USUAL_CLASSES
 from routeq.readers.osm.extract import PLACE_KEYS, Extract, Way
 from routeq.readers.osm.tags import Tags
 
@@ -21,7 +23,7 @@ KIND_KEYS = (
 KINDS_BY_KEY = {"shop", "office", "building"}
 
 
-def named_places(extract: Extract) -> list[Place]:
+def named_places(extract: Extract, usable: list[Way]) -> list[Place]:
     places = [
         (name, kind, node.x, node.y) for node in extract.nodes for name, kind in _names(node.tags)
     ]
@@ -32,7 +34,17 @@ def named_places(extract: Extract) -> list[Place]:
     for tags, outline in outlined:
         if point := _point_within(outline):
             places += [(name, kind, *point) for name, kind in _names(tags)]
-    return list(dict.fromkeys(places))
+    return list(dict.fromkeys([*places, *_other_streets(extract, usable)]))
+
+
+def _other_streets(extract: Extract, usable: list[Way]) -> Iterator[Place]:
+    """Streets closed to the mode: a driver may still ask for the way to a pedestrian street."""
+    on_edges = {way.tags.get("name") for way in usable} | {None}
+    for way in extract.ways.values():
+        is_street = way.tags.get("highway") in USUAL_CLASSES["walk"] and not _is_named_area(way)
+        if is_street and way.tags.get("name") not in on_edges and len(xy := _points(way)):
+            x, y = xy[len(xy) // 2].tolist()
+            yield way.tags["name"], "street", x, y
 
 
 def _is_named_area(way: Way) -> bool:
@@ -63,10 +75,13 @@ def _kind(tags: Tags) -> str:
     return (key if plain else tags[key]).replace("_", " ")
 
 
+def _points(way: Way) -> Floats:
+    xy = np.frombuffer(way.xy).reshape(-1, 2)
+    return xy[~np.isnan(xy[:, 0])]
+
+
 def _point_within(outline: list[Way]) -> tuple[float, float] | None:
-    lines = [np.frombuffer(way.xy).reshape(-1, 2) for way in outline]
-    lines = [xy[~np.isnan(xy[:, 0])] for xy in lines]
-    shapes = [shapely.linestrings(xy) for xy in lines if len(xy) > 1]
+    shapes = [shapely.linestrings(xy) for xy in map(_points, outline) if len(xy) > 1]
     if not shapes:
         return None
     area = shapely.polygonize(shapes)

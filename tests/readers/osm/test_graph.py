@@ -53,7 +53,9 @@ def test_places(osm_file):
     school = {"amenity": "school", "name": "Koulu", "name:en": "School"}
     house = {"addr:street": "Main", "addr:housenumber": "4;6"}
     ways = [([1, 2], f"{ROAD} name=Main"), ([11, 13, 33, 31, 11], school)]
+    ways += [([6, 7, 8], "highway=pedestrian name=Mall"), ([2, 3], "highway=footway name=Main")]
     assert set(read_osm(osm_file(ways, {5: house}), "drive").graph["places"]) == {
+        ("Mall", "street", 0.007, 0),
         ("Koulu", "school", 0.002, 0.002),
         ("School", "school", 0.002, 0.002),
         ("Main 4", "address", 0.005, 0),
