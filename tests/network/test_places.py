@@ -1,0 +1,92 @@
+import random
+
+import numpy as np
+import pytest
+import shapely
+
+import routeq
+from routeq.geo import metres_per_unit
+from tests.graphs import streets
+
+
+@pytest.fixture(scope="module")
+def helsinki(samples):
+    return routeq.open(samples / "helsinki.osm.pbf", mode="walk")
+
+
+@pytest.fixture(scope="module")
+def town():
+    graph = streets({"a": (0, 0), "b": (500, 0), "c": (2000, 0), "d": (2500, 0)}, ["abcd"])
+    for u, v, name in [
+        ("a", "b", "High Street"),
+        ("c", "d", "High Street"),
+        ("b", "c", "Søndre Allé"),
+    ]:
+        graph[u][v][0]["name"] = graph[v][u][0]["name"] = name
+    graph.nodes["d"]["name"] = "Harbour"
+    graph.graph["places"] = [("École Sainte-Marie", "school", 100, 20), ("b", "shop", 2200, 0)]
+    return routeq.Router(graph)
+
+
+@pytest.mark.parametrize(
+    ("place", "x"),
+    [
+        ("ecole sainte marie", 100),
+        ("  HARBOUR ", 2500),
+        ("b", 500),  # an id comes before a name
+        ("C", 2000),
+        ("700,3", 700),
+        ("(700.5; -3)", 700.5),
+        ([700, 3], 700),
+        (np.array([700, 3]), 700),
+        (shapely.Point(700, 3), 700),
+    ],
+)
+def test_ways_to_name_a_place(town, place, x):
+    assert town.route("a", place).length_m == pytest.approx(x)
+
+
+def test_a_street_is_found_near_its_middle(town):
+    assert town.route("a", "sondre alle").length_m == pytest.approx(1250, abs=100)
+
+
+@pytest.mark.parametrize(
+    ("place", "message"),
+    [
+        ("Harbor", "Did you mean 'Harbour'"),
+        ("sainte", "Did you mean 'École Sainte-Marie'"),
+        ("high street", r"names 2 places: street at \d.*; street at \d"),
+        ("zzz", "No place called 'zzz'"),
+        ("", "No place called"),
+        (None, "not a node"),
+        (7, "not a node"),
+        ((1, 2, 3), "not a node"),
+        ((float("nan"), 0), "not a position"),
+        ("x" * 5000, "too long"),
+    ],
+)
+def test_a_bad_place_gets_a_message(town, place, message):
+    with pytest.raises(routeq.PlaceError, match=message):
+        town.route("a", place)
+
+
+def test_swapped_and_far_coordinates_are_refused_with_the_distance(helsinki):
+    with pytest.raises(routeq.PlaceError, match=r"4,\d{3}\.\d km .* Swapped.*60.170000,24.940000"):
+        helsinki.route((24.94, 60.17), (60.17, 24.95))
+    with pytest.raises(routeq.PlaceError, match=r"1\d\.\d km from the nearest street[^.]*\.$"):
+        helsinki.route("60.3,24.94", (60.17, 24.95))
+
+
+def test_real_names_ignore_case_and_accents(helsinki):
+    assert helsinki.places.find("YRJONKATU") == helsinki.places.find("Yrjönkatu")
+
+
+def test_snapping_finds_the_street_that_shapely_finds_nearest(helsinki):
+    network, rng = helsinki.network, random.Random(0)
+    lines = shapely.multilinestrings(network.shapes(np.arange(len(network.tail))))
+    for _ in range(40):
+        lat, lon = rng.uniform(60.163, 60.18), rng.uniform(24.93, 24.96)
+        scale = metres_per_unit(lat, on_earth=True)
+        in_metres = shapely.transform(lines, scale.__mul__)
+        [spot] = helsinki.places.find((lat, lon))
+        assert spot.snap_m == pytest.approx(in_metres.distance(shapely.Point(scale * (lon, lat))))

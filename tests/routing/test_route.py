@@ -1,0 +1,139 @@
+"""Starts and goals in mid-street, via points, geometry and directions."""
+
+import json
+import math
+import random
+
+import networkx as nx
+import pytest
+import shapely
+
+import routeq
+from routeq.geo import distance_m
+from tests.graphs import streets
+
+pytestmark = pytest.mark.kernels
+
+SQUARE = {"a": (0, 0), "b": (100, 0), "c": (100, 100), "d": (0, 100)}
+
+
+def test_a_start_in_mid_street_snaps_to_the_street_and_keeps_its_direction():
+    router = routeq.Router(streets(SQUARE, one_way=["abcda"]))
+    assert router.route((30, -4), (60, 3)).length_m == pytest.approx(30)
+    route = router.route((30, -4), (10, 3))
+    assert route.length_m == pytest.approx(380)
+    assert route.snap_m == pytest.approx([4, 3])
+    assert route.nodes == list("bcda")
+    assert list(route.geometry.coords) == [(30, 0), (100, 0), (100, 100), (0, 100), (0, 0), (10, 0)]
+
+
+def test_totals_and_drawing_use_the_parallel_edge_that_was_taken():
+    graph = streets(SQUARE)
+    bend = shapely.LineString([(100, 0), (50, 120), (0, 0)])  # drawn from the other end
+    graph.add_edge("a", "b", length=100, travel_time=100)
+    graph.add_edge("a", "b", length=260, travel_time=20, geometry=bend)
+    graph.add_edge("a", "a", length=0, travel_time=0)
+    quick, short = (routeq.Router(graph, weight).route("a", "b") for weight in ("time", "length"))
+    assert (quick.length_m, quick.time_s, quick.geometry) == (260, 20, bend.reverse())
+    assert (short.length_m, short.time_s, short.geometry.length) == (100, 100, 100)
+
+
+def test_a_trip_to_the_same_place_is_empty():
+    route = routeq.Router(streets(SQUARE, ["ab"])).route("a", "a")
+    assert (route.nodes, route.length_m, route.geometry.length) == (["a"], 0, 0)
+    assert [step.maneuver for step in route.steps] == ["arrive"]
+
+
+@pytest.mark.parametrize(("mode", "length"), [("drive", 400), ("walk", 60)])
+def test_only_walkers_turn_round_at_a_via_point(mode, length):
+    router = routeq.Router(streets(SQUARE, ["abcda"], mode=mode))
+    assert router.route("a", "a", via=[(30, 0)]).length_m == pytest.approx(length)
+
+
+def test_a_car_dodges_a_restriction_at_a_dead_end_and_not_in_mid_street():
+    nodes = {"a": (0, 0), "b": (100, 0), "m": (110, 0), "e": (200, 0), "c": (100, 100)}
+    no_left = [[("a", "b", 0), ("b", "c", 0)]]
+    router = routeq.Router(streets(nodes, ["abme", "bc"], restrictions=no_left))
+    route = router.route("a", "c")
+    assert route.nodes == list("abmembc")
+    assert [step.modifier for step in route.steps[1:-1]] == ["uturn", "right"]
+
+
+STUB = SQUARE | {"s": (40, 30), "t": (60, 30)}
+
+
+def test_a_cut_off_stub_gives_way_to_a_street_close_by():
+    router = routeq.Router(streets(STUB, ["abcda", "st"]))
+    assert router.route((50, 28), "b").length_m == pytest.approx(50)
+    assert router.route("b", (50, 28)).snap_m == pytest.approx([0, 28])
+    assert router.policy(["b"]).cost((50, 28)) == router.policy([(50, 28)]).cost("b") == 50
+    assert router.route((45, 28), (55, 28)).length_m == pytest.approx(10)
+    with pytest.raises(routeq.NoRouteError, match="No route from s to b"):
+        router.route("s", "b")
+
+
+def test_no_street_is_snapped_to_across_a_closure():
+    router = routeq.Router(streets(STUB, ["abcda", "st"]))
+    router.close(shapely.box(30, 10, 70, 12))
+    assert router.route((45, 28), "b").geometry.coords[0] == pytest.approx((0, 28))
+    router.close(shapely.box(20, 5, 80, 50).difference(shapely.box(25, 15, 75, 45)))
+    with pytest.raises(routeq.NoRouteError):
+        router.route((45, 28), "b")
+
+
+def test_a_street_cut_off_by_closures_is_not_left_by_jumping():
+    router = routeq.Router(streets(SQUARE, ["abcda"]))
+    router.close([shapely.box(10, -1, 12, 1), shapely.box(40, -1, 42, 1)])
+    with pytest.raises(routeq.NoRouteError, match="closed"):
+        router.route((25, 1), "c")
+
+
+def test_a_sealed_room_has_no_route(tmp_path):
+    (tmp_path / "floor.txt").write_text("cell_m = 1\n########\n#..#...E\n#..#...#\n########\n")
+    router = routeq.open(tmp_path / "floor.txt")
+    assert router.policy().cost((2, 1)) == math.inf
+    assert router.policy().route((4, 1)).length_m == 3
+    with pytest.raises(routeq.PlaceError, match="in a wall"):
+        router.route((3, 1), "E")
+
+
+def test_directions_name_turns_streets_and_the_roundabout_exit():
+    nodes = {"a": (0, 0), "b": (0, 100), "n": (0, 200), "w": (100, 100), "s": (120, 80)}
+    nodes |= {"e": (140, 100), "t": (120, 120), "x": (120, 0), "z": (240, 100)}
+    graph = streets(nodes, ["abn", "bw", "sx", "ez"], ["wsetw"])
+    for u, v, name in [("a", "b", "Elm Road"), ("b", "w", "Oak Lane"), ("e", "z", "Ash Way")]:
+        graph[u][v][0]["name"] = name
+    for u, v in ["ws", "se", "et", "tw"]:
+        graph[u][v][0]["junction"] = "roundabout"
+    assert [str(step) for step in routeq.Router(graph).route("a", "z").steps] == [
+        "Head up on the plan along Elm Road",
+        "Turn right onto Oak Lane",
+        "Enter the roundabout, and take exit 2 onto Ash Way",
+        "Arrive at z",
+    ]
+
+
+def test_left_and_right_on_a_floor_are_as_drawn(tmp_path):
+    (tmp_path / "floor.txt").write_text("#######\n#A....#\n#####.#\n#####.#\n#####E#\n")
+    steps = routeq.open(tmp_path / "floor.txt").route("A", "E").steps
+    assert [str(step) for step in steps[:2]] == ["Head right on the plan", "Turn right"]
+
+
+def test_a_network_of_times_alone_has_no_lengths_or_geometry():
+    graph = nx.DiGraph([("a", "b", {"travel_time": 5})])
+    found = json.loads(json.dumps(routeq.Router(graph).route("a", "b").to_dict(), allow_nan=False))
+    assert (found["time_s"], found["length_m"], found["geometry"]) == (5, None, None)
+
+
+@pytest.mark.parametrize("mode", ["drive", "walk"])
+def test_steps_geometry_and_totals_agree_in_helsinki(samples, mode):
+    router, rng = routeq.open(samples / "helsinki.osm.pbf", mode=mode), random.Random(1)
+    for _ in range(40):
+        places = [(rng.uniform(60.166, 60.172), rng.uniform(24.938, 24.951)) for _ in range(2)]
+        route = router.route(*places)
+        points = shapely.get_coordinates(route.geometry)
+        drawn = distance_m(points[:-1], points[1:], on_earth=True).sum()
+        assert drawn == pytest.approx(route.length_m, rel=1e-3)
+        assert sum(step.length_m for step in route.steps) == pytest.approx(route.length_m)
+        assert sum(step.time_s for step in route.steps) == pytest.approx(route.time_s)
+        assert router.policy(places[1:]).cost(places[0]) == pytest.approx(route.time_s)
