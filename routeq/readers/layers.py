@@ -1,5 +1,6 @@
 """Points, lines and areas with their attributes, from the files that agencies publish."""
 
+from collections import Counter
 from typing import Any
 
 import geopandas as gpd
@@ -56,10 +57,10 @@ def table_layer(table: Table, *, on_earth: bool = True, crs: Any = None) -> gpd.
         shapes, crs = shapely.points(xy), 4326 if in_degrees else crs
     else:
         raise table.lacks("positions (lat and lon, x and y, or wkt)")
-    titles = [title for title in table.header if title]
+    uses = Counter(table.header)
     frame = gpd.GeoDataFrame(
         # A title used twice is left out, so that asking for it gives an error and not a guess.
-        {t: table.text(t, blank_ok=True) for t in titles if titles.count(t) == 1},
+        {t: cells for t, cells in zip(table.header, table.columns, strict=True) if uses[t] == 1},
         index=table.lines,
     )
     frame.attrs.update(source=table.source, separator=table.separator, row_word=table.row_word)

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
@@ -93,4 +94,4 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.") from error
     if "\0" in text:
         raise InputError(f"{path} is damaged, or is not a text file. Save it as UTF-8 text.")
-    return text
+    return unicodedata.normalize("NFC", text)  # An id with an accent must match across files.

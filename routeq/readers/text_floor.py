@@ -16,7 +16,7 @@ from routeq.readers.source import read_text
 from routeq.readers.spelling import number
 
 WALL, FLOOR, EXIT, FIRE = "#", ".", "E", "F"
-MAX_SYMBOLS = 500
+MAX_SYMBOLS = 200
 _MOST_UNNAMED_CELLS = 9  # a letter on more cells than this may be meant as a wall
 
 _SETTINGS = ("cell_m", "credit")

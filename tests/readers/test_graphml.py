@@ -59,3 +59,13 @@ def test_bad_files(tmp_path):
         path.write_text(text)
         with pytest.raises(routeq.InputError, match="cut short, or is not GraphML"):
             routeq.read(path)
+
+
+def test_streets_survive_osmnx(shared, tmp_path):
+    streets = routeq.read(shared / "data/osm/singapore-bayfront.osm.pbf")
+    ox.save_graphml(streets, tmp_path / "g.graphml")
+    again = routeq.read(tmp_path / "g.graphml")
+    assert again.graph["restrictions"]
+    assert again.graph == streets.graph
+    assert dict(again.nodes) == dict(streets.nodes)
+    assert dict(again.edges) == dict(streets.edges)

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import unicodedata
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -42,6 +43,7 @@ def assert_clean(table):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("\n", "\r\n").encode("cp1252"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t").encode("utf-16"),
