@@ -26,7 +26,7 @@ def in_space(xy: ArrayLike, *, on_earth: bool) -> Floats:
         return np.stack([x, y, np.zeros_like(x)], axis=-1)
     lon, lat = np.radians(x), np.radians(y)
     unit = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    return EARTH_RADIUS_M * np.stack(unit, axis=-1)
+    return np.asarray(EARTH_RADIUS_M * np.stack(unit, axis=-1))
 
 
 def distance_m(a: ArrayLike, b: ArrayLike, *, on_earth: bool) -> Floats:
@@ -42,7 +42,7 @@ def metres_per_unit(y: float, *, on_earth: bool) -> Floats:
     """How long one unit of x and one of y are, around the height `y`."""
     if not on_earth:
         return np.ones(2)
-    return METRES_PER_DEGREE * np.array([max(np.cos(np.radians(y)), 1e-6), 1.0])
+    return np.array([METRES_PER_DEGREE * max(np.cos(np.radians(y)), 1e-6), METRES_PER_DEGREE])
 
 
 def widened(shape: Shape, radius_m: float, *, on_earth: bool) -> Shape:

@@ -13,6 +13,8 @@ def sample(name: str) -> Path:
     """The path of a sample, such as `office.txt`."""
     path = FOLDER / name
     if not path.is_file():
-        known = ", ".join(sorted(p.name for p in FOLDER.glob("*") if p.suffix != ".md"))
+        known = ", ".join(
+            sorted(p.name for p in FOLDER.glob("*") if p.suffix not in (".md", ".py"))
+        )
         raise InputError(f"There is no sample {name!r}. Choose from {known}.")
     return path
