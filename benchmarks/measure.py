@@ -36,5 +36,10 @@ def median_ms(times: Iterable[float]) -> float:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("", "| " + " | ".join(header) + " |", "|---" * len(header) + "|", sep="\n")
     for row in rows:
-        cells = (f"{cell:,.{(cell < 1) + (cell < 10) + (cell < 100)}f}" if isinstance(cell, float) else str(cell) for cell in row)
+        cells = (
+            f"{cell:,.{(cell < 1) + (cell < 10) + (cell < 100)}f}"
+            if isinstance(cell, float)
+            else str(cell)
+            for cell in row
+        )
         print("| " + " | ".join(cells) + " |", flush=True)

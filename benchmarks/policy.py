@@ -52,5 +52,8 @@ def compare(path: str, mode: str, radius_m: float) -> list:
 if __name__ == "__main__":
     print_table(
         ["Network", "policy, ms", "scipy", "edsger", "Gain", "close and cost, ms", "Gain on scipy"],
-        [compare("osm/porto-portugal.osm.pbf", "walk", 50), compare("grids/16room_000.map", "walk", 2)],
+        [
+            compare("osm/porto-portugal.osm.pbf", "walk", 50),
+            compare("grids/16room_000.map", "walk", 2),
+        ],
     )

@@ -1,42 +1,29 @@
 """Prioritized sweeping over the whole network: back up states in order of value until none changes.
 
-The order need only be rough, because a state that improves is queued again. So the queue is a
-window of buckets, which beats a heap by more than the repeated work costs. States beyond the window
-wait in one more list, and the window moves on to them when it runs dry.
+The order need only be rough, because a state that improves is queued again. So each round takes all
+queued states within a band above the lowest value. That repeats a tenth of the work, but needs no
+heap and few branches, which makes it several times faster.
 """
 
 import numpy as np
+from numpy import uint32
 
 from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Floats, Index, Indices, Links, Moves
 from routeq.kernels.jit import inline, kernel
-
-BUCKETS = 1024  # the list after the last bucket holds the states beyond the window
-
-
-@inline
-def _unlink(ring: Indices, state: Index) -> None:
-    before, after = ring[state, 0], ring[state, 1]
-    ring[before, 1] = after
-    ring[after, 0] = before
-    ring[state, 0] = ring[state, 1] = state
-
-
-@inline
-def _append(ring: Indices, anchor: Index, state: Index) -> None:
-    """Move a state to the end of a list. A state in no list is a ring of one."""
-    _unlink(ring, state)
-    last = ring[anchor, 0]
-    ring[last, 1] = ring[anchor, 0] = state
-    ring[state, 0], ring[state, 1] = last, anchor
+from routeq.kernels.prefetch import prefetch
 
 
 @kernel
 def empty_queue(states: int) -> Indices:
-    """Doubly linked rings: a row for each state, then an anchor for each list."""
-    ring = np.empty((states + BUCKETS + 1, 2), np.uint32)
-    for row in range(len(ring)):
-        ring[row, 0] = ring[row, 1] = row
-    return ring
+    """Row 0 lists the queued states. Row 1 flags them, and ends with their count."""
+    return np.zeros((2, states + 1), uint32)
+
+
+@inline
+def _enqueue(queue: Indices, state: Index) -> None:
+    queue[0, queue[1, -1]] = state
+    queue[1, -1] += 1 - queue[1, state]
+    queue[1, state] = 1
 
 
 @kernel
@@ -47,46 +34,52 @@ def sweep(
     goal_values: Floats,
     value: Floats,
     choice: Links,
-    ring: Indices,
-    usual_width: float,
+    queue: Indices,
+    usual_band: float,
 ) -> None:
     """Spread the goals' values, and those of any states already queued. Leaves the queue empty."""
     first_in, source, edge = moves.first_in, moves.source, moves.edge
-    states = len(value)
-    beyond = states + BUCKETS
     for goal in range(len(goal_states)):
         state = goal_states[goal]
         if goal_values[goal] < value[state]:
             value[state], choice[state] = goal_values[goal], FIRST_GOAL - goal
-            _append(ring, beyond, state)
+            _enqueue(queue, state)
 
-    width = usual_width
-    while ring[beyond, 1] != beyond:
-        lowest, waiting, state = np.inf, 0, ring[beyond, 1]
-        while state != beyond:
-            lowest, waiting, state = min(lowest, value[state]), waiting + 1, ring[state, 1]
-        per_cost, state = 1 / width, ring[beyond, 1]
-        while state != beyond:
-            following, bucket = ring[state, 1], (value[state] - lowest) * per_cost
-            if bucket < BUCKETS:
-                _append(ring, np.uint32(states + int(bucket)), state)
-            state = following
-
-        backups = 0
-        for anchor in range(states, beyond):
-            while ring[anchor, 1] != anchor:
-                state = ring[anchor, 1]
-                _unlink(ring, state)
-                backups += 1
-                onward = value[state]
-                for move in range(first_in[state], first_in[np.uint32(state + 1)]):
-                    q, earlier = cost[edge[move]] + onward, source[move]
-                    if q < value[earlier]:
-                        value[earlier], choice[earlier] = q, move
-                        bucket = min((q - lowest) * per_cost, BUCKETS)
-                        _append(ring, np.uint32(states + int(bucket)), earlier)
-        # Very uneven costs would have the waiting list scanned again and again for little work.
-        width = width * 4 if backups * 8 < waiting else max(usual_width, width / 4)
+    waiting, is_waiting, size = queue[0], queue[1], int(np.int64(queue[1, -1]))
+    due, better, better_q = np.empty_like(waiting), np.empty_like(edge), np.empty(len(edge))
+    band = usual_band
+    while size > 0:
+        lowest = np.inf
+        for index in range(size):
+            lowest = min(lowest, value[waiting[index]])
+        # Lists are filled by always writing, and counting only what belongs.
+        kept = taken = found = 0
+        for index in range(size):
+            state = waiting[index]
+            is_due = value[state] <= lowest + band
+            due[uint32(taken)] = waiting[uint32(kept)] = state
+            taken, kept = taken + is_due, kept + 1 - is_due
+        for index in range(taken):
+            state = due[index]
+            is_waiting[state], onward = 0, value[state]
+            for move in range(first_in[state], first_in[uint32(state + 1)]):
+                q = cost[edge[move]] + onward
+                better[uint32(found)], better_q[uint32(found)] = move, q
+                found += q < value[source[move]]
+        size = kept
+        for index in range(found):
+            move, q = better[index], better_q[index]
+            state = source[move]
+            if q < value[state]:
+                value[state], choice[state], waiting[uint32(size)] = q, move, state
+                size, is_waiting[state] = size + 1 - is_waiting[state], 1
+                ahead = first_in[state]
+                prefetch(source, ahead)
+                prefetch(edge, ahead)
+                prefetch(cost, ahead)  # edges are in much the same order as moves
+        # Very uneven costs would have the queue scanned again and again for little work.
+        band = band * 2 if taken * 16 < kept else max(usual_band, band / 2)
+    queue[1, -1] = 0
 
 
 @kernel
@@ -99,11 +92,11 @@ def forget(
     goal_values: Floats,
     value: Floats,
     choice: Links,
-    ring: Indices,
+    queue: Indices,
 ) -> None:
     """Drop the values that rested on changed edges or goals, and queue what `sweep` must redo."""
     first_in, source = moves.first_in, moves.source
-    lost = np.empty(len(value), np.uint32)
+    lost = np.empty(len(value), uint32)
     count = 0
     for goal in range(len(goal_states)):
         state = goal_states[goal]
@@ -124,17 +117,16 @@ def forget(
             if choice[source[move]] == move:
                 choice[source[move]], lost[count], count = NO_WAY, source[move], count + 1
 
-    beyond = len(value) + BUCKETS
     for index in range(count):
         state = lost[index]
         for out in range(moves.first_out[state], moves.first_out[state + 1]):
             target = moves.target[moves.leaving[out]]
             if value[target] < np.inf:
-                _append(ring, beyond, target)
+                _enqueue(queue, target)
     for edge in changed:
         for target in range(moves.first_state[head[edge]], moves.first_state[head[edge] + 1]):
             if value[target] < np.inf:
-                _append(ring, beyond, np.uint32(target))
+                _enqueue(queue, uint32(target))
 
 
 @kernel
@@ -143,7 +135,7 @@ def follow(moves: Moves, choice: Links, state: int) -> tuple[Indices, int]:
     steps, at = 0, state
     while choice[at] >= 0:
         steps, at = steps + 1, moves.target[choice[at]]
-    edges = np.empty(steps, np.uint32)
+    edges = np.empty(steps, uint32)
     for step in range(steps):
         edges[step], state = moves.edge[choice[state]], moves.target[choice[state]]
     return edges, FIRST_GOAL - choice[at]

@@ -30,7 +30,7 @@ class Values:
         self.value = np.full(states, np.inf)
         self.choice = np.full(states, NO_WAY, np.int32)
         self._queue = empty_queue(states)
-        self._width = _bucket_width(cost)
+        self._band = _usual_band(cost)
         self._sweep(cost, goals)
 
     def repair(self, cost: Floats, changed: Indices, goals: Ends) -> None:
@@ -44,11 +44,11 @@ class Values:
         return follow(self.network.moves, self.choice, int(state))
 
     def _sweep(self, cost: Floats, goals: Ends) -> None:
-        sweep(self.network.moves, cost, *goals, self.value, self.choice, self._queue, self._width)
+        sweep(self.network.moves, cost, *goals, self.value, self.choice, self._queue, self._band)
 
 
-def _bucket_width(cost: Floats) -> float:
-    """About one usual edge: wider buckets repeat work, and narrower ones stand empty."""
+def _usual_band(cost: Floats) -> float:
+    """Two usual edges: a wider band repeats work, and a narrower one takes more rounds."""
     sample = cost[:: len(cost) // 500 + 1]
     sample = np.sort(sample[(sample > 1e-100) & (sample < np.inf)])
-    return float(sample[len(sample) // 2]) if len(sample) else 1.0
+    return 2 * float(sample[len(sample) // 2]) if len(sample) else 1.0
