@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,62 @@ def samples():
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["ROUTEQ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process: `status, out, err = cli("route", file, "A", "G")`."""
+    from routeq.cli import main
+
+    def run(*arguments):
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="module")  # no wider: playwright's event loop would get in others' way
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    names = "chromium", "chromium-browser", "google-chrome"
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip(f"no browser to open pages in: install one of {', '.join(names)}")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_page(chromium):
+    """Opens a file or a loopback address, and returns playwright's page.
+
+    The test fails on any console error, or any request beyond that file or server.
+    """
+    context, faults = chromium.new_context(viewport={"width": 1200, "height": 800}), []
+
+    def open_page(target):
+        is_file = isinstance(target, Path)
+        url = target.as_uri() if is_file else target
+        home = url if is_file else "/".join(url.split("/")[:3]) + "/"
+
+        def guard(route):
+            if route.request.url.startswith(home):
+                route.continue_()
+            else:
+                faults.append(f"outside request: {route.request.url}")
+                route.abort()
+
+        page = context.new_page()
+        page.route("**/*", guard)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.goto(url)
+        assert not faults
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
 
 
 @pytest.hookimpl(wrapper=True)

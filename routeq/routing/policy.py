@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from routeq.routing.trips import usable
 from routeq.routing.way_out import Inside, lead_out
 
 if TYPE_CHECKING:
+    from routeq.render.map import Map
     from routeq.routing.router import Router
 
 
@@ -70,6 +71,12 @@ class Policy:
             choice = self._values.choice[free]
             edges = np.where(choice >= 0, moves.edge[np.maximum(choice, 0)].astype(np.int32), -1)
             return self._values.value[free], edges
+
+    def to_map(self, **options: Any) -> "Map":
+        """A folium map of the costs and directions, offline. docs/maps.md lists the options."""
+        from routeq.render.routes import policy_map
+
+        return policy_map(self, **options)
 
     def _when(self) -> float:
         return time.time() if self._depart is None else self._depart

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -16,6 +16,9 @@ from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
 from routeq.routing.directions import Step, directions
 from routeq.routing.legs import Path, Piece
+
+if TYPE_CHECKING:
+    from routeq.render.map import Map
 
 
 class Route:
@@ -83,6 +86,12 @@ class Route:
     def steps(self) -> list[Step]:
         """Turn-by-turn directions."""
         return directions(self)
+
+    def to_map(self, **options: Any) -> "Map":
+        """A folium map that opens offline. docs/maps.md lists the options."""
+        from routeq.render.routes import route_map
+
+        return route_map(self, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """The route as plain data, ready for JSON."""

@@ -1,0 +1,3 @@
+from routeq.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,65 @@
+"""The command line. Each command is one module, which imports heavy libraries only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from routeq.cli import output
+from routeq.cli.demo import demo
+from routeq.cli.download import download
+from routeq.cli.escape import escape
+from routeq.cli.options import as_parser_expects
+from routeq.cli.route import route
+from routeq.errors import RouteqError
+
+COMMANDS = (
+    demo,
+    route,
+    escape,
+    download,
+)
+
+FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # the last two as shells report those signals
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Every error becomes a message here."""
+    typed = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        status = _app()(as_parser_expects(typed), prog_name="routeq", standalone_mode=False)
+        sys.stdout.flush()
+    except RouteqError as error:
+        output.error(str(error))
+        return FAILED
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "routeq")
+        output.error(f"{error.format_message().rstrip('.')}. See `{command} --help`.")
+        return error.exit_code
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except OSError as error:
+        output.error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        return FAILED
+    except MemoryError:
+        output.error("There is not enough memory for this. Try a smaller map.")
+        return FAILED
+    return int(status or 0)
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        help="Routes and evacuation on streets and building floors. Start with `routeq demo`.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for command in COMMANDS:
+        app.command()(command)
+    return app

@@ -1,0 +1,63 @@
+"""`routeq demo`. A scene is a function that writes its pages into a folder and tells its result."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import routeq
+from routeq.cli import describe, escape, output
+from routeq.samples import sample
+
+OFFICE_FIRE = "POLYGON ((19.6 4.3, 23.4 4.3, 23.4 7.6, 19.6 7.6, 19.6 4.3))"
+
+
+def a_to_g(folder: Path) -> Path:
+    """Thirteen places and nineteen roads"""
+    with output.progress():
+        route = routeq.open(sample("a-to-g.edges.csv"), weight="length").route("A", "G")
+        route.to_map().save(page := folder / "a-to-g.html")
+    describe.headline(route)
+    return page
+
+
+def office_fire(folder: Path) -> Path:
+    """A made-up office, with a fire in the corridor to the north exit"""
+    rooms = ["Boardroom", "Accounts", "Kitchen", "Library", "Canteen"]
+    with output.progress():
+        policy = routeq.open(sample("office.txt")).policy(avoid=OFFICE_FIRE, pessimism=0.5)
+        ways = escape.ways_out(policy, rooms)
+        drawn = policy.to_map(starts=rooms, title="Ways out of an office on fire")
+        drawn.save(page := folder / "office-fire.html")
+    escape.show_ways(ways)
+    return page
+
+
+def helsinki(folder: Path) -> Path:
+    """A walk in central Helsinki, between places that the map names"""
+    with output.progress():
+        router = routeq.open(sample("helsinki.osm.pbf"), mode="walk")
+        route = router.route("Kiasma", "Helsingin tuomiokirkko")
+        route.to_map().save(page := folder / "helsinki.html")
+    describe.headline(route)
+    return page
+
+
+SCENES = (
+    a_to_g,
+    office_fire,
+    helsinki,
+)
+
+
+def demo(
+    out: Annotated[Path, Option("--out", metavar="DIR", help="The folder for the maps.")] = Path(
+        "routeq-demo"
+    ),
+) -> None:
+    """Run the samples, offline, and write their maps."""
+    for number, scene in enumerate(SCENES, 1):
+        output.say(f"{number}. {scene.__doc__}", "bold cyan")
+        describe.written(scene(out))
+        output.say()
+    output.say("Open the pages in a browser. `routeq route --help` shows how to use your own map.")

@@ -1,0 +1,52 @@
+"""Results in words, for the commands that share them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from routeq.cli.output import say, table
+from routeq.render import units
+
+if TYPE_CHECKING:
+    from routeq.network.network import Network
+    from routeq.network.snapping import Spot
+    from routeq.routing.route import Route
+
+NOTABLE_SNAP_M = 25.0  # about the way from a house's middle to its street
+MOST_NODES = 20
+MOST_NOTES = 3
+
+
+def headline(route: "Route") -> None:
+    summary = units.length_and_time(route.length_m, route.time_s)
+    say(f"{route.stops[0].label} to {route.goal}: {summary} ({route.network.mode})", "bold")
+    # Ids mean something to people only where they chose them.
+    if not route.network.cell_m and "highway" not in route.network.edge_texts:
+        nodes = [str(node) for node in route.nodes]
+        if 1 < len(nodes) <= MOST_NODES:
+            say(" > ".join(nodes))
+
+
+def steps(route: "Route") -> None:
+    *moves, arrival = route.steps
+    rows = [(s.instruction, units.distance(s.length_m), units.duration(s.time_s)) for s in moves]
+    table(["Directions", "Length", "Time"], [*rows, (arrival.instruction, "", "")], right=2)
+
+
+def snaps(spots: Iterable["Spot"]) -> None:
+    for label, gap_m in {spot.label: spot.snap_m for spot in spots}.items():
+        if gap_m >= NOTABLE_SNAP_M:
+            gap = units.distance(gap_m)
+            say(f"{label} is {gap} from the street used. Totals leave that out.", "yellow")
+
+
+def notes(network: "Network") -> None:
+    for note in network.notes[:MOST_NOTES]:
+        say(f"Note: {note}", "dim")
+    if (more := len(network.notes) - MOST_NOTES) > 0:
+        say(f"--json lists {units.counted(more, 'more note')}.", "dim")
+
+
+def written(path: Path | None) -> None:
+    if path:
+        say(f"Wrote {path}")

@@ -1,0 +1,84 @@
+"""The arguments and options that commands share."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from routeq.errors import InputError
+from routeq.modes import DEFAULT_SPEED_KPH
+
+if TYPE_CHECKING:
+    from routeq.geo import Shape
+    from routeq.network.network import Network
+
+PLACE = "A node id, a name, or coordinates: lat,lon on the Earth and x,y on a plane."
+
+NetworkFile = Annotated[
+    Path, Argument(metavar="NETWORK", help="OSM data, GraphML, an edge table or a floor plan.")
+]
+Start = Annotated[str, Argument(metavar="FROM", help=PLACE)]
+Goal = Annotated[str, Argument(metavar="TO", help="Another place.")]
+Mode = Annotated[
+    str | None,
+    Option(
+        "--mode",
+        metavar="MODE",
+        help=f"One of {', '.join(DEFAULT_SPEED_KPH)}. Streets are driven and floors walked.",
+    ),
+]
+Weight = Annotated[
+    str, Option("--weight", metavar="WEIGHT", help="What to keep least: time or length.")
+]
+Avoid = Annotated[
+    list[Path] | None,
+    Option("--avoid", metavar="FILE", help="Areas to keep out of: GeoJSON, WKT or a GIS file."),
+]
+Pessimism = Annotated[
+    float,
+    Option("--pessimism", metavar="P", help="How much to shun a hazard's edge: 0 for not at all."),
+]
+MapFile = Annotated[
+    Path | None, Option("--map", metavar="FILE", help="Write an HTML map that opens offline.")
+]
+Tiles = Annotated[bool, Option("--tiles", help="Draw the map on online tiles.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+
+_TAKE_SEVERAL = ("--to", "--from")
+_NEGATIVE = re.compile(r"-\.?\d")
+
+
+def as_parser_expects(arguments: Sequence[str]) -> list[str]:
+    """Spell `--to A B` as `--to A --to B`, and keep -30.03,-51.23 from looking like an option."""
+    spelled: list[str] = []
+    listing = None
+    for index, argument in enumerate(arguments):
+        if argument == "--":
+            return [*spelled, *arguments[index:]]
+        if _NEGATIVE.match(argument):
+            argument = " " + argument  # places and numbers ignore the space
+        if argument.startswith("-"):
+            name = argument.partition("=")[0]
+            listing = name if name in _TAKE_SEVERAL else None
+        elif listing and spelled[-1] != listing:
+            spelled.append(listing)
+        spelled.append(argument)
+    return spelled
+
+
+def avoided(files: Sequence[Path] | None, network: "Network") -> list["Shape"]:
+    """The areas in the files of `--avoid`."""
+    if not files:
+        return []
+    from routeq.readers.layers import read_area
+
+    network.require_coordinates("An area")
+    return [read_area(file, on_earth=network.on_earth) for file in files]
+
+
+def check_page(page: Path | None) -> None:
+    """Before any work: `--map city.osm.pbf`, typed in haste, must not replace the city."""
+    if page and page.is_file() and page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{page} exists and is not a web page. Give a name that ends in .html.")

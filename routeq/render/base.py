@@ -1,0 +1,124 @@
+"""The network itself as a map's background: its streets or its floor, and its named places."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.kernels.arrays import Indices
+from routeq.network.network import Network
+from routeq.render import layers, style
+from routeq.render.layers import Bands, Bounds, Layer
+
+MOST_POINTS = 350_000  # in a layer of streets, at about 4 bytes each
+MOST_PIXELS = 4096  # along a floor's longer side
+MOST_NAMES = 400
+FEW_NODES = 60  # a network this small is shown whole, with every node named
+
+# From the least road to the greatest: colour, width, and OSM's classes.
+_ROADS = (
+    ("#d9d6cd", 0.8, "footway path steps cycleway track bridleway corridor platform service"),
+    ("#c3c6ca", 1.3, ""),
+    ("#adb2b9", 2.0, "secondary secondary_link tertiary tertiary_link"),
+    ("#969ea8", 2.6, "motorway motorway_link trunk trunk_link primary primary_link"),
+)
+_ORDINARY = 1
+# What people find their way by, most telling first.
+_LANDMARKS = (
+    "city town suburb village quarter neighbourhood station hospital university townhall square "
+    "park museum attraction place_of_worship library theatre school"
+)
+
+
+def background(network: Network, view: Bounds) -> list[Layer]:
+    if network.cell_m:
+        return [_floor(network)]
+    edges = thinned(network, one_way_each(network), view)
+    ranks, shapes = _ranks(network)[edges], network.shapes(edges)
+    return [
+        layers.lines(shapes[ranks == rank], color=color, width=width, steps=layers.COARSE)
+        for rank, (color, width, _) in enumerate(_ROADS)
+    ]
+
+
+def one_way_each(network: Network) -> Indices:
+    """One edge for each street."""
+    return np.flatnonzero(network.twin < np.arange(len(network.twin))).astype(np.uint32)
+
+
+def thinned(network: Network, edges: Indices, view: Bounds) -> Indices:
+    """As many of the edges as a page can hold: those in view first, then main roads, then near."""
+    sizes = 2 + np.diff(network.lines.first_bend)[edges]
+    if sizes.sum() <= MOST_POINTS:
+        return edges
+    low, high = np.reshape(view, (2, 2))
+    radius = (high - low).max() / 2 or 1e-9
+    away = np.abs(network.xy[network.tail[edges]] - (low + high) / 2).max(axis=1) / radius
+    ranks = _ranks(network)[edges]
+    order = np.lexsort((-network.span_m[edges], np.maximum(away, 1.5) / 3.0**ranks))
+    return np.sort(edges[order[np.cumsum(sizes[order]) <= MOST_POINTS]])
+
+
+def cells(
+    network: Network,
+    codes: NDArray[Any],
+    colors: Sequence[str],
+    *,
+    label: str = "",
+    key: Bands | None = None,
+) -> Layer:
+    """A floor with each node's cell in `colors[code - 1]`, or clear where its code is 0."""
+    pixels, bounds = _raster(network, codes)
+    return layers.image(pixels, colors, bounds, label=label, key=key)
+
+
+def place_names(network: Network, view: Bounds) -> Layer:
+    """The names of a floor's rooms, a small network's nodes, or a city's landmarks."""
+    found: list[Any] = [(name, *network.xy[node]) for name, node in network.node_names]
+    if not network.cell_m and len(network.node_ids) <= FEW_NODES and not network.places:
+        found = [(network.node_label(node), *xy) for node, xy in enumerate(network.xy)]
+    places = [place for place in network.places if place[1] != "exit"]
+    if network.on_earth and not network.cell_m:
+        rank = {kind: index for index, kind in enumerate(_LANDMARKS.split())}
+        places = sorted((p for p in places if p[1] in rank), key=lambda place: rank[place[1]])
+    found += [(name, x, y) for name, _, x, y in places]
+    west, south, east, north = view
+    found.sort(key=lambda place: not (west <= place[1] <= east and south <= place[2] <= north))
+    found = found[:MOST_NAMES]
+    return layers.points(
+        [xy for _, *xy in found],
+        names=[place[0] for place in found],
+        color=style.MUTED,
+        radius=0 if network.cell_m or places else 4,
+        quiet=True,
+    )
+
+
+def _ranks(network: Network) -> NDArray[np.intp]:
+    codes = network.edge_texts.get("highway")
+    if codes is None:
+        return np.full(len(network.tail), _ORDINARY if len(network.tail) > 2000 else _ORDINARY + 1)
+    rank_of = {kind: rank for rank, road in enumerate(_ROADS) for kind in road[2].split()}
+    return np.array([rank_of.get(text, _ORDINARY) for text in network.texts])[codes]
+
+
+def _floor(network: Network) -> Layer:
+    """Whatever borders a walkable cell is drawn as a wall."""
+    floor, bounds = _raster(network, np.ones(len(network.xy)))
+    padded, (height, width) = np.pad(floor, 1), floor.shape
+    around = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
+    pixels = np.maximum.reduce(around) + floor
+    return layers.image(pixels, [style.WALL, style.FLOOR], bounds)
+
+
+def _raster(network: Network, codes: NDArray[Any]) -> tuple[NDArray[np.uint8], Bounds]:
+    """A pixel for each cell, and a margin of one for the outer wall."""
+    low, high = network.xy.min(axis=0), network.xy.max(axis=0)
+    size = max(network.cell_m or 0, float((high - low).max()) / MOST_PIXELS)
+    columns, rows = (np.rint((network.xy - low) / size).astype(np.intp) + 1).T
+    pixels = np.zeros((rows.max() + 2, columns.max() + 2), np.uint8)
+    pixels[rows, columns] = codes
+    corner = low - 1.5 * size
+    bounds = (*corner.tolist(), *(corner + size * np.array(pixels.shape[::-1])).tolist())
+    return pixels if network.y_down else pixels[::-1], bounds

@@ -1,0 +1,108 @@
+"""Charts in one style, as SVG to put inside a page. Labels are shown as typed."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from numpy.typing import ArrayLike
+
+from routeq.render import style
+
+_HOUSE_STYLE: Any = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": style.RULE,
+    "axes.grid": True,
+    "axes.labelcolor": style.MUTED,
+    "axes.prop_cycle": cycler(color=style.SERIES),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.family": "sans-serif",
+    "font.size": 10,
+    "grid.color": style.RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 2,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "routeq",
+    "text.color": style.INK,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "xtick.color": style.RULE,
+    "xtick.labelcolor": style.MUTED,
+    "ytick.color": style.RULE,
+    "ytick.labelcolor": style.MUTED,
+}
+
+
+def chart(
+    draw: Callable[[Axes], object],
+    *,
+    x_label: str = "",
+    y_label: str = "",
+    size: tuple[float, float] = (9.0, 3.4),
+) -> Markup:
+    """Whatever `draw` puts on a pair of axes. `size` is in inches; a report's column holds 9."""
+    svg = io.StringIO()
+    with matplotlib.rc_context(_HOUSE_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))
+        metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(svg, format="svg", metadata=metadata, transparent=True)
+    return Markup(svg.getvalue()[svg.getvalue().index("<svg") :])
+
+
+def line_chart(
+    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    *,
+    marks: Mapping[str, float] | None = None,
+    levels: Mapping[str, float] | None = None,
+    log_y: bool = False,
+    **options: Any,
+) -> Markup:
+    """Named curves of x and y. `marks` are named upright lines, and `levels` flat ones."""
+
+    def draw(axes: Axes) -> None:
+        drawn = [axes.plot(x, y)[0] for x, y in series.values()]
+        names = list(series)
+        for rule, named in ((axes.axvline, marks), (axes.axhline, levels)):
+            for name, value in (named or {}).items():
+                color = style.series(len(drawn))
+                drawn.append(rule(value, color=color, linewidth=1.2, linestyle="--"))
+                names.append(name)
+        if log_y:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:,g}")  # the usual powers of ten are mathematics
+            axes.yaxis.set_minor_formatter("")
+        axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
+
+    return chart(draw, **options)
+
+
+def bar_chart(
+    values: Mapping[str, float],
+    *,
+    words: Callable[[float], str] = "{:,g}".format,
+    color: str | list[str] = style.ROUTE,
+    **options: Any,
+) -> Markup:
+    """A named bar for each value, from the top down."""
+
+    def draw(axes: Axes) -> None:
+        rows = np.arange(len(values))
+        bars = axes.barh(rows, list(values.values()), height=0.62, color=color)
+        axes.bar_label(bars, [words(value) for value in values.values()], padding=4)
+        axes.set_yticks(rows, list(values))
+        axes.invert_yaxis()
+        axes.margins(x=0.12)
+        axes.grid(False, axis="y")
+
+    options.setdefault("size", (9.0, 0.8 + 0.32 * len(values)))
+    return chart(draw, **options)

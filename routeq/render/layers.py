@@ -1,0 +1,194 @@
+"""Things to draw on a map: lines, areas, points, arrows and images. Coordinates are x first.
+
+A `label` puts a layer in the legend, where a click hides it. `color`, `width` and `radius` are one
+value, or one for each shape. All strings are shown as typed.
+"""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from routeq.geo import Floats
+from routeq.render import style
+from routeq.render.markup import png_url
+
+Bounds = tuple[float, float, float, float]
+Colors = str | Sequence[str] | NDArray[Any]
+
+FINE = 10_000_000  # positions are rounded to this many steps across a layer
+COARSE = 100_000
+
+
+@dataclass(frozen=True)
+class Layer:
+    data: dict[str, Any]  # for assets/map.js
+    bounds: Bounds | None = None  # what the first view should hold
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Colours for numbers: `colors[i]` is for values from `limits[i]` to `limits[i + 1]`."""
+
+    limits: Sequence[float]
+    colors: Sequence[str]
+    words: Callable[[float], str] = "{:,g}".format
+
+    def index(self, values: ArrayLike) -> NDArray[np.intp]:
+        return np.searchsorted(self.limits[1:-1], np.asarray(values))
+
+    def of(self, values: ArrayLike) -> NDArray[Any]:
+        return np.array(self.colors)[self.index(values)]
+
+    def legend(self) -> list[tuple[str, str]]:
+        return [
+            (color, f"up to {self.words(limit)}")
+            for color, limit in zip(self.colors, self.limits[1:], strict=True)
+        ]
+
+
+def bands(
+    highest: float,
+    words: Callable[[float], str] = "{:,g}".format,
+    *,
+    ramp: Sequence[str] = style.RAMP,
+    seconds: bool = False,
+) -> Bands:
+    """Equal bands with round limits, from 0 to at least `highest`."""
+    least = (highest or 1.0) / len(ramp)
+    widths = np.array([1, 2, 2.5, 5, 10]) * 10 ** np.floor(np.log10(least))
+    if seconds and 10 < least <= 43_200:
+        minutes = [0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 360, 720]
+        widths = 60 * np.array(minutes)
+    width = float(widths[widths >= least][0])
+    count = min(max(int(np.ceil(highest / width)), 1), len(ramp))
+    picks = np.linspace(0, len(ramp) - 1, count).round().astype(int)
+    return Bands([width * i for i in range(count + 1)], [ramp[i] for i in picks], words)
+
+
+def lines(
+    shapes: Any,
+    *,
+    color: Colors = style.ROUTE,
+    width: ArrayLike = 3.0,
+    label: str = "",
+    tooltips: Sequence[str] | None = None,
+    key: Bands | None = None,
+    dashed: bool = False,
+    cased: bool = False,
+    steps: int = FINE,
+) -> Layer:
+    """Shapely lines. `cased` gives them a white edge; `key` explains their colours."""
+    parts, owners = shapely.get_parts(np.asarray(shapes, object).reshape(-1), return_index=True)
+    data = {"kind": "lines", "dashed": dashed, "cased": cased}
+    data |= _styled(owners, color, width, tooltips) | _legend(label, key)
+    return _with_paths(data, parts, steps)
+
+
+def areas(
+    shapes: Any,
+    *,
+    color: Colors = style.HAZARD,
+    opacity: float = 0.3,
+    width: ArrayLike = 1.5,
+    label: str = "",
+    tooltips: Sequence[str] | None = None,
+    key: Bands | None = None,
+) -> Layer:
+    """Shapely polygons, with an outline `width` pixels wide."""
+    parts, owners = shapely.get_parts(np.asarray(shapes, object).reshape(-1), return_index=True)
+    parts, part_of = shapely.get_parts(parts, return_index=True)  # a collection's multipolygons
+    rings, polygon_of = shapely.get_rings(parts, return_index=True)
+    data = {"kind": "areas", "opacity": opacity, "polygonOf": polygon_of.tolist()}
+    data |= _styled(owners[part_of][polygon_of], color, width, tooltips) | _legend(label, key)
+    return _with_paths(data, rings, FINE)
+
+
+def points(
+    xy: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    color: Colors = style.INK,
+    radius: ArrayLike = 6.0,
+    label: str = "",
+    tooltips: Sequence[str] | None = None,
+    key: Bands | None = None,
+    quiet: bool = False,
+) -> Layer:
+    """Dots. Names show where there is room; `quiet` ones are paler and give way to the others."""
+    rows = np.asarray(xy, np.float64).reshape(-1, 2)
+    data = {"kind": "points", "names": None if names is None else list(map(str, names))}
+    data |= _styled(np.arange(len(rows)), color, radius, tooltips) | _legend(label, key)
+    return _with_paths(data | {"quiet": quiet}, shapely.points(rows), FINE)
+
+
+def arrows(tails: Floats, heads: Floats, *, color: str = style.INK, label: str = "") -> Layer:
+    """Arrows of one size, at each tail and towards its head. Zooming in shows more of them."""
+    data = {"kind": "arrows", "styles": [(color, 1.2)]} | _legend(label, None)
+    return _with_paths(data, shapely.linestrings(np.stack([tails, heads], axis=1)), FINE // 10)
+
+
+def image(
+    pixels: NDArray[np.uint8],
+    colors: Sequence[str],
+    bounds: Bounds,
+    *,
+    label: str = "",
+    key: Bands | None = None,
+) -> Layer:
+    """Rows of pixels, the top one first. 0 is clear, and n is `colors[n - 1]`, as #rrggbb."""
+    picture, png = Image.fromarray(pixels), io.BytesIO()
+    picture.putpalette(bytes.fromhex("000000" + "".join(colors).replace("#", "")))
+    picture.save(png, "png", transparency=0)
+    data = {"kind": "image", "url": png_url(png.getvalue()), "bounds": bounds}
+    return Layer(data | {"styles": [(colors[0], 0)]} | _legend(label, key), bounds)
+
+
+def _legend(label: str, key: Bands | None) -> dict[str, Any]:
+    return {"label": label, "key": key.legend() if key else None}
+
+
+def _styled(
+    owners: NDArray[np.intp], color: Colors, size: ArrayLike, tooltips: Sequence[str] | None
+) -> dict[str, Any]:
+    """The distinct pairs of colour and size, and each path's pair and tooltip."""
+
+    def distinct(values: Any) -> tuple[list[Any], NDArray[np.intp]]:
+        found, index = np.unique(np.atleast_1d(values), return_inverse=True)
+        return found.tolist(), index[owners] if np.ndim(values) else np.zeros_like(owners)
+
+    (colors, color_of), (sizes, size_of) = distinct(color), distinct(size)
+    pairs, pair_of = np.unique(color_of * len(sizes) + size_of, return_inverse=True)
+    return {
+        "styles": [(colors[pair // len(sizes)], sizes[pair % len(sizes)]) for pair in pairs],
+        "styleOf": pack(pair_of) if len(pairs) > 1 else None,
+        "tooltips": None if tooltips is None else [str(tooltips[owner]) for owner in owners],
+    }
+
+
+def _with_paths(data: dict[str, Any], paths: NDArray[Any], steps: int) -> Layer:
+    xy = shapely.get_coordinates(paths)
+    if not len(xy):
+        return Layer(data | {"paths": None})
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    step = float((high - low).max()) / steps or 1.0
+    moves = np.diff(np.rint((xy - low) / step).astype(np.int64), axis=0, prepend=0)
+    counts = pack(shapely.get_num_coordinates(paths))
+    packed = {"origin": low.tolist(), "step": step, "counts": counts, "moves": pack(moves)}
+    return Layer(data | {"paths": packed}, (*low.tolist(), *high.tolist()))
+
+
+def pack(numbers: ArrayLike) -> str:
+    """Whole numbers within ±2**27 as zigzag varints in base 64: half the size of JSON."""
+    signed = np.asarray(numbers, np.int32).reshape(-1, 1)
+    rest = ((signed << 1) ^ (signed >> 31)) >> np.arange(0, 35, 7, dtype=np.int32)
+    septets = (rest[:, :-1] & 127 | (rest[:, 1:] > 0) << 7).astype(np.uint8)
+    needed = rest[:, :-1] > 0
+    needed[:, 0] = True
+    return base64.b64encode(septets[needed].tobytes()).decode()

@@ -1,0 +1,130 @@
+"""A folium map that needs no network."""
+
+import os
+from typing import Any, Self
+
+import folium
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.geo import metres_per_unit
+from routeq.network.network import Network
+from routeq.render import base
+from routeq.render.layers import Bounds, Layer
+from routeq.render.markup import Verbatim, html, map_assets, save_page, script_data
+
+LEAST_VIEW_M = 300.0  # on streets
+
+# OSM's own tile servers refuse pages that are opened from a disk.
+_USUAL_TILES = "CartoDB Positron"
+
+
+class Map(folium.Map):  # type: ignore[misc]
+    """A network's streets or floor, with whatever `draw` adds. folium's own layers work too.
+
+    `tiles` puts an online map underneath: True, a provider's name, or a `folium.TileLayer`.
+    """
+
+    default_js = default_css = ()
+    glyphicons_css = ""
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        title: str = "",
+        subtitle: str = "",
+        tiles: Any = None,
+        names: bool = True,
+    ) -> None:
+        network.require_coordinates("A map")
+        plane = "YDown" if network.y_down else "Simple"
+        super().__init__(
+            tiles=None,
+            crs="EPSG3857" if network.on_earth else plane,
+            zoom_control=False,
+            font_size="13px",
+        )
+        self.network, self.title, self.subtitle, self.names = network, title, subtitle, names
+        self.tiles = _tile_layer(network, tiles) if tiles else None
+        self.layers: list[Layer] = []
+        self.view: Bounds | None = None
+        self.add_child(_Drawing())
+
+    def draw(self, *layers: Layer) -> Self:
+        """Add layers, each above the last. The first view holds them all, unless `view` is set."""
+        self.layers += layers
+        return self
+
+    def data(self) -> dict[str, Any]:
+        """All that `routeq.draw` in assets/map.js needs."""
+        network, view = self.network, self.view or self._view()
+        drawn = [] if self.tiles and not network.cell_m else base.background(network, view)
+        drawn += self.layers
+        if self.names:
+            drawn.append(base.place_names(network, view))
+        return {
+            "title": self.title,
+            "subtitle": self.subtitle,
+            "credit": network.credit,
+            "crs": self.crs,
+            "view": view,
+            "tiles": self.tiles and {"url": self.tiles.tiles, "options": self._tile_options()},
+            "layers": [layer.data for layer in drawn if layer.data.get("paths", True)],
+        }
+
+    def render(self, **options: Any) -> None:
+        page = self.get_root()
+        page.title = html("{}", self.title or "routeq")
+        page.header.add_child(Verbatim(map_assets()), name="routeq")
+        super().render(**options)
+
+    def save(self, outfile: Any, close_file: bool = True, **options: Any) -> None:
+        """Write the page. A file at that path is replaced whole, or not at all."""
+        if isinstance(outfile, str | bytes | os.PathLike):
+            save_page(os.fsdecode(outfile), self.get_root().render(**options))
+        else:
+            super().save(outfile, close_file, **options)
+
+    def _view(self) -> Bounds:
+        network = self.network
+        boxes = [layer.bounds for layer in self.layers if layer.bounds]
+        if not boxes or network.cell_m or len(network.node_ids) <= base.FEW_NODES:
+            boxes.append(network.bounds)
+        corners = np.reshape(boxes, (-1, 2))
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        if network.cell_m:
+            margin = np.full(2, 1.5 * network.cell_m)
+        elif network.on_earth:
+            least = LEAST_VIEW_M / metres_per_unit(low[1], on_earth=True)
+            margin = np.maximum(least - (high - low), 0) / 2
+        else:
+            margin = np.full(2, 0.0 if (high > low).any() else 1.0)
+        return (*(low - margin).tolist(), *(high + margin).tolist())
+
+    def _tile_options(self) -> dict[str, Any]:
+        options = self.tiles.options if self.tiles else {}
+        return {folium.utilities.camelize(name): value for name, value in options.items()}
+
+
+class _Drawing(folium.MacroElement):  # type: ignore[misc]
+    """Being the map's first child, it draws before any layer or view that a user adds."""
+
+    def render(self, **_: Any) -> None:
+        parent = self._parent
+        call = html("routeq.draw({}, {});", parent.get_name(), script_data(parent.data()))
+        self.get_root().script.add_child(Verbatim(call), name=self.get_name())
+
+
+def _tile_layer(network: Network, tiles: Any) -> Any:
+    if not network.on_earth:
+        raise InputError("Online tiles need a map in latitude and longitude, and this is a plane.")
+    if isinstance(tiles, folium.TileLayer):
+        return tiles
+    try:
+        return folium.TileLayer(_USUAL_TILES if tiles is True else tiles)
+    except ValueError as error:
+        raise InputError(
+            f"Unknown tiles {tiles!r}. Name a provider, such as {_USUAL_TILES!r}, or give a "
+            "folium.TileLayer with its address and credit."
+        ) from error

@@ -1,0 +1,109 @@
+"""A one-page report. Each method adds a block below the last; all text is shown as typed."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+from markupsafe import Markup
+
+from routeq.files import FilePath
+from routeq.render.map import Map
+from routeq.render.markup import asset, each, html, map_assets, save_page, script_data
+from routeq.render.units import UNKNOWN
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{0}</title>
+<link rel="icon" href="data:,">
+<style>{2}</style>
+{3}
+</head>
+<body><main>
+<header><h1>{0}</h1><p>{1}</p></header>
+{4}
+</main></body>
+</html>
+"""
+_FIGURE = re.compile(rf"[-+]?\d[\d,.]*(%| ?[a-z/]{{1,4}}( \d+ [a-z]+)?)?|{UNKNOWN}|")
+
+
+class Report:
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self.title, self.subtitle = title, subtitle
+        self._blocks: list[Markup] = []
+        self._has_maps = False
+
+    def figures(self, figures: Mapping[str, object], *, alarming: Iterable[str] = ()) -> Self:
+        """Headline figures by their names. Those named in `alarming` are red."""
+        red = set(alarming)
+        card = '<div class="{}"><dt>{}</dt><dd>{}</dd></div>'
+        cards = (html(card, "alarming" * (k in red), k, _cell(v)) for k, v in figures.items())
+        return self._add('<dl class="figures">{}</dl>', each("{}", cards))
+
+    def section(self, heading: str) -> Self:
+        return self._add("<h2>{}</h2>", heading)
+
+    def text(self, paragraph: str) -> Self:
+        return self._add("<p>{}</p>", paragraph)
+
+    def warning(self, paragraph: str) -> Self:
+        return self._add('<p class="warning">{}</p>', paragraph)
+
+    def bullets(self, items: Iterable[str]) -> Self:
+        return self._add("<ul>{}</ul>", each("<li>{}</li>", items))
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
+        """Columns that hold only figures, with or without units, are set flush right."""
+        body = [[_cell(value) for value in row] for row in rows]
+        sides = [
+            "number" if all(_FIGURE.fullmatch(row[column]) for row in body) else ""
+            for column in range(len(header))
+        ]
+
+        def line(tag: str, cells: Sequence[str]) -> Markup:
+            pairs = zip(sides, cells, strict=True)
+            return each("{}", (html('<{0} class="{1}">{2}</{0}>', tag, *pair) for pair in pairs))
+
+        return self._add(
+            '<div class="table"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>',
+            line("th", header),
+            each("<tr>{}</tr>", (line("td", row) for row in body)),
+        )
+
+    def chart(self, svg: Markup, caption: str = "") -> Self:
+        """A chart from routeq.render.charts."""
+        return self._add("<figure>{}<figcaption>{}</figcaption></figure>", svg, caption)
+
+    def map(self, drawn: Map, caption: str = "") -> Self:
+        """A map with what `Map.draw` has put on it. Layers of folium's own are left out."""
+        self._has_maps = True
+        return self._add(
+            '<figure><div class="map"></div><script>routeq.embed({});</script>'
+            "<figcaption>{}</figcaption></figure>",
+            script_data(drawn.data()),
+            caption,
+        )
+
+    def html(self) -> str:
+        assets, blocks = map_assets() if self._has_maps else "", each("{}\n", self._blocks)
+        return str(html(_PAGE, self.title, self.subtitle, asset("report.css"), assets, blocks))
+
+    def save(self, path: FilePath) -> None:
+        save_page(path, self.html())
+
+    def _repr_html_(self) -> str:
+        frame = '<iframe srcdoc="{}" style="width:100%;height:720px;border:0"></iframe>'
+        return str(html(frame, self.html()))
+
+    def _add(self, pattern: str, *values: object) -> Self:
+        self._blocks.append(html(pattern, *values))
+        return self
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,}" if type(value) is int else str(value)

@@ -1,0 +1,37 @@
+"""Lengths, times and counts as people read them, on pages and in the terminal."""
+
+import math
+
+UNKNOWN = "\N{EN DASH}"
+
+
+def distance(metres: float | None) -> str:
+    if metres is None or not math.isfinite(metres):
+        return UNKNOWN
+    if metres < 999.5:
+        return f"{_short(metres, 1 if metres < 100 else 0)} m"
+    return f"{_short(metres / 1000, 2 if metres < 10_000 else 1)} km"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None or not math.isfinite(seconds):
+        return UNKNOWN
+    if seconds < 59.5:
+        return f"{_short(seconds, 1 if seconds < 10 else 0)} s"
+    if seconds < 3599.5:
+        minutes, rest = divmod(round(seconds), 60)
+        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+    hours, rest = divmod(round(seconds / 60), 60)
+    return f"{hours:,} h {rest} min" if rest else f"{hours:,} h"
+
+
+def length_and_time(metres: float | None, seconds: float) -> str:
+    return duration(seconds) if metres is None else f"{distance(metres)}, {duration(seconds)}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _short(number: float, decimals: int) -> str:
+    return f"{round(number, decimals):,.12g}"
