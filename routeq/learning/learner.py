@@ -9,6 +9,7 @@ from routeq.errors import InputError
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.focus import Scratch, focus
 from routeq.kernels.sweep import follow
+from routeq.learning.model import Model
 from routeq.learning.shaping import lowest_cost_per_m
 from routeq.learning.values import Ends
 from routeq.network.network import Network
@@ -29,12 +30,13 @@ class Learner:
             raise InputError("This network has times but no lengths. Use the weight time.")
         self.network = network
         self.weight = weight
+        self.model = Model(network)
         self._shaped: tuple[Floats | None, float] = (None, 0.0)
         self._thread = threading.local()
 
     def times(self, at: float) -> Floats:
         """Each edge's expected time at a Unix time. The array is replaced, never changed."""
-        return self.network.time_s
+        return self.model.forecast(at).times
 
     def costs(self, at: float) -> Floats:
         return self.times(at) if self.weight == "time" else self.network.length_m

@@ -38,7 +38,7 @@ class Places(Snapper):
         """One spot, or several where the cells of a floor's exits share a name."""
         if isinstance(place, Spot):
             return [place]
-        if (node := self._node(place)) is not None:
+        if (node := self.node(place)) is not None:
             return [self.at_node(node, self.network.node_label(node))]
         if not isinstance(place, str):
             return [self._at_coordinates(place)]
@@ -61,7 +61,8 @@ class Places(Snapper):
                 raise PlaceError(f"{place!r} names several exits. Give the coordinates of one.")
         return spots[len(spots) // 2]
 
-    def _node(self, place: Place) -> int | None:
+    def node(self, place: Place) -> int | None:
+        """The node with this id, if there is one."""
         if self._ids_are_numbers:
             if isinstance(place, tuple):
                 return None

@@ -83,7 +83,8 @@ class Policy:
 
     def _present(self) -> tuple[Floats, tuple[Closure, ...]]:
         when = self._when()
-        return self.router.learner.costs(when), self.router.closures(when) + self._avoided
+        closures = self.router.closures(when)  # first, since it takes in other processes' trips too
+        return self.router.learner.costs(when), closures + self._avoided
 
     def _refresh(self) -> None:
         changed = self._conditions.update(*self._present())

@@ -13,9 +13,12 @@ from routeq.network.network import Network
 from routeq.network.places import Place, Places
 from routeq.routing.closures import Closure, area_closure, road_closure
 from routeq.routing.conditions import Conditions
+from routeq.routing.experience import Experience
+from routeq.routing.observing import DriftEvent
 from routeq.routing.policy import Policy
 from routeq.routing.route import Route
 from routeq.routing.times import Time, unix_seconds
+from routeq.routing.trip_times import trip_through
 from routeq.routing.trips import plan_trip
 
 if TYPE_CHECKING:
@@ -26,10 +29,16 @@ class Router:
     """Routes on a networkx graph, by `weight` time or length. Threads may share one.
 
     `mode` sets the speeds where the graph has none; the default is the graph's own, or drive.
+    `state` is a file that keeps learned times and closures, which processes may share.
     """
 
     def __init__(
-        self, graph: "nx.Graph | Network", weight: str = "time", *, mode: str | None = None
+        self,
+        graph: "nx.Graph | Network",
+        weight: str = "time",
+        *,
+        mode: str | None = None,
+        state: FilePath | None = None,
     ) -> None:
         if not isinstance(graph, Network):
             from routeq.network.compile import compile_network  # brings in networkx and scipy
@@ -39,10 +48,10 @@ class Router:
         self.places = Places(graph)
         self.learner = Learner(graph, weight)
         self.lock = threading.RLock()
-        self._closures: dict[str, Closure] = {}
+        self.experience = Experience(self.learner.model, state, self.lock)
         self._conditions = Conditions(graph, self.learner.costs(unix_seconds(None, "now")))
-        if graph.hazards:
-            self.close(graph.hazards)
+        # A floor's own hazards belong to its file, and stay out of the state.
+        self._hazards = (area_closure(self.places, graph.hazards),) if graph.hazards else ()
 
     def __repr__(self) -> str:
         return f"Router({self.network}, by {self.learner.weight})"
@@ -101,26 +110,36 @@ class Router:
             closure = area_closure(self.places, area, end)
         else:
             closure = road_closure(self.places, road, end)
-        with self.lock:
-            self._closures[closure.id] = closure
+        self.experience.close(closure)
         return closure.id
 
     def reopen(self, closure_id: str) -> None:
         with self.lock:
-            if self._closures.pop(closure_id, None) is None:
+            if any(closure.id == closure_id for closure in self._hazards):
+                self._hazards = ()
+            elif not self.experience.reopen(closure_id):
                 raise InputError(f"There is no closure with the id {closure_id!r}.")
 
     def closures(self, at: Time | None = None) -> tuple[Closure, ...]:
         """The closures in force now, or at a time."""
         when = unix_seconds(at, "at")
         with self.lock:
-            return tuple(closure for closure in self._closures.values() if when < closure.until)
+            self.experience.refresh()
+            closures = *self._hazards, *self.experience.closures.values()
+            return tuple(closure for closure in closures if when < closure.until)
+
+    def observe(self, nodes: Iterable[Hashable], times: Iterable[Time]) -> list[DriftEvent]:
+        """Learn from one trip, given a time at each node. Returns the drift that it reveals."""
+        with self.lock:
+            trip = trip_through(self.places, nodes, times, self.learner.costs)
+            return self.experience.observe(trip)
 
     def conditions(self, when: float, avoid: Any = None, pessimism: float = 0.0) -> Conditions:
         """The costs for one question. They are valid for as long as the caller holds the lock."""
+        closures = self.closures(when)  # first, since it takes in other processes' trips too
         costs = self.learner.costs(when)
         conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
-        conditions.update(costs, self.closures(when) + self._avoided(avoid))
+        conditions.update(costs, closures + self._avoided(avoid))
         return conditions
 
     def _avoided(self, avoid: Any) -> tuple[Closure, ...]:
@@ -129,9 +148,11 @@ class Router:
         return (area_closure(self.places, avoid),)
 
 
-def open_router(path: FilePath, *, mode: str | None = None, weight: str = "time") -> Router:
+def open_router(
+    path: FilePath, *, mode: str | None = None, weight: str = "time", state: FilePath | None = None
+) -> Router:
     """A router on a file's network, which is compiled once and then cached."""
-    return Router(open_network(path, mode), weight)
+    return Router(open_network(path, mode), weight, state=state)
 
 
 def _listed(places: Any) -> list[Place]:

@@ -1,0 +1,161 @@
+"""The travel-time model: each edge's expected time, starting from the map and moved by trips."""
+
+import time
+from datetime import tzinfo
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.evidence import DAY_S, RECORD, Records, Settings, absorb
+from routeq.kernels.forecast import Kin, forecast
+from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
+from routeq.learning.kin import find_kin
+from routeq.network.network import Network
+
+SLOT_S = 60  # times are worked out for the middle of each minute
+KEPT_SLOTS = 4
+USUAL_CORRELATION, USUAL_TRIPS, TRIP_MEMORY = 0.3, 5, 2000
+
+
+class Forecast(NamedTuple):
+    """Its arrays are never changed."""
+
+    times: Floats  # by edge
+    spreads: Floats | None = None  # by edge, as a share of the time; None until something is seen
+    correlation: float = USUAL_CORRELATION  # between the delays on two edges of one trip
+
+
+class Alarm(NamedTuple):
+    edge: int
+    at: float
+    earlier_s: float
+    recent_s: float
+
+
+class Model:
+    """Holds one record for each observed edge. The caller keeps threads apart."""
+
+    def __init__(self, network: Network, settings: Settings | None = None) -> None:
+        self.network, self.settings = network, settings or Settings()
+        self.edges: Indices = np.empty(0, np.uint32)  # the observed ones, by record
+        self.correlation, self.correlated_trips = USUAL_CORRELATION, 0
+        self._records: Records = np.zeros(0, RECORD)
+        self._forecasts: dict[float, Forecast] = {}
+        self._latest = Forecast(network.time_s)
+
+    @property
+    def records(self) -> Records:
+        return self._records[: len(self.edges)]
+
+    @cached_property
+    def zone_name(self) -> str:
+        return zone_name(self.network)
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return zone_of(self.zone_name)
+
+    @cached_property
+    def kin(self) -> Kin:
+        return find_kin(self.network)
+
+    @cached_property
+    def scale_s(self) -> Floats:
+        """By edge: the map's time, raised where it is too near zero to be multiplied."""
+        times = self.network.time_s
+        usual = float(np.median(times[times > 0])) if times.any() else 10.0
+        return np.maximum(times, usual / 10)
+
+    @cached_property
+    def _row(self) -> np.ndarray:
+        return np.full(len(self.network.tail), -1, np.int32)
+
+    def forecast(self, at: float) -> Forecast:
+        """The times are the same array for as long as they are the same numbers."""
+        if not len(self.edges):
+            return self._latest
+        slot = (at // SLOT_S + 0.5) * SLOT_S
+        found = self._forecasts.pop(slot, None)
+        if found is None:
+            clock, map_s = slot + offset_s(slot, self.zone), self.network.time_s
+            times, spreads = forecast(
+                self.records, self.edges, map_s, self.scale_s, self.kin, slot, clock, self.settings
+            )
+            if np.array_equal(times, self._latest.times):
+                times = self._latest.times
+            found = self._latest = Forecast(times, spreads, self.correlation)
+            if len(self._forecasts) >= KEPT_SLOTS:
+                del self._forecasts[next(iter(self._forecasts))]
+        self._forecasts[slot] = found
+        return found
+
+    def learn(
+        self, edges: Indices, at: Floats, times: Floats, trips: Indices
+    ) -> tuple[list[Alarm], Flags]:
+        """Learn passages over whole edges, in any order. `trips` numbers the trip of each.
+
+        Returns the alarms, and which passages were held back as wild.
+        """
+        order = np.argsort(at, kind="stable")
+        edges, at, scale = edges[order], at[order], self.scale_s[edges[order]]
+        padding = scale - self.network.time_s[edges]
+        times = np.maximum(times[order] + padding, scale / 50)
+        rows, records = self._rows(edges), self.records
+        clock, horizon = on_the_clock(at, self.zone), time.time() + DAY_S
+        scores, means = absorb(
+            records, records["test"], rows, at, clock, times, horizon, self.settings
+        )
+        self._forecasts.clear()
+        self._correlate(scores, trips[order])
+        alarms = [
+            Alarm(int(edges[i]), float(at[i]), *np.maximum(means[i] - padding[i], 0).tolist())
+            for i in np.flatnonzero(means[:, 0] > 0)
+        ]
+        wild = np.empty(len(order), bool)
+        wild[order] = scores == np.inf
+        return alarms, wild
+
+    def records_of(self, edges: Indices) -> Records:
+        """A copy of some edges' records, with blank ones for edges never observed."""
+        rows, found = self._row[edges], np.zeros(len(edges), RECORD)
+        found[rows >= 0] = self._records[rows[rows >= 0]]
+        return found
+
+    def restore(self, edges: Indices, records: Records) -> None:
+        """Replace some edges' records. A blank one forgets its edge."""
+        rows = self._rows(edges)
+        self._records[rows] = records
+        if not records["count"].all():
+            kept = self.records["count"] > 0
+            self._row[self.edges] = np.where(kept, kept.cumsum() - 1, -1)
+            self._records, self.edges = self.records[kept], self.edges[kept]
+            self._latest = Forecast(self.network.time_s)
+        self._forecasts.clear()
+
+    def _rows(self, edges: Indices) -> Indices:
+        new = edges[self._row[edges] < 0]
+        if len(new):
+            new = np.unique(new)
+            count = len(self.edges) + len(new)
+            if count > len(self._records):
+                grown = np.zeros(min(count + count // 2, len(self._row)), RECORD)
+                grown.view(np.uint8)[: self.records.nbytes] = self.records.view(np.uint8)
+                self._records = grown
+            self._row[new] = np.arange(len(self.edges), count)
+            self.edges = np.concatenate([self.edges, new])
+        return self._row[edges].astype(np.uint32)
+
+    def _correlate(self, scores: Floats, trips: Indices) -> None:
+        """Follow how much a trip that is slow on one edge is slow on the others."""
+        known = np.isfinite(scores)
+        scores, trips = scores[known].clip(-3, 3), trips[known]
+        counts = np.bincount(trips)
+        several = counts > 1
+        if count := int(several.sum()):
+            products = np.bincount(trips, scores) ** 2 - np.bincount(trips, scores**2)
+            found = float(np.mean(products[several] / (counts * (counts - 1))[several]))
+            self.correlated_trips = min(self.correlated_trips, TRIP_MEMORY) + count
+            rate = count / (self.correlated_trips + USUAL_TRIPS)
+            self.correlation += rate * (found - self.correlation)

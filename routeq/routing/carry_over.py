@@ -1,0 +1,111 @@
+"""Naming edges and closures by node ids, so that a state outlives one extract of its map."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+
+from routeq.geo import Shape, widened
+from routeq.kernels.arrays import Indices, Links
+from routeq.network.network import Network
+from routeq.routing.closures import Closure
+
+EdgeKey = tuple[str, str, int, float]  # tail, head, rank among parallel edges, length
+
+SAMPLE = 200
+LENGTH_TOLERANCE = 0.15
+ALONG_M = 3.0
+
+
+class Keys:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    def of(self, edges: Indices) -> list[EdgeKey]:
+        network = self.network
+        ends = (network.node_ids[end[edges]].tolist() for end in (network.tail, network.head))
+        tails, heads = (map(str, ids) for ids in ends)
+        ranks, lengths = self._ranks[edges].tolist(), np.nan_to_num(network.length_m[edges])
+        return list(zip(tails, heads, ranks, lengths.tolist(), strict=True))
+
+    def edges(self, keys: Sequence[Sequence[Any]]) -> Links:
+        """The edge of each key, or -1 where it is gone or its length is no longer the same."""
+        node, (pairs, order) = self._node.get, self._sorted
+        found = [(node(key[0], -1), node(key[1], -1), key[2], key[3]) for key in keys]
+        tail, head, rank, length = np.array(found, np.float64).reshape(-1, 4).T
+        wanted = np.where(np.minimum(tail, head) < 0, -1, head * len(self._node) + tail)
+        at = np.minimum(pairs.searchsorted(wanted) + rank.astype(np.intp), len(pairs) - 1)
+        change = np.abs(np.nan_to_num(self.network.length_m[order[at]]) - length)
+        same = (pairs[at] == wanted) & (change <= LENGTH_TOLERANCE * length + 1)
+        return np.where(same, order[at], -1).astype(np.int32)
+
+    def node_id(self, text: str) -> Hashable:
+        node = self._node.get(text)
+        return text if node is None else self.network.node_ids.item(node)
+
+    def fingerprint(self) -> dict[str, Any]:
+        network, count = self.network, len(self.network.tail)
+        sample = np.unique(np.linspace(0, count - 1, SAMPLE).astype(np.uint32))
+        bounds = network.bounds if network.on_earth else None
+        return {"mode": network.mode, "bounds": bounds, "edges": count, "sample": self.of(sample)}
+
+    def is_same_place(self, fingerprint: dict[str, Any]) -> bool:
+        """Whether two maps overlap on the Earth, or else have half the smaller one in common."""
+        network, bounds, count = self.network, fingerprint["bounds"], fingerprint["edges"]
+        if bounds and network.on_earth:
+            return bool(shapely.box(*bounds).envelope.distance(shapely.box(*network.bounds)) < 1e-6)
+        common = float(np.mean(self.edges(fingerprint["sample"]) >= 0)) * count
+        return bool(2 * common >= min(count, len(network.tail)))
+
+    def closure_row(self, closure: Closure) -> tuple[Any, ...]:
+        if closure.road is None:
+            return closure.id, closure.until, None, None, shapely.to_wkb(closure.area)
+        shape = None
+        if self.network.has_coordinates:
+            shape = shapely.to_wkb(shapely.multilinestrings(self.network.shapes(closure.edges)))
+        return closure.id, closure.until, *map(str, closure.road), shape
+
+    def closure(self, row: Sequence[Any]) -> Closure:
+        """A closed road that a new junction has split stays closed along its old line."""
+        network, (closure_id, until, tail, head, wkb) = self.network, row
+        shape = shapely.from_wkb(wkb)
+        if tail is None:
+            return Closure(network, network.edges_touching(shape), shape, None, until, closure_id)
+        edges = np.empty(0, np.uint32)
+        a, b = self._node.get(tail), self._node.get(head)
+        if a is not None and b is not None:
+            edges = np.union1d(network.edges_between(a, b), network.edges_between(b, a))
+        if not len(edges) and shape is not None and network.has_coordinates:
+            edges = self._along(shape)
+        road = self.node_id(tail), self.node_id(head)
+        return Closure(network, edges, None, road, until, closure_id)
+
+    def _along(self, line: Shape) -> Indices:
+        network = self.network
+        strip = widened(line, (network.cell_m or 0) / 10 or ALONG_M, on_earth=network.on_earth)
+        edges = network.edges_touching(strip)
+        shapes = network.shapes(edges)
+        inside = shapely.length(shapely.intersection(shapes, strip))
+        along: Indices = edges[2 * inside > np.minimum(shapely.length(shapes), line.length)]
+        return along
+
+    @cached_property
+    def _node(self) -> dict[str, int]:
+        return {str(node_id): node for node, node_id in enumerate(self.network.node_ids.tolist())}
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's pair of nodes as one number, in order, and the edges in that order."""
+        network = self.network
+        pairs = network.head * float(len(network.node_ids)) + network.tail
+        order = np.lexsort((np.nan_to_num(network.length_m), pairs))
+        return pairs[order], order
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        pairs, order = self._sorted
+        ranks = np.empty(len(order), np.intp)
+        ranks[order] = np.arange(len(order)) - pairs.searchsorted(pairs)
+        return ranks

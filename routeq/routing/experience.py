@@ -1,0 +1,238 @@
+"""All that a router has been told, trips and closures, kept in step with its state file."""
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+from routeq.kernels.evidence import RECORD
+from routeq.learning.clock import local_datetime
+from routeq.learning.model import Alarm, Model
+from routeq.routing.carry_over import Keys
+from routeq.routing.closures import Closure
+from routeq.routing.observing import DriftEvent, Learned, SetAside, Speeds, learned_speeds
+from routeq.routing.state import State
+from routeq.routing.times import Time, unix_seconds
+from routeq.routing.trip_times import Passages, TimedTrip, checked, digest
+
+KEPT_TRIPS, KEPT_BATCHES, KEPT_EVENTS = 50_000, 10_000, 10_000
+WILD = "far from what is known of the edge, and not yet confirmed by another trip"
+
+log = logging.getLogger(__name__)
+
+
+class Experience:
+    """Each change is one transaction, which first takes in what other processes have written."""
+
+    def __init__(self, model: Model, path: FilePath | None, lock: threading.RLock) -> None:
+        self.model, self.network, self.state = model, model.network, State(path)
+        self.closures: dict[str, Closure] = {}
+        self.unmatched: dict[tuple[Any, ...], str] = {}  # in the file, but not on this map
+        self._keys, self._lock, self._revision = Keys(model.network), lock, 0
+        self.refresh()
+        if self.unmatched:
+            first = "; ".join(list(self.unmatched.values())[:3])
+            message = "%s no longer matches this map in %d places, such as %s."
+            log.warning(message, path, len(self.unmatched), first)
+
+    def refresh(self) -> None:
+        with self._lock:
+            if self.state.has_news():
+                with self.state.transaction(write=False):
+                    self._read()
+
+    def learn(self, trips: Iterable[TimedTrip]) -> Learned:
+        """Learn a batch of trips, in any order. A bad one is set aside and spoils nothing."""
+        learned, sound = Learned(), {}
+        for index, trip in enumerate(trips):
+            try:
+                sound[index] = checked(self.network, trip)
+            except InputError as error:
+                learned.set_aside.append(SetAside(index, trip.name, str(error)))
+        if not sound:
+            return learned
+        digests = {index: trip.digest(self.network) for index, trip in sound.items()}
+        with self._lock, self._undone_on_failure(sound.values()), self._writing():
+            learned.used = self._remember(digests)
+            learned.duplicates = sorted(sound.keys() - learned.used)
+            if learned.used:
+                self._learn({index: sound[index] for index in learned.used}, learned)
+        learned.set_aside.sort(key=lambda entry: entry.trip)
+        return learned
+
+    def observe(self, trip: TimedTrip) -> list[DriftEvent]:
+        """Learn one trip, or refuse it."""
+        learned = self.learn([trip])
+        for _, name, reason, edges in learned.set_aside:
+            if edges is None:
+                raise InputError(f"{name} cannot be used: {reason}.")
+            log.info("%s: %d edges set aside: %s.", name, edges, reason)
+        return learned.events
+
+    def events(self) -> list[DriftEvent]:
+        """The latest drift events, oldest first."""
+        with self._lock:
+            if self.state.path and not self.state.path.exists():
+                return []
+            with self.state.transaction(write=False):
+                self._read()
+                rows = self.state.rows("SELECT * FROM events ORDER BY time, rowid")
+            return [self._event(*row) for row in rows]
+
+    def speeds(self, at: Time | None = None) -> Speeds:
+        """The observed edges' learned speeds beside the map's: at a time, or over the whole day."""
+        with self._lock:
+            self.refresh()
+            return learned_speeds(self.model, None if at is None else unix_seconds(at, "at"))
+
+    def close(self, closure: Closure) -> None:
+        with self._lock:
+            if self.state.path:
+                with self._writing():
+                    self.state.put("closures", [self._keys.closure_row(closure)])
+            self.closures[closure.id] = closure
+
+    def reopen(self, closure_id: str) -> bool:
+        """Whether there was such a closure."""
+        with self._lock:
+            self.refresh()
+            if self.state.path and closure_id in self.closures:
+                with self._writing():
+                    self.state.rows("DELETE FROM closures WHERE id = ?", closure_id)
+            return self.closures.pop(closure_id, None) is not None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self.state.transaction(write=True):
+            if self.state.path and not self._read():
+                self.state.note(network=self._keys.fingerprint())
+            yield
+
+    @contextmanager
+    def _undone_on_failure(self, trips: Iterable[TimedTrip]) -> Iterator[None]:
+        """If the file cannot be written, memory goes back too, so that a retry counts once."""
+        model, edges = self.model, np.unique(np.concatenate([trip.edges for trip in trips]))
+        before = model.records_of(edges), model.correlation, self._revision
+        try:
+            yield
+        except BaseException:
+            records, model.correlation, self._revision = before
+            model.restore(edges, records)
+            self.state.read_again()
+            raise
+
+    def _remember(self, digests: dict[int, int]) -> list[int]:
+        """The trips that are new. A whole batch is remembered for longer than its trips are."""
+        state = self.state
+        if len(digests) > 1:
+            whole = digest(np.array(sorted(digests.values()), "<i8").tobytes())
+            if state.rows("SELECT 1 FROM batches WHERE digest = ?", whole):
+                return []
+        new: dict[int, int] = {}
+        for index, own in digests.items():
+            if not state.rows("SELECT 1 FROM trips WHERE digest = ?", own):
+                new.setdefault(own, index)
+        state.put("trips", ([own] for own in new), keep=KEPT_TRIPS)
+        if new and len(digests) > 1:
+            state.put("batches", [[whole]], keep=KEPT_BATCHES)
+        return list(new.values())
+
+    def _learn(self, trips: dict[int, TimedTrip], learned: Learned) -> None:
+        model, passages = self.model, Passages.of(trips)
+        faults = passages.faults(self.network)
+        usable = ~np.any(list(faults.values()), axis=0)
+        faults[WILD] = np.zeros(len(usable), bool)
+        if usable.any():
+            edges, at, durations, shares, owners = Passages._make(part[usable] for part in passages)
+            alarms, faults[WILD][usable] = model.learn(edges, at, durations / shares, owners)
+            learned.passages = int(usable.sum() - faults[WILD].sum())
+            self._record(alarms, learned)
+            if self.state.path:
+                self._write(np.unique(edges))
+        for reason, faulty in faults.items():
+            counts = np.bincount(passages.trips[faulty])
+            for index in np.flatnonzero(counts).tolist():
+                entry = SetAside(index, trips[index].name, reason, int(counts[index]))
+                learned.set_aside.append(entry)
+
+    def _record(self, alarms: Sequence[Alarm], learned: Learned) -> None:
+        network, rows = self.network, []
+        for edge, at, earlier_s, recent_s in alarms:
+            ends = int(network.tail[edge]), int(network.head[edge])
+            street = network.street(edge) or " to ".join(map(network.node_label, ends))
+            tail, head = (str(network.node_ids.item(node)) for node in ends)
+            rows.append((at, street, tail, head, earlier_s, recent_s))
+        self.state.put("events", rows, keep=KEPT_EVENTS)
+        learned.events = [self._event(*row) for row in rows]
+
+    def _event(self, at: float, street: str, tail: str, head: str, *means: float) -> DriftEvent:
+        nodes = self._keys.node_id(tail), self._keys.node_id(head)
+        return DriftEvent(street, local_datetime(at, self.model.zone), means[0], means[1], nodes)
+
+    def _write(self, edges: np.ndarray) -> None:
+        model, revision = self.model, self._revision + 1
+        rows = zip(self._keys.of(edges), model.records_of(edges), strict=True)
+        self.state.put("edges", ((*key, revision, record.tobytes()) for key, record in rows))
+        correlation = model.correlation, model.correlated_trips
+        self.state.note(revision=revision, zone=model.zone_name, correlation=correlation)
+        self._revision = revision
+
+    def _read(self) -> bool:
+        """Take in what is new in the file. Returns whether anything was ever written there."""
+        if not (self.state.path and self.state.is_unread):
+            return True
+        try:
+            if about := self.state.about():
+                self._check_network(about["network"])
+                self._read_closures()
+                if about.get("revision", 0) != self._revision:
+                    self._read_edges(about)
+        except InputError:
+            raise
+        except (ValueError, TypeError, LookupError, shapely.errors.ShapelyError) as error:
+            raise self.state.damaged(error) from error
+        return bool(about)
+
+    def _check_network(self, fingerprint: dict[str, Any]) -> None:
+        path, mode = self.state.path, fingerprint["mode"]
+        if mode != self.network.mode:
+            raise InputError(
+                f"{path} is the state for the mode {mode}, and this network is for "
+                f"{self.network.mode}. Give each mode a state file of its own."
+            )
+        if not self._keys.is_same_place(fingerprint):
+            raise InputError(
+                f"{path} is the state of another city or network, which has too little in common "
+                "with this one. Name another state file, or move this one away."
+            )
+
+    def _read_closures(self) -> None:
+        rows = self.state.rows("SELECT * FROM closures ORDER BY rowid")
+        self.closures = {
+            row[0]: self.closures.get(row[0]) or self._keys.closure(row) for row in rows
+        }
+        for closure in self.closures.values():
+            if closure.road and not len(closure.edges):
+                road = "{} to {}".format(*closure.road)
+                self.unmatched[closure.id,] = f"the closure {closure.id} of the road from {road}"
+
+    def _read_edges(self, about: dict[str, Any]) -> None:
+        model = self.model
+        rows = self.state.rows("SELECT * FROM edges WHERE revision > ?", self._revision)
+        edges = self._keys.edges(rows)
+        for tail, head, rank, *_ in (rows[index] for index in np.flatnonzero(edges < 0)):
+            self.unmatched[tail, head, rank] = f"the times learned from {tail} to {head}"
+        records = np.frombuffer(b"".join(row[-1] for row in rows), RECORD).reshape(len(rows))
+        numbers = [records[name] for name in RECORD.names or () if name != "onset"]
+        if not all(np.isfinite(column).all() for column in numbers):
+            raise ValueError("a learned time is not a number")
+        model.zone_name = about["zone"]
+        model.correlation, model.correlated_trips = about["correlation"]
+        model.restore(edges[edges >= 0].astype(np.uint32), records[edges >= 0])
+        self._revision = about["revision"]

@@ -1,0 +1,139 @@
+"""The state file: one SQLite database. docs/learning.md describes the format."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"rteq")
+WAIT_S = 60.0  # for another process to finish writing
+
+_TABLES = (
+    "about (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "edges (tail TEXT, head TEXT, rank INTEGER, length_m REAL, revision INTEGER, record BLOB,"
+    " PRIMARY KEY (tail, head, rank))",
+    "closures (id TEXT PRIMARY KEY, until REAL, tail TEXT, head TEXT, shape BLOB)",
+    "events (time REAL, street TEXT, tail TEXT, head TEXT, earlier_s REAL, recent_s REAL)",
+    "trips (digest INTEGER UNIQUE)",
+    "batches (digest INTEGER UNIQUE)",
+)
+
+
+def default_state(network_file: FilePath, mode: str) -> Path:
+    """Where the command line keeps a network's state: beside it, one file for each mode."""
+    return Path(f"{Path(network_file)}.{mode}.state")
+
+
+class State:
+    """The tables, in a file that the first write creates, or in memory if there is no path."""
+
+    def __init__(self, path: FilePath | None) -> None:
+        self.path = None if path is None else Path(path).absolute()
+        self._connection: sqlite3.Connection | None = None
+        self._version_read = None
+        self.is_unread = True  # within a transaction: whether `has_news` held at its start
+
+    def __del__(self) -> None:
+        if getattr(self, "_connection", None):
+            self._database.close()
+
+    def has_news(self) -> bool:
+        """Whether another process has written since the last transaction."""
+        if self.path is None:
+            return False
+        with self._explained("read"):
+            if self._connection is None:
+                return self.path.exists()
+            return bool(self._pragma("data_version") != self._version_read)
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        """All of the block's writes reach the disk, or none."""
+        with self._explained("write" if write else "read"):
+            if write and self.path and self._connection is None:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self._database as database:
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._is_blank = not self._check_format()
+                version = self._pragma("data_version")
+                self.is_unread = self._is_blank or version != self._version_read
+                if write and self._is_blank:
+                    self._create()
+                yield
+            self._version_read = version
+
+    def read_again(self) -> None:
+        self._version_read = None
+
+    def rows(self, query: str, *values: Any) -> list[Any]:
+        return [] if self._is_blank else self._database.execute(query, values).fetchall()
+
+    def put(self, table: str, rows: Iterable[Sequence[Any]], *, keep: int | None = None) -> None:
+        """Add or replace rows. With `keep`, only that many of the latest stay."""
+        if rows := list(rows):
+            marks = ", ".join("?" * len(rows[0]))
+            self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
+            if keep:
+                newest = f"SELECT max(rowid) FROM {table}"
+                self.rows(f"DELETE FROM {table} WHERE rowid <= ({newest}) - ?", keep)
+
+    def about(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self.rows("SELECT * FROM about")}
+
+    def note(self, **facts: Any) -> None:
+        self.put("about", ((key, json.dumps(value)) for key, value in facts.items()))
+
+    def damaged(self, fault: object) -> InputError:
+        return InputError(
+            f"{self.path} is damaged, or is no routeq state file ({fault}). It was left as it is. "
+            "Name another file, or restore a copy."
+        )
+
+    @property
+    def _database(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = sqlite3.connect(
+                self.path or ":memory:", WAIT_S, isolation_level=None, check_same_thread=False
+            )
+        return self._connection
+
+    def _pragma(self, name: str) -> Any:
+        return self._database.execute(f"PRAGMA {name}").fetchone()[0]
+
+    def _check_format(self) -> bool:
+        """Whether the tables exist."""
+        if self._pragma("application_id") != APPLICATION_ID:
+            if self._pragma("schema_version"):
+                raise self.damaged("it is another program's database")
+            return False
+        if (found := self._pragma("user_version")) != FORMAT:
+            raise InputError(
+                f"{self.path} has state format {found}, and this routeq reads format {FORMAT}. "
+                "Upgrade routeq."
+            )
+        return True
+
+    def _create(self) -> None:
+        for table in _TABLES:
+            self._database.execute(f"CREATE TABLE {table}")
+        self._database.execute("CREATE INDEX edges_by_revision ON edges (revision)")
+        self._database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self._database.execute(f"PRAGMA user_version = {FORMAT}")
+        self._is_blank = False
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise InputError(
+                f"Cannot {verb} the state file {self.path}: {error}. Nothing was changed."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise self.damaged(error) from error

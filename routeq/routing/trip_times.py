@@ -1,0 +1,156 @@
+"""A real trip as timed edges, and the checks that keep a bad one away from the model."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.learning.clock import FIRST_S, LAST_S
+from routeq.network.network import Network
+from routeq.network.places import Places
+from routeq.routing.times import Time, unix_seconds
+
+FASTEST_KPH = {"drive": 250.0, "bike": 90.0, "walk": 30.0, "wheelchair": 30.0}
+FASTEST_RATIO = 3.0  # an edge that the map itself makes fast, such as a lift, may be this much more
+FASTEST_WITHOUT_LENGTHS = 20.0
+CLOCK_STEP_S = 1.0  # times are often whole seconds, so a short edge may seem to take none
+STOP_S, STOP_RATIO = 3600.0, 30.0  # a passage beyond both was a stop, not traffic
+LEAST_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class TimedTrip:
+    """The edges of one trip in order, which need not join up."""
+
+    edges: Indices
+    entered: Floats  # Unix times
+    durations_s: Floats
+    shares: Floats | None = None  # how much of each edge the duration covers; by default all
+    name: str = "The trip"  # for reports
+    identity: bytes = b""  # what makes it the same trip again; by default its nodes and times
+
+    def digest(self, network: Network) -> int:
+        content = self.identity
+        if not content:
+            nodes = network.node_ids[[*network.tail[self.edges], network.head[self.edges[-1]]]]
+            times = np.round(np.concatenate([self.entered, self.durations_s]) * 1000)
+            content = repr(nodes.tolist()).encode() + times.astype("<i8").tobytes()
+        return digest(content)
+
+
+def digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+
+
+def trip_through(
+    places: Places,
+    nodes: Iterable[Hashable],
+    times: Iterable[Time],
+    costs_at: Callable[[float], Floats],
+    name: str = "The trip",
+) -> TimedTrip:
+    """A trip from a time at each node. Of parallel edges, it took the one that a route would."""
+    network = places.network
+    try:
+        nodes, times = list(nodes), list(times)
+    except TypeError:
+        raise InputError(f"{name} needs a list of nodes and a list of times.") from None
+    if len(nodes) != len(times):
+        raise InputError(f"{name} has {len(nodes)} nodes but {len(times)} times. Give one each.")
+    passed, seconds = [], []
+    for node_id, when in zip(nodes, times, strict=True):
+        node = places.node(node_id)
+        if node is None:
+            raise InputError(f"{name} passes {node_id!r:.100}, which is no node of this network.")
+        if when is None:
+            raise InputError(f"{name} has no time at the node {node_id!r}.")
+        passed.append(node)
+        seconds.append(unix_seconds(when, f"{name}'s time at the node {node_id!r}"))
+
+    edges, steps = [], []
+    for step, (tail, head) in enumerate(pairwise(passed)):
+        if seconds[step + 1] < seconds[step]:
+            raise InputError(
+                f"{name}'s times run backwards from {nodes[step]!r} to {nodes[step + 1]!r}."
+            )
+        between = network.edges_between(tail, head)
+        if len(between):
+            best = costs_at(seconds[0])[between].argmin() if len(between) > 1 else 0
+            edges.append(between[best])
+            steps.append(step)
+        elif tail != head:  # the same node twice is a wait there
+            raise InputError(
+                f"{name} goes from {nodes[step]!r} to {nodes[step + 1]!r}, but no edge does. "
+                "List every node passed, in order."
+            )
+    at = np.array(seconds)
+    return TimedTrip(np.array(edges, np.uint32), at[steps], np.diff(at)[steps], name=name)
+
+
+def checked(network: Network, trip: TimedTrip) -> TimedTrip:
+    """The trip with plain arrays, or an error if the whole of it is unusable."""
+    edges = np.asarray(trip.edges)
+    shares = np.ones(len(edges)) if trip.shares is None else trip.shares
+    entered, durations, shares = (
+        np.asarray(column, np.float64) for column in (trip.entered, trip.durations_s, shares)
+    )
+    if not edges.shape == entered.shape == durations.shape == shares.shape:
+        raise InputError("its edges, times and shares differ in number")
+    if not len(edges):
+        raise InputError("it covers no edge")
+    if edges.dtype.kind not in "iu" or edges.min() < 0 or edges.max() >= len(network.tail):
+        raise InputError("it names an edge that is not in this network")
+    if not np.isfinite([entered, durations, shares]).all():
+        raise InputError("a time is missing or not a number")
+    if durations.min() < 0 or (entered[1:] < entered[:-1]).any():
+        raise InputError("its times run backwards")
+    if entered[0] < FIRST_S or (entered + durations).max() > LAST_S:
+        raise InputError("its times lie outside 1970 to 2200; give Unix seconds, not milliseconds")
+    edges, shares = edges.astype(np.uint32), shares.clip(0, 1)
+    least_s = float(_least_s(network, edges) @ shares)
+    if least_s > (durations.sum() + CLOCK_STEP_S if durations.any() else 0):
+        raise InputError(
+            f"its speed is impossible: {durations.sum():,.1f} s for what takes at least "
+            f"{least_s:,.1f} s"
+        )
+    return replace(trip, edges=edges, entered=entered, durations_s=durations, shares=shares)
+
+
+class Passages(NamedTuple):
+    """The edges of several trips, end to end."""
+
+    edges: Indices
+    entered: Floats
+    durations_s: Floats
+    shares: Floats
+    trips: Indices
+
+    @classmethod
+    def of(cls, trips: dict[int, TimedTrip]) -> "Passages":
+        columns = ((t.edges, t.entered, t.durations_s, t.shares) for t in trips.values())
+        edges, entered, durations_s, shares = map(np.concatenate, zip(*columns, strict=True))
+        owners = np.repeat(list(trips), [len(trip.edges) for trip in trips.values()])
+        return cls(edges, entered, durations_s, shares, owners.astype(np.uint32))
+
+    def faults(self, network: Network) -> dict[str, Flags]:
+        """Which passages cannot be used, by reason. None has two reasons."""
+        partial, durations = self.shares < LEAST_SHARE, self.durations_s
+        fast = durations + CLOCK_STEP_S < _least_s(network, self.edges) * self.shares
+        stopped = (durations > STOP_S) & (durations > STOP_RATIO * network.time_s[self.edges])
+        return {
+            "under half of the edge was covered": partial,
+            "the speed is impossible": fast & ~partial,
+            "a stop of over an hour": stopped & ~partial,
+        }
+
+
+def _least_s(network: Network, edges: Indices) -> Floats:
+    map_s, length_m = network.time_s[edges], network.length_m[edges]
+    if np.isnan(network.length_m[0]):
+        return map_s / FASTEST_WITHOUT_LENGTHS
+    return np.minimum(length_m * 3.6 / FASTEST_KPH[network.mode], map_s / FASTEST_RATIO)
