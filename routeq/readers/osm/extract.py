@@ -1,55 +1,75 @@
-"""One scan of an OSM file, into plain Python objects."""
+"""An OSM file's nodes, ways and relations, as far as routing needs them."""
 
+import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from math import nan
+from functools import cache
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import osmium
+from numpy.typing import NDArray
 from osmium.filter import EntityFilter, IdFilter, KeyFilter
 from osmium.osm import NODE, RELATION, WAY
 
 from routeq.errors import InputError
+from routeq.geo import Floats
+from routeq.readers.osm.tags import Tags
+
+Ints = NDArray[np.int64]
 
 FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}  # anything else is XML
 PLACE_KEYS = ("name", "addr:housenumber")
 NODE_KEYS = (*PLACE_KEYS, "barrier", "entrance", "kerb", "highway")
 WAY_KEYS = (*PLACE_KEYS, "highway", "route", "railway", "man_made")
 
+_ESCAPE = re.compile("%([0-9a-f]+)%")
+
 
 class Node(NamedTuple):
     id: int
-    tags: dict[str, str]
+    tags: Tags
     x: float
     y: float
 
 
 class Way(NamedTuple):
     id: int
-    tags: dict[str, str]
-    nodes: list[int]
-    xy: bytes  # longitude and latitude of each node as doubles; NaN for one that the file lacks
+    tags: Tags  # one object for all ways with the same tags
+    start: int  # its rows among the extract's points
+    stop: int
 
 
 class Relation(NamedTuple):
-    tags: dict[str, str]
+    tags: Tags
     members: list[tuple[str, int, str]]  # type (n, w or r), id, role
 
 
-@dataclass
-class Extract:
-    nodes: list[Node] = field(default_factory=list)  # only those with tags of interest
-    ways: dict[int, Way] = field(default_factory=dict)
-    restrictions: list[Relation] = field(default_factory=list)
-    areas: list[Relation] = field(default_factory=list)
+class Extract(NamedTuple):
+    nodes: list[Node]  # only those with tags of interest
+    ways: dict[int, Way]
+    point_ids: Ints  # the nodes of each way in turn
+    xy: Floats  # their longitudes and latitudes; NaN for a node that the file lacks
+    restrictions: list[Relation]
+    areas: list[Relation]
+
+    def nodes_of(self, way_id: int) -> list[int]:
+        """Empty for a way that the file lacks."""
+        way = self.ways.get(way_id)
+        return self.point_ids[way.start : way.stop].tolist() if way else []
+
+    def line_of(self, way: Way) -> Floats:
+        xy = self.xy[way.start : way.stop]
+        return xy[~np.isnan(xy[:, 0])]
 
 
 def read_extract(path: Path) -> Extract:
     with _reading(path):
-        return _Scan(path).run()
+        return _scan(_file(path))
 
 
 def convert(source: Path, target: Path) -> None:
@@ -74,62 +94,76 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-class _Scan:
+def _objects(file: osmium.io.File, kinds: Any, *filters: Any) -> Iterator[Any]:
+    with osmium.io.Reader(file, kinds) as reader:
+        yield from osmium.OsmFileIterator(reader, EntityFilter(kinds), *filters)
+
+
+def _scan(file: osmium.io.File) -> Extract:
     """Nodes are read before ways, in a pass of their own, so the file may be in any order."""
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    nodes, restrictions, areas = [], [], []
+    for item in _objects(file, NODE | RELATION, locations, KeyFilter(*NODE_KEYS, "type")):
+        tags = dict(islice(item.tags, len(item.tags)))  # to run off the end costs a C++ exception
+        if item.is_node():
+            if item.location.valid():
+                nodes.append(Node(item.id, tags, item.lon, item.lat))
+        elif tags.get("type", "").startswith("restriction"):
+            restrictions.append(_relation(item, tags))
+        elif tags.get("type") == "multipolygon" and any(key in tags for key in PLACE_KEYS):
+            areas.append(_relation(item, tags))
 
-    def __init__(self, path: Path) -> None:
-        self.file = _file(path)
-        self.locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
-        self.locations.ignore_errors()
-        self.wkb = osmium.geom.WKBFactory()
-        self.drawn: dict[int, tuple[float, float]] | None = None
-
-    def run(self) -> Extract:
-        extract = Extract()
-        wanted = KeyFilter(*NODE_KEYS, "type")
-        for item in self._objects(NODE | RELATION, self.locations, wanted):
-            tags = dict(item.tags)
-            if item.is_node():
-                if item.location.valid():
-                    extract.nodes.append(Node(item.id, tags, item.lon, item.lat))
-            elif tags.get("type", "").startswith("restriction"):
-                extract.restrictions.append(_relation(item, tags))
-            elif tags.get("type") == "multipolygon" and any(key in tags for key in PLACE_KEYS):
-                extract.areas.append(_relation(item, tags))
-
-        self._add_ways(extract, KeyFilter(*WAY_KEYS))
-        outlines = {ref for area in extract.areas for kind, ref, _ in area.members if kind == "w"}
-        if untagged := [ref for ref in outlines if ref > 0 and ref not in extract.ways]:
-            self._add_ways(extract, IdFilter(untagged))
-        return extract
-
-    def _objects(self, kinds: Any, *filters: Any) -> Iterator[Any]:
-        with osmium.io.Reader(self.file, kinds) as reader:
-            yield from osmium.OsmFileIterator(reader, EntityFilter(kinds), *filters)
-
-    def _add_ways(self, extract: Extract, wanted: Any) -> None:
-        for way in self._objects(WAY, wanted, self.locations):
-            nodes = [node.ref for node in way.nodes]
-            extract.ways[way.id] = Way(way.id, dict(way.tags), nodes, self._positions(way))
-
-    def _positions(self, way: Any) -> bytes:
-        try:
-            # Far quicker than asking each node. The first nine bytes are WKB's header.
-            return bytes.fromhex(self.wkb.create_linestring(way, osmium.geom.ALL)[18:])
-        except (osmium.InvalidLocationError, RuntimeError):
-            return np.array([self._position(node) for node in way.nodes]).tobytes()
-
-    def _position(self, node: Any) -> tuple[float, float]:
-        if node.location.valid():
-            return node.lon, node.lat
-        if node.ref >= 0:
-            return nan, nan
+    outlines = [ref for area in areas for kind, ref, _ in area.members if kind == "w" and ref > 0]
+    wanted = [KeyFilter(*WAY_KEYS), *([IdFilter(outlines)] if outlines else [])]
+    ways, point_ids, xy = _read_ways(file, wanted, locations)
+    if len(drawn := np.flatnonzero(point_ids < 0)):
         # Nodes drawn in an editor have negative ids, which osmium's index does not hold.
-        if self.drawn is None:
-            nodes = self._objects(NODE)
-            self.drawn = {n.id: (n.lon, n.lat) for n in nodes if n.id < 0 and n.location.valid()}
-        return self.drawn.get(node.ref, (nan, nan))
+        at = {n.id: (n.lon, n.lat) for n in _objects(file, NODE) if n.id < 0 and n.location.valid()}
+        xy[drawn] = [at.get(node, (np.nan, np.nan)) for node in point_ids[drawn].tolist()]
+    return Extract(nodes, ways, point_ids, xy, restrictions, areas)
 
 
-def _relation(item: Any, tags: dict[str, str]) -> Relation:
+def _relation(item: Any, tags: Tags) -> Relation:
     return Relation(tags, [(member.type, member.ref, member.role) for member in item.members])
+
+
+def _read_ways(
+    file: osmium.io.File, filters: list[Any], locations: Any
+) -> tuple[dict[int, Way], Ints, Floats]:
+    """The ways that pass any filter, with the ids and positions of their nodes.
+
+    Having osmium write them as text, and parsing that in bulk, is three times as quick as asking
+    it for each tag and node. A line of its OPL reads `w7 Thighway=path Nn1x24.9y60.1,n2xy`.
+    """
+    ways: dict[int, Way] = {}
+    parsed_tags = cache(_parse_tags)
+    lists, count = [], 0
+    with tempfile.TemporaryDirectory() as folder:
+        text = Path(folder, "ways.opl")
+        opl = osmium.io.File(str(text), "opl,add_metadata=false,locations_on_ways=true")
+        with osmium.SimpleWriter(opl) as writer:
+            for wanted in filters:
+                with osmium.io.Reader(file, WAY) as reader:
+                    osmium.apply(reader, EntityFilter(WAY), wanted, locations, writer)
+        with text.open("rb") as lines:
+            for label, tags, points in map(bytes.split, lines):
+                if size := points.count(b"n"):
+                    way = int(label[1:])
+                    ways[way] = Way(way, parsed_tags(tags), count, count + size)
+                    lists.append(points)
+                    count += size
+    if not ways:
+        return ways, np.empty(0, np.int64), np.empty((0, 2))
+    rows = b",".join(lists).translate(None, b"Nn").replace(b"xy", b"xNaNyNaN")
+    rows = rows.translate(bytes.maketrans(b"xy,", b"  \n"))
+    table = np.loadtxt(BytesIO(rows), [("id", np.int64), ("xy", np.float64, 2)], ndmin=1)
+    return ways, table["id"].copy(), table["xy"].copy()
+
+
+def _parse_tags(text: bytes) -> Tags:
+    def unescaped(part: str) -> str:
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), part) if "%" in part else part
+
+    pairs = (pair.partition("=") for pair in text[1:].decode().split(","))
+    return {unescaped(key): unescaped(value) for key, _, value in pairs if key}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import shapely
 
 from routeq.geo import Floats
@@ -27,31 +26,33 @@ def named_places(extract: Extract, usable: list[Way]) -> list[Place]:
     places = [
         (name, kind, node.x, node.y) for node in extract.nodes for name, kind in _names(node.tags)
     ]
-    outlined = [(way.tags, [way]) for way in extract.ways.values() if _is_named_area(way)]
+    named = [w for w in extract.ways.values() if not w.tags.keys().isdisjoint(PLACE_KEYS)]
+    outlined = [(way.tags, [way]) for way in named if _is_area(extract, way)]
     for area in extract.areas:
         outer = [ref for kind, ref, role in area.members if kind == "w" and role != "inner"]
         outlined.append((area.tags, [extract.ways[ref] for ref in outer if ref in extract.ways]))
     for tags, outline in outlined:
-        if point := _point_within(outline):
+        if point := _point_within([extract.line_of(way) for way in outline]):
             places += [(name, kind, *point) for name, kind in _names(tags)]
-    return list(dict.fromkeys([*places, *_other_streets(extract, usable)]))
+    return list(dict.fromkeys([*places, *_other_streets(extract, named, usable)]))
 
 
-def _other_streets(extract: Extract, usable: list[Way]) -> Iterator[Place]:
+def _other_streets(extract: Extract, named: list[Way], usable: list[Way]) -> Iterator[Place]:
     """Streets closed to the mode: a driver may still ask for the way to a pedestrian street."""
     on_edges = {way.tags.get("name") for way in usable} | {None}
-    for way in extract.ways.values():
-        is_street = way.tags.get("highway") in USUAL_CLASSES["walk"] and not _is_named_area(way)
-        if is_street and way.tags.get("name") not in on_edges and len(xy := _points(way)):
+    for way in named:
+        if way.tags.get("name") in on_edges or way.tags.get("highway") not in USUAL_CLASSES["walk"]:
+            continue
+        if not _is_area(extract, way) and len(xy := extract.line_of(way)):
             x, y = xy[len(xy) // 2].tolist()
             yield way.tags["name"], "street", x, y
 
 
-def _is_named_area(way: Way) -> bool:
-    if len(way.nodes) < 4 or way.nodes[0] != way.nodes[-1]:
+def _is_area(extract: Extract, way: Way) -> bool:
+    if "highway" in way.tags and way.tags.get("area") != "yes":
         return False
-    is_street = "highway" in way.tags and way.tags.get("area") != "yes"
-    return not is_street and any(key in way.tags for key in PLACE_KEYS)
+    nodes = extract.nodes_of(way.id)
+    return len(nodes) > 3 and nodes[0] == nodes[-1]
 
 
 def _names(tags: Tags) -> Iterator[tuple[str, str]]:
@@ -75,13 +76,8 @@ def _kind(tags: Tags) -> str:
     return (key if plain else tags[key]).replace("_", " ")
 
 
-def _points(way: Way) -> Floats:
-    xy = np.frombuffer(way.xy).reshape(-1, 2)
-    return xy[~np.isnan(xy[:, 0])]
-
-
-def _point_within(outline: list[Way]) -> tuple[float, float] | None:
-    shapes = [shapely.linestrings(xy) for xy in map(_points, outline) if len(xy) > 1]
+def _point_within(outline: list[Floats]) -> tuple[float, float] | None:
+    shapes = [shapely.linestrings(xy) for xy in outline if len(xy) > 1]
     if not shapes:
         return None
     area = shapely.polygonize(shapes)

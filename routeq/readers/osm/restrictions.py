@@ -2,30 +2,63 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
-import networkx as nx
+import numpy as np
 
 from routeq.readers.osm.access import MODE_KEYS, at_times
-from routeq.readers.osm.extract import Extract, Relation, Way
+from routeq.readers.osm.extract import Extract, Ints, Relation
 from routeq.readers.osm.tags import Tags
 
-Edge = tuple[int, int, int]
-Walk = tuple[Edge, ...]
+Walk = tuple[int, ...]  # edges, by index
 
 
-def forbidden_paths(
-    graph: nx.MultiDiGraph, extract: Extract, mode: str
-) -> tuple[list[list[Edge]], int]:
+class Edge(NamedTuple):
+    row: int
+    tail: int
+    head: int
+    way: int
+
+
+class Junctions:
+    """The edges into and out of each node that a restriction touches. Nodes and ways are ids."""
+
+    def __init__(self, extract: Extract, tail: Ints, head: Ints, way: Ints) -> None:
+        members = [member for relation in extract.restrictions for member in relation.members]
+        nodes = list(_nodes(extract, [ref for kind, ref, _ in members if kind == "w"]))
+        near = np.flatnonzero(np.isin(tail, nodes) | np.isin(head, nodes))
+        self.leaving: dict[int, list[Edge]] = {}
+        self.arriving: dict[int, list[Edge]] = {}
+        for row in np.column_stack([near, tail[near], head[near], way[near]]).tolist():
+            edge = Edge(*row)
+            self.leaving.setdefault(edge.tail, []).append(edge)
+            self.arriving.setdefault(edge.head, []).append(edge)
+            self.leaving.setdefault(edge.head, [])
+            self.arriving.setdefault(edge.tail, [])
+
+    def follow(self, first: Edge, course: list[int], via: list[int]) -> list[Edge]:
+        """`first`, and the edges of the via ways along a course of nodes, as far as they go."""
+        walk = [first]
+        for u, v in pairwise(node for node in course if node in self.leaving):
+            along = [edge for edge in self.leaving[u] if edge.head == v and edge.way in via]
+            if not along:
+                break
+            walk.append(along[0])
+        return walk
+
+
+def forbidden_paths(junctions: Junctions, extract: Extract, mode: str) -> tuple[list[Walk], int]:
     """Every forbidden path, and how many relations were too broken to give any."""
     forbidden: list[Walk] = []
     unusable = 0
     for relation in extract.restrictions if mode in ("drive", "bike") else []:
         for rule in _rules(relation.tags, mode):
             try:
-                forbidden += _paths(graph, extract.ways, relation, rule)
+                paths = _paths(junctions, extract, relation, rule)
+                forbidden += (tuple(edge.row for edge in path) for path in paths)
             except _BrokenError:
                 unusable += 1
-    return [list(path) for path in dict.fromkeys(forbidden)], unusable
+    return list(dict.fromkeys(forbidden)), unusable
 
 
 class _BrokenError(Exception):
@@ -47,8 +80,8 @@ def _rules(tags: Tags, mode: str) -> list[str]:
 
 
 def _paths(
-    graph: nx.MultiDiGraph, ways: dict[int, Way], relation: Relation, rule: str
-) -> Iterator[Walk]:
+    junctions: Junctions, extract: Extract, relation: Relation, rule: str
+) -> Iterator[list[Edge]]:
     def members(kind: str, role: str) -> list[int]:
         return [ref for k, ref, r in relation.members if (k, r) == (kind, role)]
 
@@ -57,49 +90,47 @@ def _paths(
     if not (sources and targets):
         raise _BrokenError
     if via_ways:
-        courses = list(_courses(ways, via_ways))
+        courses = list(_courses(extract, via_ways))
     elif via_nodes:
         courses = [via_nodes[:1]]
     else:
-        shared = _nodes(ways, sources) & _nodes(ways, targets)
+        shared = _nodes(extract, sources) & _nodes(extract, targets)
         courses = [list(shared)] if len(shared) == 1 else []
     # A target that the extract lacks lies beyond its border, and an `only_*` still holds.
-    clipped = not any(target in ways for target in targets)
-    starts, ends = _nodes(ways, sources), _nodes(ways, targets)
+    clipped = not any(target in extract.ways for target in targets)
+    starts, ends = _nodes(extract, sources), _nodes(extract, targets)
     courses = [nodes for nodes in courses if nodes[0] in starts and (clipped or nodes[-1] in ends)]
     if not courses:
         raise _BrokenError
 
     for course in courses:
-        if course[0] not in graph:
-            continue
-        for *first, way in graph.in_edges(course[0], keys=True, data="osmid"):
-            if way not in sources:
+        for first in junctions.arriving.get(course[0], []):
+            if first.way not in sources:
                 continue
-            walk, is_whole = _follow(graph, tuple(first), course, via_ways)
-            onward = _leaving(graph, walk[-1][1]) if is_whole else {}
-            named = [edge for edge, to in onward.items() if to in targets]
-            if way in targets and not via_ways and len(named) > 1:
+            walk = junctions.follow(first, course, via_ways)
+            onward = junctions.leaving[course[-1]] if walk[-1].head == course[-1] else []
+            named = [edge for edge in onward if edge.way in targets]
+            if first.way in targets and not via_ways and len(named) > 1:
                 # One way runs through the junction: the rule says which half of it is meant.
-                named = [e for e in named if (e[1] == first[0]) == rule.endswith("u_turn")]
+                named = [e for e in named if (e.head == first.tail) == rule.endswith("u_turn")]
             if rule.startswith("no_"):
-                yield from ((*walk, edge) for edge in named)
+                yield from ([*walk, edge] for edge in named)
                 continue
             for step, following in enumerate(walk[1:], start=1):
-                others = _leaving(graph, following[0]).keys() - {following}
-                yield from ((*walk[:step], edge) for edge in sorted(others))
-            yield from ((*walk, edge) for edge in onward if edge not in named)
+                others = junctions.leaving[following.tail]
+                yield from ([*walk[:step], edge] for edge in others if edge != following)
+            yield from ([*walk, edge] for edge in onward if edge not in named)
 
 
-def _nodes(ways: dict[int, Way], refs: list[int]) -> set[int]:
-    return {node for ref in refs if ref in ways for node in ways[ref].nodes}
+def _nodes(extract: Extract, ways: list[int]) -> set[int]:
+    return {node for way in ways for node in extract.nodes_of(way)}
 
 
-def _courses(ways: dict[int, Way], via: list[int]) -> Iterator[list[int]]:
+def _courses(extract: Extract, via: list[int]) -> Iterator[list[int]]:
     """The nodes of the via ways joined end to end, in both directions. Any order will do."""
-    if not all(ref in ways and ways[ref].nodes for ref in via):
+    if not all(way in extract.ways for way in via):
         return
-    course, *rest = (ways[ref].nodes for ref in dict.fromkeys(via))
+    course, *rest = map(extract.nodes_of, dict.fromkeys(via))
     while rest:
         tips = {course[0], course[-1]}
         piece = next((nodes for nodes in rest if tips & {nodes[0], nodes[-1]}), None)
@@ -111,21 +142,3 @@ def _courses(ways: dict[int, Way], via: list[int]) -> Iterator[list[int]]:
         course = course + (piece if piece[0] == course[-1] else piece[::-1])[1:]
     yield course
     yield course[::-1]
-
-
-def _follow(
-    graph: nx.MultiDiGraph, first: Edge, course: list[int], via: list[int]
-) -> tuple[Walk, bool]:
-    """`first` and the edges along a course as far as they go, and whether that is to its end."""
-    walk = [first]
-    for u, v in pairwise(node for node in course if node in graph):
-        along = [edge for edge, way in _leaving(graph, u).items() if edge[1] == v and way in via]
-        if not along:
-            break
-        walk.append(along[0])
-    return tuple(walk), walk[-1][1] == course[-1]
-
-
-def _leaving(graph: nx.MultiDiGraph, node: int) -> dict[Edge, int]:
-    """The edges out of a node, each with its way."""
-    return {(u, v, key): way for u, v, key, way in graph.out_edges(node, keys=True, data="osmid")}

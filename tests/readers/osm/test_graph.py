@@ -1,5 +1,3 @@
-import gc
-
 import networkx as nx
 import osmnx
 import pytest
@@ -79,7 +77,6 @@ def test_a_truncated_file(shared, tmp_path, name, kept):
     (tmp_path / name).write_bytes(whole[: int(len(whole) * kept)])
     with pytest.raises(InputError, match="cut short"):
         read_osm(tmp_path / name, "drive")
-    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("name", ["a.osm", "a.osm.pbf", "a.osm.gz", "a.osm.bz2"])

@@ -1,0 +1,176 @@
+"""One mode's streets, as columns with a row for each directed edge."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.geo import Floats
+from routeq.modes import check_mode
+from routeq.readers.osm.access import Access, blocks, directions, way_access
+from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
+from routeq.readers.osm.places import named_places
+from routeq.readers.osm.restrictions import Junctions, Walk, forbidden_paths
+from routeq.readers.osm.segments import cut, ranges
+from routeq.readers.osm.tags import Tags, lanes_ahead, limit_kph, maxspeed, speed_kph, width_m
+
+CREDIT = "© OpenStreetMap contributors"
+LABEL_KEYS = ("name", "ref")
+LOCAL_ACCESS_KPH = 10.0
+
+NOTES = {
+    "clipped": "Ways cut where the file lacks their nodes",
+    "part_time": "Ways left out because they close or change direction at some times",
+    "ferry": "Ferries left out",
+    "maxspeed": "Ways given their class's speed because their maxspeed is not understood",
+    "barrier": "Barriers that stop this mode",
+    "restriction": "Turn restrictions left out because their members are absent or do not join",
+}
+
+Attributes = dict[str, Any]
+
+
+class Streets(NamedTuple):
+    about: Attributes  # the graph's attributes, but for its restrictions
+    node_ids: Ints
+    xy: Floats
+    street_count: Ints
+    tail: Ints  # an index into the nodes
+    head: Ints
+    way_id: Ints
+    length_m: Floats
+    time_s: Floats
+    point_count: Ints
+    points: Floats  # each edge's line in turn, from its tail to its head
+    kind: Ints  # an index into `kinds`
+    kinds: list[Attributes]  # the other attributes, which many edges share
+    forbidden: list[Walk]
+
+
+class Profile(NamedTuple):
+    """What a set of tags means for a mode."""
+
+    forward: Attributes | None = None
+    backward: Attributes | None = None
+    note: str | None = None
+
+
+def read_streets(path: Path, mode: str) -> Streets:
+    check_mode(mode)
+    extract = read_extract(Path(path))
+    ways, kinds_of_way, kinds, counts = _usable_ways(extract, mode)
+    barriers = {node.id for node in extract.nodes if blocks(node.tags, mode)}
+    via = {ref for r in extract.restrictions for kind, ref, _ in r.members if kind == "n"}
+    segments = cut(extract, ways, barriers, via)
+    if not len(segments.way):
+        raise InputError(
+            f"{path} holds no streets for the mode {mode!r}. It may be cut short, or lack the "
+            "nodes of its ways. Try another mode or another extract."
+        )
+
+    node_ids, seen_at, ends, street_count = np.unique(
+        segments.ends, return_index=True, return_inverse=True, return_counts=True
+    )
+    # An edge for each segment and each side of it (0 forward, 1 backward) that has a kind.
+    side, segment = np.nonzero(kinds_of_way[segments.way].T >= 0)
+    way, ends = segments.way[segment], ends.reshape(-1, 2)
+    tail, head, kind = ends[segment, side], ends[segment, 1 - side], kinds_of_way[way, side]
+    way_id = np.array([way.id for way in ways])[way]
+    point_count = np.diff(segments.rows).ravel()[segment] + 1
+    length_m = segments.length_m[segment]
+
+    junctions = Junctions(extract, node_ids[tail], node_ids[head], way_id)
+    forbidden, counts["restriction"] = forbidden_paths(junctions, extract, mode)
+    counts["barrier"] = int(np.isin(node_ids, list(barriers)).sum())
+    counts["clipped"] = segments.clipped
+    return Streets(
+        about={
+            "crs": "epsg:4326",
+            "mode": mode,
+            "credit": CREDIT,
+            "places": named_places(extract, ways),
+            "notes": [f"{text}: {counts[key]:,}." for key, text in NOTES.items() if counts[key]],
+        },
+        node_ids=node_ids,
+        xy=segments.points[segments.rows.ravel()[seen_at]],
+        street_count=street_count,
+        tail=tail,
+        head=head,
+        way_id=way_id,
+        length_m=length_m,
+        time_s=length_m * 3.6 / np.array([own["speed_kph"] for own in kinds])[kind],
+        point_count=point_count,
+        points=segments.points[ranges(segments.rows[segment, side], point_count, 1 - 2 * side)],
+        kind=kind,
+        kinds=kinds,
+        forbidden=forbidden,
+    )
+
+
+def _usable_ways(
+    extract: Extract, mode: str
+) -> tuple[list[Way], Ints, list[Attributes], Counter[str | None]]:
+    """The ways, each one's kind forward and backward (or -1), the kinds, and counts for notes."""
+    alike: dict[int, list[Way]] = {}
+    for way in extract.ways.values():
+        alike.setdefault(id(way.tags), []).append(way)
+
+    kinds: list[Attributes] = []
+    counts: Counter[str | None] = Counter()
+    sides: dict[int, list[int]] = {}
+    # Names apart, a city's ways share few sets of tags, so each set is judged once.
+    known: dict[tuple[tuple[str, str], ...], Profile] = {}
+    for group, members in alike.items():
+        tags = members[0].tags
+        rules = tuple(tag for tag in tags.items() if tag[0] not in LABEL_KEYS)
+        if rules not in known:
+            known[rules] = _profile(tags, mode)
+        forward, backward, note = known[rules]
+        counts[note] += len(members)
+        labels = {key: tags[key] for key in LABEL_KEYS if key in tags}
+        for side, own in enumerate((forward, backward)):
+            if own:
+                sides.setdefault(group, [-1, -1])[side] = len(kinds)
+                kinds.append(labels | own)
+    ways = [way for way in extract.ways.values() if id(way.tags) in sides]
+    return ways, np.array([sides[id(way.tags)] for way in ways], np.int64), kinds, counts
+
+
+def _profile(tags: Tags, mode: str) -> Profile:
+    if tags.get("route") == "ferry":
+        return Profile(note="ferry")
+    if "highway" not in tags:
+        if tags.get("railway") != "platform" and tags.get("man_made") != "pier":
+            return Profile()
+        tags = {**tags, "highway": "footway"}
+    access = way_access(tags, mode)
+    if access is Access.CLOSED:
+        return Profile()
+    forward, backward = directions(tags, mode)
+    if access is Access.PART_TIME or not (forward or backward):
+        return Profile(note="part_time")
+
+    def attributes(direction: str) -> Attributes:
+        oneway = forward != backward
+        is_local = access is Access.LOCAL and mode == "drive"
+        speed = speed_kph(tags, mode, direction)
+        found = {
+            "highway": tags["highway"],
+            "junction": tags.get("junction"),
+            "oneway": oneway,
+            "reversed": direction == "backward",
+            "access": "destination" if is_local else None,
+            "speed_kph": min(speed, LOCAL_ACCESS_KPH) if is_local else speed,
+            "lanes_ahead": lanes_ahead(tags, direction, oneway=oneway) if mode == "drive" else None,
+            "width_m": width_m(tags),
+        }
+        return {key: value for key, value in found.items() if value is not None}
+
+    limits = {maxspeed(tags, "forward"), maxspeed(tags, "backward")} - {""}
+    return Profile(
+        attributes("forward") if forward else None,
+        attributes("backward") if backward else None,
+        "maxspeed" if mode == "drive" and not all(map(limit_kph, limits)) else None,
+    )
