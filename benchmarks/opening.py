@@ -14,10 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
-PORTO = Path(os.environ.get("ROUTEQ_TEST_DATA", "../shared")) / "data/osm/porto-portugal.osm.pbf"
+from benchmarks.measure import DATA, print_table
+
+PORTO = DATA / "osm/porto-portugal.osm.pbf"
 SMALL = Path(__file__).parent.parent / "data/helsinki.osm.pbf"
 TRIPS = {PORTO: ((41.1496, -8.6110), (41.2350, -8.6200)), SMALL: ((60.17, 24.94), (60.175, 24.95))}
-ROUNDS = 2
+ROUNDS = 3
 
 
 def first_route(path):
@@ -25,6 +27,12 @@ def first_route(path):
 
     router = routeq.open(path, mode="drive")
     return router, router.route(*TRIPS[path])
+
+
+def routeq_graph(path):
+    import routeq
+
+    return routeq.read(path, mode="drive")
 
 
 def pyrosm_graph(path):
@@ -37,8 +45,9 @@ def pyrosm_graph(path):
 
 JOBS = {
     "pyrosm to networkx, no route": pyrosm_graph,
-    "routeq, first time": first_route,
-    "routeq, again": first_route,
+    "routeq to networkx, no route": routeq_graph,
+    "routeq to a route, first time": first_route,
+    "routeq to a route, again": first_route,
 }
 
 
@@ -54,8 +63,11 @@ def run_here(name):
 def run_apart(name, cache):
     command = [sys.executable, "-m", "benchmarks.opening", name]
     start = time.perf_counter()
-    output = subprocess.check_output(command, env={**os.environ, "ROUTEQ_CACHE": cache})
-    return *json.loads(output), time.perf_counter() - start
+    env = {**os.environ, "ROUTEQ_CACHE": cache}
+    child = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    if child.returncode:
+        sys.exit(child.stderr)
+    return *json.loads(child.stdout), time.perf_counter() - start
 
 
 def main():
@@ -65,14 +77,13 @@ def main():
             for name in JOBS:
                 runs[name].append(run_apart(name, cache))
 
-    print("| Porto by car | Seconds | Whole process, s | Peak memory, MB |\n|---|---|---|---|")
     best = [min(results) for results in runs.values()]
-    for name, (seconds, peak_mb, whole_s) in zip(JOBS, best, strict=True):
-        print(f"| {name} | {seconds:.3f} | {whole_s:.2f} | {peak_mb:.0f} |")
-    (peer, *_), (first, *_), (again, *_) = best
-    print(
-        f"\nFirst time: {peer / first:.1f}x pyrosm's speed. Again: {first / again:.0f}x the first."
+    (peer, *_), _, (first, *_), (again, *_) = best
+    print_table(
+        ["Porto by car", "Times pyrosm's speed", "Seconds", "Peak memory, MB", "Whole process, s"],
+        [(name, peer / run[0], *run) for name, run in zip(JOBS, best, strict=True)],
     )
+    print(f"\nOpening again is {first / again:.0f} times as fast as the first time.")
 
 
 if __name__ == "__main__":

@@ -5,10 +5,8 @@ taste. The first two rows tell taste from error: the shortest legal route can be
 any route that OSRM finds, and OSRM should be able to follow each of ours.
 """
 
-import os
 import random
 from itertools import pairwise
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -16,11 +14,10 @@ import osrm
 import shapely
 
 import routeq
+from benchmarks.measure import DATA, print_table
 from benchmarks.osrm_peer import engine
 
-PORTLAND = (
-    Path(os.environ.get("ROUTEQ_TEST_DATA", "../shared")) / "data/osm/portland-central.osm.pbf"
-)
+PORTLAND = DATA / "osm/portland-central.osm.pbf"
 TRIPS = 500
 SLACK = 1.01  # OSRM measures on an ellipsoid, and routeq on a sphere
 SLACK_M = 5
@@ -50,42 +47,52 @@ def marks_along(route):
     return [xy[0], *shapely.get_coordinates(middles), xy[-1]]
 
 
+def compare(by_time, by_length, peer, trip):
+    ends = list(map(shapely.Point, trip))
+    ours, shortest = by_time.route(*ends), by_length.route(*ends)
+    turns_round = (ours.network.twin[ours.edges[:-1]] == ours.edges[1:]).any()
+    followed, theirs = peer_route(peer, marks_along(ours)), peer_route(peer, trip)
+    return ours.length_m, ours.time_s, shortest.length_m, turns_round, *followed, *theirs
+
+
+def spread(ratios):
+    return "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.percentile(ratios, [5, 50, 95]))
+
+
 def main():
     graph, peer = routeq.read(PORTLAND, mode="drive"), engine(PORTLAND)
-    by_time, by_length = routeq.Router(graph), routeq.Router(graph, weight="length")
-    trips, rows = random_trips(graph), []
-    for trip in trips:
-        ends = list(map(shapely.Point, trip))
-        ours, shortest = by_time.route(*ends), by_length.route(*ends)
-        followed_m, followed_s = peer_route(peer, marks_along(ours))
-        theirs = peer_route(peer, trip)
-        rows.append(
-            (ours.length_m, ours.time_s, shortest.length_m, followed_m, followed_s, *theirs)
-        )
-    our_m, our_s, shortest_m, followed_m, followed_s, their_m, their_s = np.array(rows).T
+    routers = routeq.Router(graph), routeq.Router(graph, weight="length")
+    trips = random_trips(graph)
+    columns = np.array([compare(*routers, peer, trip) for trip in trips]).T
+    our_m, our_s, shortest_m, u_turns, followed_m, followed_s, their_m, their_s = columns
 
     too_long = shortest_m > their_m * SLACK + SLACK_M
-    not_followed = followed_m > our_m * SLACK + SLACK_M
-    print(f"| Of {TRIPS} trips | Result |\n|---|---|")
-    print(f"| routeq's shortest route is longer than OSRM's route | {too_long.sum()} |")
-    print(f"| OSRM needs a detour to follow routeq's route | {not_followed.sum()} |")
-    print(f"| Lengths within 10% | {(abs(our_m / their_m - 1) < 0.1).sum()} |")
-    for label, ratios in (
-        ("Length, routeq / OSRM", our_m / their_m),
-        ("Time, routeq / OSRM", our_s / their_s),
-        ("OSRM's time on routeq's route / on its own", (followed_s / their_s)[~not_followed]),
-    ):
-        low, median, high = np.percentile(ratios, [5, 50, 95])
-        print(
-            f"| {label}: median (5th to 95th percentile) | {median:.2f} ({low:.2f} to {high:.2f}) |"
-        )
-
-    print("\n| From | To | routeq, m | Shortest, m | OSRM, m | OSRM following, m |\n|" + "---|" * 6)
+    followed = followed_m <= our_m * SLACK + SLACK_M
+    unexplained = ~followed & (u_turns == 0)
+    print_table(
+        [f"{TRIPS} trips; ratios are the median (5th to 95th percentile)", "Result"],
+        [
+            ("routeq's shortest route is longer than OSRM's route", too_long.sum()),
+            ("OSRM cannot follow routeq's route, U-turns apart", unexplained.sum()),
+            ("routeq's route has a U-turn", int(u_turns.sum())),
+            ("Lengths agree within 10%", (abs(our_m / their_m - 1) < 0.1).sum()),
+            ("Length, routeq / OSRM", spread(our_m / their_m)),
+            ("Time, routeq / OSRM", spread(our_s / their_s)),
+            (
+                "OSRM's time on routeq's route / on its own",
+                spread((followed_s / their_s)[followed]),
+            ),
+        ],
+    )
     largest = np.argsort(-abs(np.log(our_m / their_m)))[:5]
-    for index in dict.fromkeys([*largest, *np.flatnonzero(too_long | not_followed)[:10]]):
-        cells = [f"{lat:.6f},{lon:.6f}" for lon, lat in trips[index]]
-        cells += [f"{column[index]:,.0f}" for column in (our_m, shortest_m, their_m, followed_m)]
-        print(f"| {' | '.join(cells)} |")
+    print_table(
+        ["From", "To", "routeq, m", "Its shortest, m", "OSRM, m", "OSRM following routeq, m"],
+        [
+            [f"{lat:.6f},{lon:.6f}" for lon, lat in trips[index]]
+            + [column[index] for column in (our_m, shortest_m, their_m, followed_m)]
+            for index in dict.fromkeys([*largest, *np.flatnonzero(too_long | unexplained)[:10]])
+        ],
+    )
 
 
 if __name__ == "__main__":
