@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from routeq.network.network import Network
     from routeq.network.snapping import Spot
     from routeq.routing.route import Route
+    from routeq.routing.router import Router
 
 NOTABLE_SNAP_M = 25.0  # about the way from a house's middle to its street
 MOST_NODES = 20
@@ -25,6 +26,18 @@ def headline(route: "Route") -> None:
         nodes = [str(node) for node in route.nodes]
         if 1 < len(nodes) <= MOST_NODES:
             say(" > ".join(nodes))
+
+
+def likely_range(route: "Route") -> None:
+    say("Eight trips in ten take {} to {}.".format(*map(units.duration, route.time_range_s)))
+
+
+def experience(router: "Router", when: float | None) -> None:
+    """Say so when a state file has a part in the answer."""
+    if path := router.experience.state.path:
+        edges = units.counted(len(router.learner.model.edges), "edge")
+        closures = units.counted(len(router.closures(when)), "closure")
+        say(f"Using {path.name}: times learned on {edges}, and {closures} in force.", "dim")
 
 
 def steps(route: "Route") -> None:

@@ -7,6 +7,7 @@ from typer import Option
 
 import routeq
 from routeq.cli import describe, options, output
+from routeq.cli.state import Depart, StateFile, departure, open_with_state
 from routeq.render import units
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def escape(
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
     pessimism: options.Pessimism = 0.0,
+    state: StateFile = None,
+    depart: Depart = None,
     page: options.MapFile = None,
     tiles: options.Tiles = False,
     as_json: options.AsJson = False,
@@ -38,12 +41,12 @@ def escape(
     """Find everyone's way to the nearest exit, around any hazard."""
     options.check_page(page)
     with output.progress("Opening the map") as show:
-        router = routeq.open(network, mode=mode, weight=weight)
+        router = open_with_state(network, state, mode=mode, weight=weight)
         if not exits and not router.places.exits():
             raise routeq.InputError(f"{network} marks no exits. Name at least one with --to.")
-        areas = options.avoided(avoid, router.network)
+        areas, when = options.avoided(avoid, router.network), departure(depart, router)
         show("Finding the ways out")
-        policy = router.policy(exits or None, avoid=areas, pessimism=pessimism)
+        policy = router.policy(exits or None, avoid=areas, depart=when, pessimism=pessimism)
         ways, summary = ways_out(policy, starts or []), summarise(policy)
         if page:
             show("Drawing the map")
@@ -62,6 +65,7 @@ def escape(
     for name in summary["exits_closed"]:
         output.warn(f"The exit {name} lies in a hazard.")
     describe.snaps([*policy.goals, *(route.stops[0] for _, route in ways if route)])
+    describe.experience(router, when)
     describe.notes(router.network)
     describe.written(page)
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-import routeq
 from routeq.cli import describe, options, output
+from routeq.cli.state import Depart, StateFile, departure, open_with_state
 
 
 def route(
@@ -20,6 +20,8 @@ def route(
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
     pessimism: options.Pessimism = 0.0,
+    state: StateFile = None,
+    depart: Depart = None,
     page: options.MapFile = None,
     tiles: options.Tiles = False,
     as_json: options.AsJson = False,
@@ -27,10 +29,10 @@ def route(
     """Find the best route between two places."""
     options.check_page(page)
     with output.progress("Opening the map") as show:
-        router = routeq.open(network, mode=mode, weight=weight)
-        areas = options.avoided(avoid, router.network)
+        router = open_with_state(network, state, mode=mode, weight=weight)
+        areas, when = options.avoided(avoid, router.network), departure(depart, router)
         show("Routing")
-        found = router.route(start, goal, via=via, avoid=areas, pessimism=pessimism)
+        found = router.route(start, goal, via=via, avoid=areas, depart=when, pessimism=pessimism)
         result = found.to_dict() | {"mode": router.network.mode, "notes": router.network.notes}
         if page:
             show("Drawing the map")
@@ -39,7 +41,10 @@ def route(
         output.print_json(result)
         return
     describe.headline(found)
+    if len(router.learner.model.edges):
+        describe.likely_range(found)
     describe.steps(found)
     describe.snaps(found.stops)
+    describe.experience(router, when)
     describe.notes(router.network)
     describe.written(page)

@@ -48,7 +48,7 @@ RECORD = np.dtype(
             "prior_time",
             "novelty",  # how far the latest passages lie from earlier days, in logs
             "alarmed",  # 1 if the latest alarm was news
-            "since_alarm",  # passages since then
+            "alarm_time",  # of the latest alarm that was reported
         )
     ]
     + [("test", "<f8", TEST_WIDTH), ("weights", "<f4", 2 * BINS), ("times", "<f4", 2 * BINS)]
@@ -73,7 +73,7 @@ class Settings(NamedTuple):
 
 
 USUAL_SD, USUAL_COUNT = 0.25, 2.0  # the scatter assumed of an edge before it is seen
-UNKNOWN = 1e6  # a variance
+UNKNOWN, NEVER = 1e6, -1e12  # a variance, and a time
 KNOWN_AFTER = 3
 WILD_SCORE, WILD_LOG = 3.0, 0.35
 MEMORY = 100.0  # passages, for the scatter
@@ -105,6 +105,7 @@ def absorb(
             record["last"], record["level"], record["live"] = when, time, time
             record["live_variance"], record["live_shape"] = UNKNOWN, 1.0
             record["onset"] = record["visit"] = np.nan
+            record["alarm_time"] = NEVER
         if when < horizon < record["last"]:
             record["last"], record["onset"], record["live_variance"] = when, np.nan, UNKNOWN
         late = when < record["last"] - LATE_S
@@ -116,6 +117,7 @@ def absorb(
             earlier, recent = _test(record, tests, rows[index], clock[index], time)
             if earlier > 0:
                 means[index, 0], means[index, 1] = earlier, recent
+                record["alarm_time"] = when
                 if math.isnan(record["onset"]) and settings.jump_score < np.inf:
                     _jump(record, when, recent, shape)
         if not wild:
@@ -272,7 +274,6 @@ def _test(
     if weight == 0:
         usual = tests[row, MEAN] if record["count"] else time
     record["novelty"] += (math.log(time / usual) - record["novelty"]) / 4
-    record["since_alarm"] += 1
     alarm, earlier, recent = drifted(tests, row, time)
     if not alarm:
         return 0.0, 0.0
@@ -280,7 +281,6 @@ def _test(
     record["alarmed"] = is_news
     if not (is_news or was_news):
         return 0.0, 0.0
-    record["since_alarm"] = 0
     return earlier, recent
 
 

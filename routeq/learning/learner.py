@@ -10,6 +10,7 @@ from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.focus import Scratch, focus
 from routeq.kernels.sweep import follow
 from routeq.learning.model import Model
+from routeq.learning.probing import hopeful_times
 from routeq.learning.shaping import lowest_cost_per_m
 from routeq.learning.values import Ends
 from routeq.network.network import Network
@@ -31,6 +32,7 @@ class Learner:
         self.network = network
         self.weight = weight
         self.model = Model(network)
+        self.rng = np.random.default_rng()  # for exploring routes; replace it to seed them
         self._shaped: tuple[Floats | None, float] = (None, 0.0)
         self._thread = threading.local()
 
@@ -38,8 +40,10 @@ class Learner:
         """Each edge's expected time at a Unix time. The array is replaced, never changed."""
         return self.model.forecast(at).times
 
-    def costs(self, at: float) -> Floats:
-        return self.times(at) if self.weight == "time" else self.network.length_m
+    def costs(self, at: float, *, explore: bool = False) -> Floats:
+        if self.weight == "length":
+            return self.network.length_m
+        return hopeful_times(self.model, at, self.rng) if explore else self.times(at)
 
     def best_way(self, cost: Floats, open_cost: Floats, starts: Ends, goals: Ends) -> Way | None:
         """Plan one trip. `cost` is nowhere below `open_cost`, an array that never changes."""

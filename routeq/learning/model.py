@@ -12,19 +12,19 @@ from routeq.kernels.evidence import DAY_S, RECORD, Records, Settings, absorb
 from routeq.kernels.forecast import Kin, forecast
 from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
 from routeq.learning.kin import find_kin
+from routeq.learning.spread import UNLEARNED, Spread
 from routeq.network.network import Network
 
 SLOT_S = 60  # times are worked out for the middle of each minute
 KEPT_SLOTS = 4
-USUAL_CORRELATION, USUAL_TRIPS, TRIP_MEMORY = 0.3, 5, 2000
+USUAL_TRIPS, TRIP_MEMORY = 5, 2000
 
 
 class Forecast(NamedTuple):
     """Its arrays are never changed."""
 
     times: Floats  # by edge
-    spreads: Floats | None = None  # by edge, as a share of the time; None until something is seen
-    correlation: float = USUAL_CORRELATION  # between the delays on two edges of one trip
+    spread: Spread = UNLEARNED
 
 
 class Alarm(NamedTuple):
@@ -40,7 +40,7 @@ class Model:
     def __init__(self, network: Network, settings: Settings | None = None) -> None:
         self.network, self.settings = network, settings or Settings()
         self.edges: Indices = np.empty(0, np.uint32)  # the observed ones, by record
-        self.correlation, self.correlated_trips = USUAL_CORRELATION, 0
+        self.correlation, self.correlated_trips = UNLEARNED.correlation, 0
         self._records: Records = np.zeros(0, RECORD)
         self._forecasts: dict[float, Forecast] = {}
         self._latest = Forecast(network.time_s)
@@ -80,12 +80,12 @@ class Model:
         found = self._forecasts.pop(slot, None)
         if found is None:
             clock, map_s = slot + offset_s(slot, self.zone), self.network.time_s
-            times, spreads = forecast(
+            times, sds = forecast(
                 self.records, self.edges, map_s, self.scale_s, self.kin, slot, clock, self.settings
             )
             if np.array_equal(times, self._latest.times):
                 times = self._latest.times
-            found = self._latest = Forecast(times, spreads, self.correlation)
+            found = self._latest = Forecast(times, Spread(sds, self.correlation))
             if len(self._forecasts) >= KEPT_SLOTS:
                 del self._forecasts[next(iter(self._forecasts))]
         self._forecasts[slot] = found

@@ -54,8 +54,9 @@ class Policy:
             trip, start = self._best(place, with_path=True)
             if trip.cost == math.inf:
                 raise NoRouteError(f"No route from {start.label}: it is cut off from every goal.")
-            stops, times = [start, self._spots[trip.goal]], self.router.learner.times(self._when())
-            return Route(self.network, trip.path, stops, times, self._conditions.closures)
+            stops = [start, self._spots[trip.goal]]
+            times, spread = self.router.learner.model.forecast(self._when())
+            return Route(self.network, trip.path, stops, times, self._conditions.closures, spread)
 
     @property
     def closures(self) -> tuple[Closure, ...]:

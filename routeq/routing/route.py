@@ -11,6 +11,7 @@ import shapely
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.lines import trace
+from routeq.learning.spread import UNLEARNED, Spread
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
@@ -31,6 +32,7 @@ class Route:
         stops: Sequence[Spot],
         edge_times: Floats,
         closures: Sequence[Closure] = (),
+        spread: Spread = UNLEARNED,
     ) -> None:
         self.network = network
         self.stops = stops
@@ -40,6 +42,7 @@ class Route:
         shares = self.leave - self.enter
         self.piece_times_s: Floats = edge_times.take(self.edges) * shares
         self.piece_lengths_m: Floats = network.length_m.take(self.edges) * shares
+        self._spread = spread.along(self.edges)
 
     def __repr__(self) -> str:
         length = "" if self.length_m is None else f"{self.length_m:,.0f} m, "
@@ -48,6 +51,11 @@ class Route:
     @property
     def time_s(self) -> float:
         return float(self.piece_times_s.sum())
+
+    @property
+    def time_range_s(self) -> tuple[float, float]:
+        """Eight trips in ten should take between these two times."""
+        return self._spread.likely_range(self.piece_times_s)
 
     @property
     def length_m(self) -> float | None:
@@ -102,6 +110,7 @@ class Route:
             "nodes": self.nodes,
             "length_m": self.length_m,
             "time_s": self.time_s,
+            "time_range_s": list(self.time_range_s),
             "snap_m": self.snap_m,
             "steps": [asdict(step) for step in self.steps],
             "geometry": line if self.network.has_coordinates else None,

@@ -65,16 +65,20 @@ class Router:
         avoid: Any = None,
         depart: Time | None = None,
         pessimism: float = 0.0,
+        explore: bool = False,
     ) -> Route:
-        """The best route. Raises `NoRouteError` if there is none."""
+        """The best route. Raises `NoRouteError` if there is none.
+
+        With `explore`, a few routes try streets that are in doubt, so that a fleet learns more.
+        """
         passed = [start] if via is None else [start, *_listed(via)]
         stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
         when = unix_seconds(depart, "depart")
         with self.lock:
-            conditions = self.conditions(when, avoid, pessimism)
+            conditions = self.conditions(when, avoid, pessimism, explore=explore)
             trip, spots = plan_trip(self.learner, self.places, conditions, stops)
-            times = self.learner.times(when)
-            return Route(self.network, trip.path, spots, times, conditions.closures)
+            times, spread = self.learner.model.forecast(when)
+            return Route(self.network, trip.path, spots, times, conditions.closures, spread)
 
     def policy(
         self,
@@ -134,10 +138,12 @@ class Router:
             trip = trip_through(self.places, nodes, times, self.learner.costs)
             return self.experience.observe(trip)
 
-    def conditions(self, when: float, avoid: Any = None, pessimism: float = 0.0) -> Conditions:
+    def conditions(
+        self, when: float, avoid: Any = None, pessimism: float = 0.0, *, explore: bool = False
+    ) -> Conditions:
         """The costs for one question. They are valid for as long as the caller holds the lock."""
         closures = self.closures(when)  # first, since it takes in other processes' trips too
-        costs = self.learner.costs(when)
+        costs = self.learner.costs(when, explore=explore)
         conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
         conditions.update(costs, closures + self._avoided(avoid))
         return conditions
