@@ -89,7 +89,7 @@ def main():
         ["From", "To", "routeq, m", "Its shortest, m", "OSRM, m", "OSRM following routeq, m"],
         [
             [f"{lat:.6f},{lon:.6f}" for lon, lat in trips[index]]
-            + [column[index] for column in (our_m, shortest_m, their_m, followed_m)]
+            + [column.item(index) for column in (our_m, shortest_m, their_m, followed_m)]
             for index in dict.fromkeys([*largest, *np.flatnonzero(too_long | unexplained)[:10]])
         ],
     )
