@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from routeq.errors import InputError, NoRouteError, PlaceError, RouteqError
+from routeq.errors import InputError, NoRouteError, PlaceError, RouteqError, TrainingError
 from routeq.readers import read
 
 if TYPE_CHECKING:
@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from routeq.routing.route import Route
     from routeq.routing.router import Router
     from routeq.routing.router import open_router as open
+    from routeq.routing.training.result import Training
+    from routeq.routing.training.world import Change, World
 
 __all__ = [
+    "Change",
     "InputError",
     "NoRouteError",
     "PlaceError",
@@ -20,15 +23,21 @@ __all__ = [
     "Route",
     "RouteqError",
     "Router",
+    "Training",
+    "TrainingError",
+    "World",
     "open",
     "read",
 ]
 
 # Imported on first use, so that `routeq --help` does not wait for numba.
 _HOMES = {
+    "Change": "routing.training.world.Change",
     "Policy": "routing.policy.Policy",
     "Route": "routing.route.Route",
     "Router": "routing.router.Router",
+    "Training": "routing.training.result.Training",
+    "World": "routing.training.world.World",
     "open": "routing.router.open_router",
 }
 

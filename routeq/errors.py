@@ -1,5 +1,7 @@
 """The errors that routeq raises. Each message gives the bad value, its place and the remedy."""
 
+from typing import Any
+
 
 class RouteqError(Exception):
     """The base of every error that routeq raises on purpose."""
@@ -15,3 +17,11 @@ class PlaceError(InputError):
 
 class NoRouteError(RouteqError):
     """The goal cannot be reached."""
+
+
+class TrainingError(RouteqError):
+    """Training ended on a greedy route that does not arrive. `training` holds its curves."""
+
+    def __init__(self, message: str, training: Any = None) -> None:
+        super().__init__(message)
+        self.training = training

@@ -12,12 +12,14 @@ from routeq.cli.download import download
 from routeq.cli.escape import escape
 from routeq.cli.options import as_parser_expects
 from routeq.cli.route import route
+from routeq.cli.train import train
 from routeq.errors import RouteqError
 
 COMMANDS = (
     demo,
     route,
     escape,
+    train,
     download,
 )
 

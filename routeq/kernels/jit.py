@@ -1,4 +1,4 @@
-"""The two decorators that compile every kernel, with a disk cache that cannot go stale.
+"""The decorators that compile every kernel, with a disk cache that cannot go stale.
 
 numba watches only a function's own file, so an edit to a callee or a constant elsewhere would give
 wrong answers from the cache. A digest of the file and of the kernel files that it imports goes into
@@ -28,13 +28,18 @@ def source_digest(path: Path) -> str:
     return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a loop that Python calls. It releases the GIL."""
     function.__qualname__ += "_" + source_digest(Path(function.__code__.co_filename))
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     with suppress(RuntimeError):  # no folder is writable, so it compiles in each process
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, so need not count references to those it passes to helpers."""
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:

@@ -24,6 +24,9 @@ from routeq.routing.trips import plan_trip
 if TYPE_CHECKING:
     import networkx as nx
 
+    from routeq.routing.training.result import Training
+    from routeq.routing.training.world import AnyWorld
+
 
 class Router:
     """Routes on a networkx graph, by `weight` time or length. Threads may share one.
@@ -98,6 +101,20 @@ class Router:
         when = None if depart is None else unix_seconds(depart, "depart")
         with self.lock:
             return Policy(self, spots, self._avoided(avoid), pessimism, when)
+
+    def train(
+        self,
+        start: Place,
+        goal: Place,
+        *,
+        world: "AnyWorld" = None,
+        avoid: Any = None,
+        **settings: Any,
+    ) -> "Training":
+        """Learn a route by trial in a made-up world. docs/training.md lists the settings."""
+        from routeq.routing.training.run import train
+
+        return train(self, start, goal, world, self._avoided(avoid), settings)
 
     def close(
         self,

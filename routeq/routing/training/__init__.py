@@ -1,0 +1,1 @@
+"""Training between places: the world, the course, and what was learned."""

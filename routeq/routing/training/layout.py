@@ -1,0 +1,114 @@
+"""Laying out a trip between spots as a course, and reading a path back from its moves."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from routeq.kernels.arrays import Flags, Floats, Indices, Moves
+from routeq.kernels.dyna import Task
+from routeq.learning.training.course import Course, leads_to_goal
+from routeq.network.layout import offsets
+from routeq.network.snapping import Spot
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Path, Piece, stances
+
+
+class Layout:
+    """With `fire`, closed areas can be entered, which ends an episode. Otherwise they are gone."""
+
+    def __init__(
+        self, conditions: Conditions, start: Spot, goals: Sequence[Spot], *, fire: bool
+    ) -> None:
+        self.network = network = conditions.network
+        self.start, self.goals = start, goals
+        moves = network.moves
+        states, nodes, edges = len(moves.node), len(network.node_ids), len(network.tail)
+
+        # One more state for the start and for each goal, which only those in mid-street use.
+        added = np.arange(1 + len(goals))
+        node = np.concatenate([moves.node, nodes + added]).astype(np.uint32)
+        first_state = np.concatenate([moves.first_state, states + 1 + added]).astype(np.uint32)
+        self._goal_of = np.full(len(node), -1)
+        for index, goal in enumerate(goals):
+            self._goal_of[node == (goal.node if goal.edge < 0 else nodes + 1 + index)] = index
+        is_goal = self._goal_of >= 0
+        joins = self._joins(states)
+        self._pieces = [piece for _, _, piece in joins]
+        parts = np.array([(a, b, edges + n) for n, (a, b, _) in enumerate(joins)], np.uint32)
+        table = np.c_[np.stack([moves.source, moves.target, moves.edge]), parts.reshape(-1, 3).T]
+        source, target, edge = table
+
+        whole = np.array([*range(edges), *(piece.edge for piece in self._pieces)], np.uint32)
+        share = np.r_[np.ones(edges), [leave - enter for _, enter, leave in self._pieces]]
+        map_cost = conditions.open_cost[whole] * share
+        cost = np.r_[conditions.cost, [conditions.piece_cost(*piece) for piece in self._pieces]]
+        is_open = cost < math.inf
+        burning = ~is_open & ~np.isin(whole, conditions.closed_roads()) & fire
+
+        # A move into a dead end could never be undone, and the map shows that much.
+        alive = leads_to_goal(_moves(table, node, first_state), is_open, is_goal)
+        kept = alive[source] & ~is_goal[source] & (is_open[edge] & alive[target] | burning[edge])
+        self.course = Course(
+            task=Task(
+                moves=_moves(table[:, kept], node, first_state),
+                start=states if start.edge >= 0 else moves.first_state.item(start.node),
+                is_goal=is_goal,
+                fire=burning,
+                caution=np.where(is_open, np.maximum(cost - map_cost, 0), 0),
+            ),
+            head=np.r_[network.head, node[parts.reshape(-1, 3)[:, 1]]],
+            whole=whole,
+            share=share,
+            map_cost=map_cost,
+            span_m=network.span_m[whole] * share,
+            to_go_m=self._to_go_m(
+                is_goal, [before for before, after, _ in joins if after > states]
+            ),
+        )
+
+    def path(self, route: Indices) -> tuple[Path, list[Spot]]:
+        """The pieces along moves that arrive, and the spots that they join."""
+        task, edges = self.course.task, len(self.network.tail)
+        path = tuple(
+            Piece(edge, 0.0, 1.0) if edge < edges else self._pieces[edge - edges]
+            for edge in task.moves.edge[route].tolist()
+        )
+        return path, [self.start, self.goals[self._goal_of[task.moves.target[route[-1]]]]]
+
+    def _joins(self, start_state: int) -> list[tuple[int, int, Piece]]:
+        """The moves from a start, and to goals, in mid-street: source, target and piece."""
+        starts = stances(self.network, self.start) if self.start.edge >= 0 else []
+        joins = [(start_state, s.after, Piece(s.edge, s.fraction, 1.0)) for s in starts]
+        for state, goal in enumerate(self.goals, start_state + 1):
+            for end in stances(self.network, goal) if goal.edge >= 0 else []:
+                joins.append((end.before, state, Piece(end.edge, 0.0, end.fraction)))
+                joins += [
+                    (start_state, state, Piece(end.edge, start.fraction, end.fraction))
+                    for start in starts
+                    if start.edge == end.edge and start.fraction <= end.fraction
+                ]
+        return list(dict.fromkeys(joins))
+
+    def _to_go_m(self, is_goal: Flags, last_before_goal: list[int]) -> Floats:
+        """Straight lines to a goal's node, or to the nodes before a goal in mid-street."""
+        network, node = self.network, self.network.moves.node
+        ends = [state for state in last_before_goal if state < len(node)]
+        to_go = np.full(len(network.node_ids), np.inf)
+        for end in np.union1d(node[is_goal[: len(node)]], node[ends]):
+            to_go = np.minimum(to_go, np.linalg.norm(network.space - network.space[end], axis=1))
+        return np.pad(np.nan_to_num(to_go[node], posinf=0), (0, len(is_goal) - len(node)))
+
+
+def _moves(table: Indices, node: Indices, first_state: Indices) -> Moves:
+    source, target, edge = np.ascontiguousarray(table[:, np.argsort(table[1], kind="stable")])
+    return Moves(
+        first_in=offsets(np.bincount(target, minlength=len(node))),
+        first_out=offsets(np.bincount(source, minlength=len(node))),
+        leaving=np.argsort(source, kind="stable").astype(np.uint32),
+        source=source,
+        target=target,
+        edge=edge,
+        node=node,
+        first_state=first_state,
+    )

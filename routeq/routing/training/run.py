@@ -1,0 +1,75 @@
+"""From a router and two places to a finished training."""
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from routeq.errors import InputError
+from routeq.learning.training.settings import Settings
+from routeq.learning.training.trainer import Trainer
+from routeq.network.places import Place
+from routeq.routing.closures import Closure
+from routeq.routing.conditions import Conditions
+from routeq.routing.training.layout import Layout
+from routeq.routing.training.result import Training
+from routeq.routing.training.world import AnyWorld, World, as_world, hide
+from routeq.routing.trips import plan_trip, usable
+
+if TYPE_CHECKING:
+    from routeq.routing.router import Router
+
+
+def train(
+    router: "Router",
+    start: Place,
+    goal: Place,
+    world: AnyWorld,
+    avoided: tuple[Closure, ...],
+    given: dict[str, Any],
+) -> Training:
+    settings = Settings.of(**given)
+    hidden, places, learner = as_world(world), router.places, router.learner
+    stops = [places.find_one(start)], places.find(goal)
+    with router.lock:  # training runs on copies, so other threads need not wait for it
+        now = time.time()
+        costs, times, closures = learner.costs(now), learner.times(now), router.closures(now)
+    textbook = settings.reward == "goal"
+
+    def run(closures: tuple[Closure, ...], settings: Settings) -> Training:
+        conditions = Conditions(router.network, costs, 0.0 if textbook else settings.pessimism)
+        conditions.update(costs, closures)
+        if conditions.covers(stops[0][0].xy):
+            raise InputError(
+                f"{stops[0][0].label} lies in a closed area. Train from outside it, "
+                "or ask for a route, which leads out."
+            )
+        _, (first, last) = plan_trip(learner, places, conditions, stops)
+        others = (usable(places, conditions, spot, leaving=False) for spot in stops[1])
+        goals = list(dict.fromkeys([last, *filter(None, others)]))
+        if any(
+            (spot.node, spot.edge, spot.xy) == (first.node, first.edge, first.xy) for spot in goals
+        ):
+            raise InputError(f"{first.label} is the goal already, so there is nothing to learn.")
+        layout = Layout(conditions, first, goals, fire=textbook)
+        trainer = Trainer(layout.course, hide(hidden, places, layout.course, costs), settings)
+        stopped = trainer.run()
+
+        def without_fire() -> Training:
+            roads = tuple(closure for closure in closures if closure.area is None)
+            return run(roads, replace(settings, seed=trainer.settings.seed))
+
+        areas = [closure.area for closure in closures if closure.area is not None]
+        return Training(
+            layout,
+            trainer,
+            stopped,
+            weight=learner.weight,
+            times=times,
+            closures=closures,
+            knows_truth=isinstance(hidden, World),
+            rerun_without_fire=without_fire if areas else None,
+        )
+
+    training = run(closures + avoided, settings)
+    _ = training.route  # a loop is an error, never a result
+    return training
