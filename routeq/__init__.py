@@ -7,6 +7,8 @@ from routeq.errors import InputError, NoRouteError, PlaceError, RouteqError, Tra
 from routeq.readers import read
 
 if TYPE_CHECKING:
+    from routeq.evacuation.run import evacuate
+    from routeq.evacuation.scenario import Scenario
     from routeq.routing.policy import Policy
     from routeq.routing.route import Route
     from routeq.routing.router import Router
@@ -23,9 +25,11 @@ __all__ = [
     "Route",
     "RouteqError",
     "Router",
+    "Scenario",
     "Training",
     "TrainingError",
     "World",
+    "evacuate",
     "open",
     "read",
 ]
@@ -36,8 +40,10 @@ _HOMES = {
     "Policy": "routing.policy.Policy",
     "Route": "routing.route.Route",
     "Router": "routing.router.Router",
+    "Scenario": "evacuation.scenario.Scenario",
     "Training": "routing.training.result.Training",
     "World": "routing.training.world.World",
+    "evacuate": "evacuation.run.evacuate",
     "open": "routing.router.open_router",
 }
 

@@ -15,6 +15,14 @@ class PlaceError(InputError):
     """A place that is unknown, ambiguous or off the map."""
 
 
+class OffMapError(PlaceError):
+    """A position that is too far from the network."""
+
+    def __init__(self, message: str, xy: tuple[float, float] | None = None) -> None:
+        super().__init__(message)
+        self.xy = xy
+
+
 class NoRouteError(RouteqError):
     """The goal cannot be reached."""
 

@@ -10,6 +10,7 @@ Index = int | np.uint32
 Indices = NDArray[np.uint32]  # unsigned, so that numba does not test for negative indices
 Links = NDArray[np.int32]  # indices where a negative one has a meaning of its own
 Flags = NDArray[np.bool_]
+Counts = NDArray[np.int64]
 
 
 class Moves(NamedTuple):

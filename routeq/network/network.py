@@ -81,6 +81,12 @@ class Network:
         return np.asarray(np.linalg.norm(self.space[self.tail] - self.space[self.head], axis=1))
 
     @cached_property
+    def joined_nodes(self) -> tuple[Flags, Flags]:
+        """By node: whether it has a way to a large part of the network, and one from it."""
+        first = self.moves.first_state[:-1]
+        return self.reaches_core[first], np.logical_or.reduceat(self.reached_from_core, first)
+
+    @cached_property
     def node_of(self) -> dict[Hashable, int]:
         return dict(zip(self.node_ids.tolist(), range(len(self.node_ids)), strict=True))
 

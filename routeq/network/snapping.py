@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-from routeq.errors import PlaceError
+from routeq.errors import OffMapError
 from routeq.geo import distance_m, metres_per_unit
 from routeq.kernels.lines import edges_in_box, nearest_edge, project
 from routeq.network.network import Network
@@ -58,13 +58,15 @@ class Snapper:
         away = float(distance_m((x, y), spot.xy, on_earth=self.network.on_earth))
         distance = f"{away / 1000:,.1f} km" if away >= 1000 else f"{away:.3g} m"
         if self.network.cell_m:
-            raise PlaceError(f"{label} is in a wall or outside, {distance} from the nearest floor.")
+            raise OffMapError(
+                f"{label} is in a wall or outside, {distance} from the nearest floor."
+            )
         message = f"{label} is {distance} from the nearest street, so it is off this map."
         if self._nearest(y, x, label).snap_m <= self.reach_m:
             order = "latitude first" if self.network.on_earth else "x first"
             swapped = coordinates_text(y, x, on_earth=self.network.on_earth)
             message += f" Swapped, it would fit: give the {order}, as in {swapped}."
-        raise PlaceError(message)
+        raise OffMapError(message, (x, y))
 
     def close_by(self, spot: Spot) -> list[Spot]:
         """Spots on other streets that could stand in for a snapped one, nearest first."""

@@ -56,9 +56,7 @@ def area_closure(places: Places, geometry: Any, until: float = math.inf) -> Clos
     network.require_coordinates("An area")
     if area.is_empty:
         raise InputError("The area to close or avoid is empty.")
-    if not isinstance(area, shapely.Polygon | shapely.MultiPolygon):
-        parts = shapely.get_parts(shapely.get_parts(area))
-        area = shapely.union_all([_with_width(places, part) for part in parts if not part.is_empty])
+    area = with_width(places, area)
     edges = network.edges_touching(area)
     if not len(edges):
         _refuse_if_misplaced(network, area)
@@ -80,6 +78,14 @@ def road_closure(
         raise InputError(f"No edge joins {road[0]!r} and {road[1]!r}. Name two neighbouring nodes.")
     first, second = network.node_ids[[a, b]].tolist()
     return Closure(network, edges, road=(first, second), until=until)
+
+
+def with_width(places: Places, shape: Shape) -> Shape:
+    """A shape as an area: its lines and points become thin polygons."""
+    if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
+        return shape
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return shapely.union_all([_with_width(places, part) for part in parts if not part.is_empty])
 
 
 def _with_width(places: Places, part: Shape) -> Shape:

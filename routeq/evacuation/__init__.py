@@ -1,0 +1,1 @@
+"""Evacuation: a scenario is placed as a problem, planned, simulated, and summed up as a result."""

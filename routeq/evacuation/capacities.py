@@ -1,0 +1,93 @@
+"""What each edge can pass and hold: as the network gives it, or from lanes, class and width."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.evacuation.problem import Assumption
+from routeq.kernels.arrays import Flags, Floats
+from routeq.network.network import Network
+
+# Vehicles an hour on one lane, and the usual lanes in one direction, by OSM class.
+LANE_PER_H = {"motorway": 1900, "trunk": 1500, "motorway_link": 1500, "trunk_link": 1200}
+LANE_PER_H |= {"tertiary": 700, "tertiary_link": 700, "residential": 500, "unclassified": 500}
+LANE_PER_H |= {"living_street": 300, "service": 300, "track": 300}
+SIGNALISED_LANE_PER_H = 850
+LANES = {"motorway": 2, "trunk": 2, "primary": 2}
+JAM_PER_LANE_M = 0.135
+
+# The width that walkers have, in metres. A street's is that of two pavements.
+WIDTH_M = {"footway": 2.0, "path": 1.5, "steps": 1.5, "cycleway": 2.0, "pedestrian": 5.0}
+STREET_WIDTH_M = 3.0
+WALKERS_PER_M_S = 1.3
+ON_STAIRS_PER_M_S = 1.01
+UNUSED_WIDTH_M = 0.3
+JAM_PER_M2 = 3.0
+WALKER_SIZES = {"walk": 1.0, "wheelchair": 2.5, "bike": 3.0}  # the room that one takes
+
+_JAM_OVER_FLOWING = 4.0  # for an edge of unknown length
+
+
+class Capacities(NamedTuple):
+    per_s: Floats
+    storage: Floats
+    assumed: Flags  # by edge: from its class alone
+    assumptions: list[Assumption]
+
+
+def capacities(network: Network, time_s: Floats) -> Capacities:
+    given_per_s = network.numbers("capacity_per_h") / 3600
+    if (given_per_s < 0).any():
+        raise InputError("An edge has a negative capacity_per_h. Use 0 for a closed road.")
+    given = ~np.isnan(given_per_s)
+    if network.mode == "drive":
+        lane_per_s = _by_class(network, LANE_PER_H, SIGNALISED_LANE_PER_H) / 3600
+        lanes = network.numbers("lanes_ahead")
+        measured = lanes > 0
+        lanes = np.where(measured, lanes, _by_class(network, LANES, 1))
+        per_s = lanes * lane_per_s
+        lanes = np.where(given & ~measured, np.maximum(given_per_s / lane_per_s, 1), lanes)
+        jam_per_m = lanes * JAM_PER_LANE_M
+        basis = (
+            f"vehicles an hour on a lane: {LANE_PER_H['motorway']:,} on motorways, "
+            f"{SIGNALISED_LANE_PER_H} on main streets, {LANE_PER_H['residential']} on side "
+            f"streets; {1000 * JAM_PER_LANE_M:.0f} vehicles a kilometre in a jam",
+            "motorways: Berkeley evacuation study, less 15% (quoted); the rest assumed",
+        )
+    else:
+        width = network.numbers("width_m")
+        measured = width > 0
+        usual = _by_class(network, WIDTH_M, STREET_WIDTH_M)
+        if network.cell_m:
+            usual[:] = network.cell_m + UNUSED_WIDTH_M
+        width = np.maximum(np.where(measured, width, usual) - UNUSED_WIDTH_M, 0.1)
+        width /= WALKER_SIZES[network.mode]
+        per_s = width * _by_class(network, {"steps": ON_STAIRS_PER_M_S}, WALKERS_PER_M_S)
+        jam_per_m = np.where(given, given_per_s / WALKERS_PER_M_S, width) * JAM_PER_M2
+        basis = (
+            f"{WALKERS_PER_M_S} people a second on each metre of width, less {UNUSED_WIDTH_M} m; "
+            f"{ON_STAIRS_PER_M_S} on steps",
+            "SFPE Handbook (quoted); widths that the map lacks are assumed",
+        )
+    per_s = np.minimum(np.where(given, given_per_s, per_s), 1e6)
+
+    # An edge must hold those who flow along it freely, or its storage would cut its capacity.
+    flowing = per_s * time_s
+    held = np.where(np.isnan(network.length_m), _JAM_OVER_FLOWING * flowing, 0.0)
+    held = np.fmax(held, network.length_m * jam_per_m)
+    storage = np.maximum(np.floor(held), np.ceil(1.5 * flowing) + 1)
+    assumed = ~given & ~measured
+    counts = (
+        f"{given.sum():,} edges given, {(measured & ~given).sum():,} from lanes or width, "
+        f"{assumed.sum():,} assumed from the road's class"
+    )
+    assumptions = [Assumption("Capacities", counts, "network"), Assumption("Flow", *basis)]
+    return Capacities(per_s, storage, assumed, assumptions)
+
+
+def _by_class(
+    network: Network, values: "dict[str, int] | dict[str, float]", usual: float
+) -> Floats:
+    codes = network.edge_texts.get("highway", np.zeros(len(network.tail), np.uint32))
+    return np.array([values.get(text, usual) for text in network.texts], float)[codes]

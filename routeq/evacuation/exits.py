@@ -1,0 +1,188 @@
+"""Placing exits and shelters."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError, PlaceError
+from routeq.evacuation.anchors import Anchors
+from routeq.evacuation.features import Features, read_features, require_near
+from routeq.evacuation.problem import Assumption, Exit
+from routeq.evacuation.scenario import Exits, Scenario
+from routeq.geo import Shape
+from routeq.kernels.arrays import Floats, Indices
+from routeq.network.snapping import Spot, coordinates_text
+from routeq.readers.spelling import plain
+
+OFF_MAP = "it is off the map"
+IN_HAZARD = "the hazard reaches it"
+LOST = "the scenario takes it as lost"
+
+_NAME = ("name", "名称")
+_CAPACITY = ("capacity", "capacity_people")
+
+
+def place_exits(
+    scenario: Scenario, anchors: Anchors, zone: Shape | None, assumptions: list[Assumption]
+) -> tuple[Exit, ...]:
+    exits: list[Exit] = []
+    for entry in scenario.exits or [Exits(leave_zone=True)] * (zone is not None):
+        if entry.leave_zone:
+            exits += _out_of(zone, entry, anchors)
+        else:
+            exits += _listed(entry, anchors, assumptions)
+    if not scenario.exits and zone is None:
+        marked: dict[str, list[Spot]] = {}
+        for spot in anchors.places.exits():
+            marked.setdefault(spot.label, []).append(spot)
+        exits = [_at_spots(name, spots, np.inf, False, anchors) for name, spots in marked.items()]
+    if not exits:
+        raise InputError("The scenario has no exits. Add [[exits]], or a [zone] to get out of.")
+
+    exits = list(_distinctly_named(exits))
+    for lost in map(str, scenario.lost_exits):
+        if not (found := [i for i, exit in enumerate(exits) if plain(exit.name) == plain(lost)]):
+            names = ", ".join(repr(exit.name) for exit in exits[:30])
+            raise InputError(f"lost_exits names {lost!r}, which is no exit. They are {names}.")
+        exits[found[0]] = exits[found[0]]._replace(unused=LOST)
+    for why, count in Counter(exit.unused for exit in exits if exit.unused).items():
+        assumptions.append(Assumption("Exits not used", f"{count}, because {why}", "scenario"))
+    return tuple(exits)
+
+
+def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> list[Exit]:
+    network, places = anchors.network, anchors.places
+    columns = entry.name_column, entry.capacity_column, *_NAME, *_CAPACITY
+    features = read_features(entry, network, *columns)
+    names, room = exit_names(entry, features), exit_capacities(entry, features)
+    if (unknown := np.isinf(room).sum()) and features.table:
+        value = f"unlimited at {unknown} of the {len(room)} in {features.source}"
+        assumptions.append(Assumption("Room at exits", value, "no capacity was given"))
+    exits = []
+    for row, (name, capacity) in enumerate(zip(names, room.tolist(), strict=True)):
+        shelter = capacity < np.inf or None if entry.shelter is None else entry.shelter
+        if features.shapes is None:
+            assert features.places is not None
+            try:
+                spots = places.find(features.places[row])
+            except PlaceError as error:
+                raise (
+                    PlaceError(f"{features.label(row)}: {error}") if features.table else error
+                ) from None
+            exits.append(_at_spots(name or spots[0].label, spots, capacity, shelter, anchors))
+            continue
+        shape = features.shapes[row]
+        x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
+        name = name or coordinates_text(x, y, on_earth=network.on_earth)
+        try:
+            spots = [places.at_node(node, name) for node in _nodes_of(shape, anchors).tolist()]
+            exit = _at_spots(name, spots or [places.snap(x, y, name)], capacity, shelter, anchors)
+            exits.append(exit._replace(xy=(x, y)))
+        except PlaceError:
+            if features.size == 1:
+                raise
+            exits.append(Exit(name, np.empty(0, np.uint32), (x, y), capacity, OFF_MAP))
+    if all(exit.unused == OFF_MAP for exit in exits):
+        require_near(features.shapes, features.source, network)
+        raise InputError(f"Every exit in {features.source} is off the map.")
+    return exits
+
+
+def exit_names(entry: Exits, features: Features) -> list[str]:
+    table = features.table
+    if table and (column := entry.name_column or (not entry.name and table.find(_NAME))):
+        return table.text(column, blank_ok=True)
+    return [entry.name or ""] * features.size
+
+
+def exit_capacities(entry: Exits, features: Features) -> Floats:
+    """The entry's own `capacity` stands in for a missing column or an empty cell."""
+    usual, table = np.inf if entry.capacity is None else entry.capacity, features.table
+    if not table or not (column := entry.capacity_column or table.find(_CAPACITY)):
+        # Taking such a file's shelters as unlimited would overfill them.
+        alike = [t for t in (table.header if table else ()) if "capac" in plain(t) or "収容" in t]
+        if alike and entry.capacity is None:
+            raise InputError(
+                f"{features.source} has a column {alike[0]!r}. If it holds the room in people, "
+                "name it with capacity_column; if not, give a capacity."
+            )
+        return np.floor(np.full(features.size, usual))
+    if entry.capacity_label:
+        table = table.after(column, entry.capacity_label)
+    try:
+        given = table.numbers(column, blank_ok=True, minimum=0)
+    except InputError as error:
+        hint = " If it is free text, give the word before the number as capacity_label."
+        raise InputError(f"{error}{hint * ('is not a number' in str(error))}") from None
+    return np.floor(np.where(np.isnan(given), usual, given))
+
+
+def _nodes_of(shape: Shape, anchors: Anchors) -> Indices:
+    """The nodes in an area, or those next to where a line crosses the network."""
+    network = anchors.network
+    if shapely.get_dimensions(shape) == 0:
+        return np.empty(0, np.uint32)
+    edges = network.edges_touching(shape)
+    ends = np.stack([network.tail[edges], network.head[edges]])
+    gaps = shapely.distance(shape, shapely.points(network.xy[ends]))
+    if shapely.get_dimensions(shape) == 2:
+        return np.unique(ends[gaps == 0])
+    return np.unique(np.where(gaps[0] <= gaps[1], *ends))
+
+
+def _at_spots(
+    name: str, spots: list[Spot], capacity: float, shelter: bool | None, anchors: Anchors
+) -> Exit:
+    """A shelter is lost to any hazard that will reach it, and a way through only once it has.
+
+    An exit that is neither is lost to mapped hazards, but serves until a fire arrives.
+    """
+    network = anchors.network
+    shelter = False if shelter is None and network.cell_m else shelter
+    joined = network.joined_nodes[1]
+    found = [anchors.at(spot, joined, leaving=False) for spot in spots]
+    unsafe_s = np.array([anchor.unsafe_s for anchor in found])
+    nodes = np.array([anchor.node for anchor in found], np.uint32)
+    if shelter and anchors.hazards.fires:
+        points = shapely.points([spot.asked_xy for spot in spots])
+        unsafe_s = np.minimum(unsafe_s, anchors.hazards.arrival_s(points))
+    usable = unsafe_s > 0 if shelter is False else unsafe_s == np.inf
+    xy = spots[len(spots) // 2].asked_xy if network.has_coordinates else None
+    if not usable.any():
+        return Exit(name, nodes, xy, capacity, IN_HAZARD)
+    return Exit(name, nodes[usable], xy, capacity)
+
+
+def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
+    """An exit at the first node outside the zone, on each road that leaves it."""
+    if zone is None:
+        raise InputError("An exit has leave_zone, but the scenario has no [zone].")
+    network = anchors.network
+    inside = shapely.intersects_xy(zone, *network.xy.T)
+    leaving = np.flatnonzero(inside[network.tail] & ~inside[network.head])
+    if not len(leaving):
+        raise InputError("No road leaves the zone. Use a larger map, or name the [[exits]].")
+    nodes, first = np.unique(network.head[leaving], return_index=True)
+    return [
+        _at_spots(
+            f"Out by {network.street(edge) or network.node_label(node)}",
+            [anchors.places.at_node(node, "")],
+            np.inf,
+            entry.shelter,
+            anchors,
+        )
+        for node, edge in zip(nodes.tolist(), leaving[first].tolist(), strict=True)
+    ]
+
+
+def _distinctly_named(exits: list[Exit]) -> Iterator[Exit]:
+    seen = Counter[str]()
+    for exit in exits:
+        name = exit.name
+        while seen[name]:
+            seen[exit.name] += 1
+            name = f"{exit.name} ({seen[exit.name]})"
+        seen[name] += 1
+        yield exit._replace(name=name)

@@ -1,0 +1,127 @@
+"""The shapes and columns of a scenario's entry, whether it names a place, an area or a file."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from routeq.errors import InputError
+from routeq.evacuation.scenario import Located
+from routeq.geo import Shape, as_shape, widened
+from routeq.network.network import Network
+from routeq.network.snapping import LEAST_REACH_M
+from routeq.readers.columns import LATITUDE, LONGITUDE, Table
+from routeq.readers.source import TABLE_SUFFIXES
+from routeq.readers.spelling import plain
+from routeq.readers.table import read_table
+
+_PLACE = ("at", "place", "node", "node_id")
+_POSITION = ("wkt", "geometry", "geom", "the_geom", "wkt_geom", *LATITUDE, *LONGITUDE, "x", "y")
+
+
+class Features(NamedTuple):
+    """By feature: a shape, or else a place as the user wrote it."""
+
+    source: str
+    shapes: NDArray[Any] | None = None
+    places: list[Any] | None = None
+    table: Table | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.places or ()) if self.shapes is None else len(self.shapes)
+
+    def label(self, row: int) -> str:
+        if self.table is None:
+            return self.source
+        return f"{self.source}, {self.table.row_word} {self.table.lines[row]}"
+
+
+def read_features(entry: Located, network: Network, *columns: str | None) -> Features:
+    """`columns` are those that a table may have, which tell its header from a title."""
+    if (at := getattr(entry, "at", None)) is not None:
+        return Features(str(at), places=[at])
+    if entry.file is None:
+        network.require_coordinates("An area")
+        if (shape := as_shape(entry.area)).is_empty:
+            raise InputError("The area is empty.")
+        return Features("the area", shapes=np.array([shape], object))
+
+    table = None
+    if entry.file.name.lower().endswith(TABLE_SUFFIXES):
+        table = read_table(entry.file, expect=[*_PLACE, *_POSITION, *filter(None, columns)])
+        table = _rows(table, _chosen(table, entry))
+        if hasattr(entry, "at") and (table.find("at") or not table.find(_POSITION)):
+            if not table.find(_PLACE):
+                raise table.lacks("places (a column `at`, lat and lon, x and y, or wkt)")
+            return Features(entry.file.name, places=table.text(_PLACE), table=table)
+
+    from routeq.readers import layers  # brings in geopandas
+
+    network.require_coordinates(str(entry.file))
+    options: dict[str, Any] = {"on_earth": network.on_earth, "crs": entry.crs}
+    if table is not None:
+        shapes = layers.table_layer(table, **options).geometry.to_numpy()
+        return Features(entry.file.name, shapes, table=table)
+    layer = layers.read_layer(entry.file, layer=entry.layer, **options)
+    table = layers.attributes(layer)
+    rows = _chosen(table, entry)
+    return Features(entry.file.name, layer.geometry.to_numpy()[rows], table=_rows(table, rows))
+
+
+def read_shapes(entry: Located, network: Network, *columns: str | None) -> Features:
+    """Features that must lie on or beside the map: astray, a hazard would close nothing."""
+    features = read_features(entry, network, *columns)
+    require_near(features.shapes, features.source, network)
+    return features
+
+
+def require_near(shapes: Any, source: str, network: Network) -> None:
+    extent = surroundings(network)
+    if shapely.intersects(extent, shapes).any():
+        return
+    swapped = shapely.transform(shapes, lambda xy: xy[:, ::-1])
+    remedy = "Check that it is for this place, and its coordinate system."
+    if shapely.intersects(extent, swapped).any():
+        remedy = "With its coordinates swapped it would fit: geometry is longitude, or x, first."
+    spans = (
+        ", ".join(f"{v:.6g}" for v in b) for b in (shapely.total_bounds(shapes), network.bounds)
+    )
+    raise InputError(
+        "{} lies off the map: it spans {}, and the network {}. {}".format(
+            source.replace("the area", "The area"), *spans, remedy
+        )
+    )
+
+
+def surroundings(network: Network) -> Shape:
+    extent = shapely.envelope(shapely.multipoints(np.reshape(network.bounds, (2, 2))))
+    return widened(extent, LEAST_REACH_M, on_earth=network.on_earth)
+
+
+def _chosen(table: Table, entry: Located) -> list[int]:
+    """The rows that `where` keeps."""
+    keep = np.ones(len(table), bool)
+    for column, wanted in entry.where.items():
+        values = {_canonical(v) for v in (wanted if isinstance(wanted, list) else [wanted])}
+        cells = table.text(column, blank_ok=True)
+        keep &= [_canonical(cell) in values for cell in cells]
+        if not keep.any():
+            seen = ", ".join(f"{cell!r:.40}" for cell in list(dict.fromkeys(cells))[:10])
+            raise InputError(
+                f"{table.source} has no row with {column} = {wanted!r}. It has {seen}."
+            )
+    return np.flatnonzero(keep).tolist()
+
+
+def _canonical(value: object) -> str:
+    return plain(str(value)).removesuffix(".0")
+
+
+def _rows(table: Table, rows: list[int]) -> Table:
+    if len(rows) == len(table):
+        return table
+    columns = [[column[row] for row in rows] for column in table.columns]
+    return replace(table, columns=columns, lines=[table.lines[row] for row in rows])

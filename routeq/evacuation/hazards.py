@@ -1,0 +1,150 @@
+"""When the hazard reaches any shape: from areas with times, arrival rasters and spreading fires."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from routeq.errors import InputError, OffMapError
+from routeq.evacuation.features import Features, read_shapes, require_near
+from routeq.evacuation.problem import Assumption, Outline
+from routeq.evacuation.scenario import Fire, Hazard
+from routeq.geo import Shape, metres_per_unit, widened
+from routeq.kernels.arrays import Floats
+from routeq.network.network import Network
+from routeq.network.places import Places
+from routeq.readers.raster import RASTER_SUFFIXES, read_raster
+from routeq.routing.closures import with_width
+
+Shapes = NDArray[Any]
+Arrival = Callable[[Shapes], Floats]
+
+FIRE_SPEED_M_S = 0.3
+FIRE_LASTS_S = 3 * 3600.0
+_OUTLINES = 12  # drawn for a hazard that spreads smoothly
+_UNIT_S = {"s": 1.0, "min": 60.0, "h": 3600.0}
+_UNIT_WORDS = {"min": "mins?|minutes?", "h": "h|hrs?|hours?"}
+_EARLIEST_DATE_S = 1e8  # a larger time is a date, and a smaller one an offset
+
+
+@dataclass
+class Hazards:
+    present: list[Shape] = field(default_factory=list)  # closed from the start
+    mapped: list[Arrival] = field(default_factory=list)  # these come later
+    fires: list[Arrival] = field(default_factory=list)
+    outlines: list[Outline] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+
+    def arrival_s(self, shapes: Shapes, *, fires: bool = True) -> Floats:
+        """When a hazard that comes after the start first touches each shape."""
+        times = [arrival(shapes) for arrival in self.mapped + self.fires * fires]
+        return np.asarray(np.min([np.full(len(shapes), np.inf), *times], axis=0))
+
+    @property
+    def spreads(self) -> bool:
+        return bool(self.mapped or self.fires)
+
+    def add_areas(self, shapes: Shapes, from_s: Floats) -> None:
+        self.present += shapes[from_s <= 0].tolist()
+        for when in np.unique(from_s).tolist():
+            self.outlines.append(Outline(when, shapely.union_all(shapes[from_s == when])))
+        parts, owner = shapely.get_parts(shapes[from_s > 0], return_index=True)
+        part_s = from_s[from_s > 0][owner]
+
+        def arrival(others: Shapes) -> Floats:
+            part, other = shapely.STRtree(others).query(parts, "intersects")
+            first_s = np.full(len(others), np.inf)
+            np.minimum.at(first_s, other, part_s[part])
+            return first_s
+
+        if len(parts):
+            self.mapped.append(arrival)
+
+    def add(self, entry: Hazard, places: Places, start: datetime | None) -> None:
+        network = places.network
+        if entry.file and entry.file.name.lower().endswith(RASTER_SUFFIXES):
+            self._add_raster(entry, network)
+            return
+        features = read_shapes(entry, network, entry.time_column, "from_s")
+        assert features.shapes is not None
+        shapes = np.array([with_width(places, shape) for shape in features.shapes], object)
+        self.add_areas(shapes, entry.from_s + self._offsets_s(entry, features, start))
+
+    def add_fire(self, fire: Fire, places: Places) -> None:
+        """A circle that grows steadily, over streets and what lies between them alike."""
+        network = places.network
+        network.require_coordinates("A fire")
+        speed = fire.speed_m_s or FIRE_SPEED_M_S
+        until_s = fire.until_s or fire.from_s + FIRE_LASTS_S
+        try:
+            x, y = places.find_one(fire.at).asked_xy
+        except OffMapError as error:  # it may start in the wild, if it can get to the map
+            if error.xy is None:
+                raise
+            x, y = error.xy
+            extent, reach_m = shapely.box(*network.bounds), speed * (until_s - fire.from_s)
+            if not extent.intersects(
+                widened(shapely.Point(x, y), reach_m, on_earth=network.on_earth)
+            ):
+                raise
+        scale = metres_per_unit(y, on_earth=network.on_earth)
+
+        def arrival(shapes: Shapes) -> Floats:
+            around = shapely.transform(shapes, lambda xy: (xy - (x, y)) * scale)
+            when_s = fire.from_s + shapely.distance(around, shapely.Point(0, 0)) / speed
+            return np.where(when_s <= until_s, np.maximum(when_s, 1e-3), np.inf)
+
+        self.fires.append(arrival)
+        for when in np.linspace(fire.from_s, until_s, _OUTLINES + 1)[1:].tolist():
+            radius_m = (when - fire.from_s) * speed
+            circle = widened(shapely.Point(x, y), radius_m, on_earth=network.on_earth)
+            self.outlines.append(Outline(when, circle))
+        value = f"a circle that grows by {speed:g} m/s until {until_s:g} s; no wind, slope or smoke"
+        given = fire.speed_m_s and fire.until_s
+        self.assumptions.append(Assumption("Fire", value, "scenario" if given else "assumed"))
+
+    def _offsets_s(self, entry: Hazard, features: Features, start: datetime | None) -> Floats:
+        table = features.table
+        column = entry.time_column or (table and table.find("from_s"))
+        if not table or not column:
+            return np.zeros(features.size)
+        zone = (start and start.tzinfo) or UTC
+        times = table.times(column, zone=zone)
+        if (dates := times > _EARLIEST_DATE_S).any():
+            table.refuse(~dates, column, "is no date, though others in its column are.")
+            zero = start.replace(tzinfo=zone).timestamp() if start else times.min()
+            value = datetime.fromtimestamp(zero, zone).isoformat(" ", "minutes")
+            source = "scenario" if start else f"the first date in {features.source}"
+            self.assumptions.append(Assumption("Start of the evacuation", value, source))
+            return np.maximum(times - zero, 0.0)
+        table.refuse(times < 0, column, "is negative.")
+        if any(":" in cell for cell in table.text(column)):
+            return times
+        words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())
+        named = (u for u, word in _UNIT_WORDS.items() if words and re.fullmatch(word, words[-1]))
+        unit: str = next(named, "s") if entry.time_unit is None else entry.time_unit
+        source = "scenario" if entry.time_unit else "the column's name"
+        self.assumptions.append(Assumption(f"Unit of {column} in {features.source}", unit, source))
+        return times * _UNIT_S[unit]
+
+    def _add_raster(self, entry: Hazard, network: Network) -> None:
+        assert entry.file is not None
+        if entry.time_unit is None:
+            raise InputError(f"Say what the times in {entry.file} are: time_unit = s, min or h.")
+        network.require_coordinates(str(entry.file))
+        raster = read_raster(entry.file, on_earth=network.on_earth, crs=entry.crs)
+        require_near([raster.extent], entry.file.name, network)
+        times = entry.from_s + raster.values * _UNIT_S[entry.time_unit]
+        times[~(raster.values >= 0)] = np.inf
+        later = np.where(times > 0, times, np.inf)
+        self.mapped.append(lambda shapes: raster.least_on(shapes, later))
+        if (times <= 0).any():
+            self.add_areas(np.array([raster.outline(times <= 0)], object), np.zeros(1))
+        if len(known := later[later < np.inf]):
+            for when in np.unique(np.quantile(known, np.linspace(0, 1, _OUTLINES + 1)[1:])):
+                self.outlines.append(Outline(float(when), raster.outline(times <= when)))

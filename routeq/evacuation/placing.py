@@ -1,0 +1,209 @@
+"""From a scenario to a problem: everything is read, and put on the network."""
+
+import logging
+import time
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.evacuation.anchors import Anchors
+from routeq.evacuation.capacities import capacities
+from routeq.evacuation.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
+from routeq.evacuation.exits import place_exits
+from routeq.evacuation.features import read_shapes
+from routeq.evacuation.hazards import Hazards
+from routeq.evacuation.people import Settler
+from routeq.evacuation.problem import Assumption, Problem
+from routeq.evacuation.roads import (
+    Closed,
+    area_of,
+    edges_of,
+    reversed_lanes,
+    unsafe_times,
+    values_to,
+)
+from routeq.evacuation.scenario import People, Scenario
+from routeq.geo import Shape
+from routeq.kernels.arrays import Counts, Floats
+from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.network.network import Network
+from routeq.routing.router import Router, open_router
+
+log = logging.getLogger(__name__)
+
+PEOPLE_PER_CAR = 2.1
+MARGIN_ON_STREETS_S = 300.0
+MARGIN_ON_FLOORS_S = 10.0
+
+
+def place(scenario: Scenario, router: Router | None = None) -> Problem:
+    """With a `router`, its network, learned times and closures stand in for `scenario.network`."""
+    if not scenario.people:
+        raise InputError("The scenario has nobody to evacuate. Add [[people]].")
+    router = router or _open(scenario)
+    network, places = router.network, router.places
+    if scenario.mode not in (None, network.mode):
+        raise InputError(
+            f"The scenario's mode is {scenario.mode}, but the router's {network.mode}."
+        )
+    log.info("Placing hazards, exits and people")
+    when = scenario.start.timestamp() if scenario.start else time.time()
+    time_s = np.array(router.learner.times(when))
+    per_s, storage, assumed, assumptions = capacities(network, time_s)
+    hazards, closed = _threats(scenario, router, when)
+    closed.roads |= per_s == 0
+    per_s = np.maximum(per_s * scenario.capacity_factor, 1e-9)
+    storage = np.ceil(storage * max(scenario.capacity_factor, 1))
+
+    zone = _zone(scenario, network)
+    anchors = Anchors(places, time_s, hazards, closed.area)
+    exits = place_exits(scenario, anchors, zone, assumptions)
+    goals = np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in exits])
+    for entry in scenario.contraflow:
+        edges = reversed_lanes(entry, places, np.where(closed.roads, np.inf, time_s), goals)
+        edges = edges[~closed.roads[edges] & ~closed.roads[network.twin[edges]]]
+        per_s[edges] += per_s[network.twin[edges]]
+        storage[edges] += storage[network.twin[edges]]
+        closed.roads[network.twin[edges]] = True
+        value = f"{len(edges):,} edges take over the opposite lanes"
+        assumptions.append(Assumption("Contraflow", value, "scenario"))
+    unsafe_s, node_unsafe_s = unsafe_times(network, time_s, hazards, closed, goals)
+
+    per_vehicle = (
+        (scenario.people_per_vehicle or PEOPLE_PER_CAR) if network.mode == "drive" else 1.0
+    )
+    on_map = values_to(network, time_s, goals).value[network.moves.first_state[:-1]] < np.inf
+    joined = on_map | network.joined_nodes[0]
+    settler = Settler(anchors, joined, zone, per_vehicle, scenario.population_factor)
+    nodes, ready_s, pace = _persons(scenario, settler, assumptions)
+    origins, first_person = np.unique(nodes, return_index=True)
+
+    margin_s = MARGIN_ON_FLOORS_S if network.cell_m else MARGIN_ON_STREETS_S
+    margin_s = margin_s if scenario.margin_s is None else scenario.margin_s
+    assumptions += hazards.assumptions + settler.assumptions
+    assumptions += _settings(scenario, network, per_vehicle, margin_s)
+    return Problem(
+        network=network,
+        time_s=time_s,
+        capacity_per_s=per_s,
+        storage=storage,
+        unsafe_s=unsafe_s,
+        node_unsafe_s=np.minimum(node_unsafe_s, settler.node_unsafe_s),
+        origins=origins.astype(np.uint32),
+        first_person=np.append(first_person, len(nodes)),
+        ready_s=ready_s,
+        pace=pace,
+        exits=exits,
+        people_per_vehicle=per_vehicle,
+        margin_s=margin_s,
+        compliance=scenario.compliance,
+        seed=scenario.seed,
+        lost=tuple(settler.lost),
+        outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
+        zone=zone,
+        assumptions=tuple(dict.fromkeys(assumptions)),
+        assumed_capacities=int(assumed.sum()),
+        name=scenario.name,
+    )
+
+
+def _open(scenario: Scenario) -> Router:
+    if scenario.network is None:
+        raise InputError('The scenario names no map. Add a line such as network = "city.osm.pbf".')
+    return open_router(scenario.network, mode=scenario.mode)
+
+
+def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, Closed]:
+    hazards, places = Hazards(), router.places
+    for hazard in scenario.hazards:
+        hazards.add(hazard, places, scenario.start)
+    for fire in scenario.fires:
+        hazards.add_fire(fire, places)
+    roads, streets = np.zeros((2, len(router.network.tail)), bool)
+    areas = []
+    for closure in router.closures(when):
+        if closure.area is None:
+            roads[closure.edges] = True
+        else:
+            areas.append(closure.area)
+    for entry in scenario.closures:
+        if entry.road is None and entry.street is None:
+            areas.append(area_of(entry, places))
+        else:
+            (streets if entry.road is None else roads)[edges_of(entry, places)] = True
+    hazards.add_areas(np.array(areas, object), np.zeros(len(areas)))
+    return hazards, Closed(shapely.union_all(hazards.present), roads, streets)
+
+
+def _zone(scenario: Scenario, network: Network) -> Shape | None:
+    if scenario.zone is None:
+        return None
+    zone = shapely.union_all(read_shapes(scenario.zone, network).shapes)
+    if not zone.area:
+        raise InputError("The zone must be an area, not a point or a line.")
+    shapely.prepare(zone)
+    return zone
+
+
+def _persons(
+    scenario: Scenario, settler: Settler, assumptions: list[Assumption]
+) -> tuple[Counts, Floats, Floats]:
+    """By person, in order of node and time: the node, when they are ready there, and the pace."""
+    network, random, parts = settler.network, np.random.default_rng(scenario.seed), []
+    for entry in scenario.people:
+        nodes, access_s = settler.settle(entry).by_person()
+        usual = ON_FLOORS if network.cell_m else ON_STREETS
+        delay = usual if entry.delay_s is None else entry.delay_s
+        assumptions.append(delay_assumption(delay))
+        pace = _pace(entry, network)
+        ready_s = draw_delays(delay, len(nodes), random) + access_s * pace
+        parts.append((nodes, ready_s, np.full(len(nodes), pace)))
+    nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
+    if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
+        why = "Every count is 0" + ", or lies outside the zone" * (settler.zone is not None)
+        if settler.lost:
+            why = f"Nobody is on the map. {settler.lost[0].place}: {settler.lost[0].reason}"
+        raise InputError(f"{why.rstrip('.')}.")
+    order = np.lexsort([ready_s, nodes])
+    return nodes[order], ready_s[order], paces[order]
+
+
+def _pace(entry: People, network: Network) -> float:
+    if entry.speed_m_s is None:
+        return 1.0
+    if network.mode == "drive":
+        raise InputError('speed_m_s is not for cars, which take each road\'s. Set mode = "walk".')
+    moving = network.length_m > 0
+    usual = DEFAULT_SPEED_KPH[network.mode] / 3.6
+    if moving.any():
+        usual = float(
+            np.median(network.length_m[moving] / np.maximum(network.time_s[moving], 1e-9))
+        )
+    return usual / entry.speed_m_s
+
+
+def _settings(
+    scenario: Scenario, network: Network, per_vehicle: float, margin_s: float
+) -> list[Assumption]:
+    def stated(subject: str, value: str, key: str, source: str = "assumed") -> Assumption:
+        default = Scenario.model_fields[key].default
+        return Assumption(
+            subject, value, source if getattr(scenario, key) == default else "scenario"
+        )
+
+    found = [
+        stated("Safety margin", f"{margin_s:g} s ahead of the hazard", "margin_s"),
+        stated("Partial compliance", f"{scenario.compliance:.0%} follow the plan", "compliance"),
+        Assumption("Other traffic", "none, and no crashes or breakdowns", "assumed"),
+        Assumption("Junctions", "no delay beyond each road's capacity", "assumed"),
+    ]
+    if network.mode == "drive":
+        source = "Berkeley evacuation study (quoted)"
+        found.insert(
+            0, stated("People in a vehicle", f"{per_vehicle:g}", "people_per_vehicle", source)
+        )
+    for subject, key in (("Capacities", "capacity_factor"), ("Population", "population_factor")):
+        if (factor := getattr(scenario, key)) != 1:
+            found.append(Assumption(subject, f"multiplied by {factor:g}", "scenario"))
+    return found + [Assumption("Map", note, "network") for note in network.notes]

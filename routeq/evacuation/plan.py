@@ -1,0 +1,69 @@
+"""A plan: groups of people, each with a route and a window in which to leave."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.kernels.arrays import Counts, Floats, Indices
+
+_SHARED = ("edges",)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Arrays by group. It can be played on any problem with the same network and exits."""
+
+    edges: Indices  # the routes, one after another
+    start: Counts  # where the group's route starts in `edges`
+    length: Counts
+    origin: Indices  # a node
+    exit: Counts
+    people: Counts
+    time_s: Floats  # the trip, with no queue
+    latest_s: Floats  # whoever leaves after this meets the hazard
+    from_s: Floats
+    until_s: Floats
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __repr__(self) -> str:
+        return f"Plan({self.people.sum():,} people in {len(self):,} groups)"
+
+    def route(self, group: int) -> Indices:
+        return self.edges[self.start[group] : self.start[group] + self.length[group]]
+
+    @cached_property
+    def routes(self) -> tuple[Indices, Counts, Counts]:
+        """As kernels take them."""
+        return self.edges, self.start, self.length
+
+    def select(self, groups: NDArray[Any]) -> "Plan":
+        return replace(self, **{name: getattr(self, name)[groups] for name in _by_group()})
+
+    def with_people(self, people: Counts) -> "Plan":
+        """The same groups at other sizes, without the empty ones."""
+        return replace(self, people=people).select(people > 0)
+
+    def joined(self, other: "Plan") -> "Plan":
+        other = replace(other, start=other.start + len(self.edges))
+        names = (*_SHARED, *_by_group())
+        return Plan(**{n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in names})
+
+
+def _by_group() -> list[str]:
+    return [field.name for field in fields(Plan) if field.name not in _SHARED]
+
+
+def sums_before(counts: Counts, keys: NDArray[Any]) -> Counts:
+    """For each count, the sum of those before it that have the same key. Keys are sorted."""
+    before = np.cumsum(counts) - counts
+    return np.asarray(before - before[np.searchsorted(keys, keys)])
+
+
+def ranks(counts: Counts) -> Counts:
+    """0, 1, 2 and so on up to each count, one run after another."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -1,0 +1,146 @@
+"""Choosing routes: the learner sweeps on times plus prices, and people shift to what it finds."""
+
+import numpy as np
+
+from routeq.evacuation.plan import Plan, ranks
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.ways import exit_costs, following, safest, toward
+from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.pricing import SLOTS, Market, Origins, Routes, load_all, priced, rebalance
+from routeq.kernels.routes import add_along
+from routeq.learning.values import Values
+
+SWEEPS_A_ROUND = 8  # each serves a share of the origins, so that they are not all offered one road
+FULL_PRICE = 0.25  # of a full edge, as a share of the evacuation's length
+
+
+class Pricing:
+    """Everyone who can get out starts on their safest route. `improve` spreads them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.person_s = 1 / (problem.capacity_per_s * problem.people_per_vehicle)
+        self.overrun_s = np.zeros(len(problem.time_s))  # by edge, learned from the simulator
+        self.warm_up_s = float(np.quantile(problem.ready_s, 0.05))
+        self.end_s = 1.0  # when the last person is expected to be safe
+        self._random = np.random.default_rng([problem.seed, 2])
+        self._exit_price = np.zeros(len(problem.exits))
+
+        network, ways = problem.network, safest(problem, problem.room > 0)
+        reachable = np.flatnonzero(ways.latest_s[problem.start_states] >= 0)
+        first = following(problem, ways.choice, reachable, problem.people[reachable])
+        self.latest_s = np.full(len(problem.origins), -np.inf)  # by origin
+        self.latest_s[reachable] = first.latest_s
+        self.able = problem.ready_by(self.latest_s)  # by origin: those who are ready in time
+        self._active = np.flatnonzero(self.able)
+        self._origins = Origins(
+            problem.start_states,
+            problem.slowest_pace,
+            self.latest_s,
+            problem.first_person,
+            problem.ready_s,
+        )
+        slots = len(problem.origins) * SLOTS
+        whole, real = np.zeros((4, slots), np.int64), np.zeros((2, slots))
+        whole[:, reachable * SLOTS] = first.start, first.length, first.exit, self.able[reachable]
+        real[:, reachable * SLOTS] = first.time_s, first.latest_s
+        self._routes = Routes(first.edges, np.array([len(first.edges)]), *whole, *real)
+
+        onward_s = ways.latest_s[network.moves.first_state[network.head]]
+        self._enter_by_s = np.minimum(problem.unsafe_s, onward_s) - problem.time_s
+        self._open_s = problem.open_time_s()
+        quickest = toward(problem, self._open_s, problem.room > 0).value
+        self._quickest_s = quickest[problem.start_states] * problem.slowest_pace
+        last_ready_s = problem.ready_s[problem.first_person[:-1] + self.able - 1]
+        self._soonest_end_s = (last_ready_s + self._quickest_s)[self._active].max(initial=1.0)
+        beyond_s = quickest[network.moves.first_state[network.head]]
+        self._lead_s = np.where(beyond_s < np.inf, problem.time_s + beyond_s, 0.0)
+
+    def plan(self) -> Plan:
+        """The routes in use, with no windows yet."""
+        routes, slots = self._routes, np.flatnonzero(self._routes.people)
+        now = np.zeros(len(slots))
+        return Plan(
+            edges=routes.edges,
+            start=routes.start[slots],
+            length=routes.length[slots],
+            origin=self.problem.origins[slots // SLOTS],
+            exit=routes.exit[slots],
+            people=routes.people[slots],
+            time_s=routes.time_s[slots],
+            latest_s=routes.latest_s[slots],
+            from_s=now,
+            until_s=now,
+        )
+
+    def improve(self, squarings: int) -> None:
+        """Offer every origin one new route. More `squarings` price only the fullest edges."""
+        problem, market = self.problem, self._market(squarings)
+        horizon_s = 2 * self.end_s + problem.margin_s
+        shuffled = self._random.permutation(self._active)
+        by_urgency = np.argsort(np.minimum(self.latest_s[shuffled], horizon_s), kind="stable")
+        for batch in np.array_split(shuffled[by_urgency], SWEEPS_A_ROUND):
+            if not len(batch):
+                continue
+            # Sweeps know no clock, so each leaves out the edges that close before some time.
+            leave_s = min(self.latest_s[self._random.choice(batch)], horizon_s)
+            leave_s *= min(self._random.uniform(0, 2), 1 - 1e-9)
+            cost = priced(market, self._open_s, leave_s)
+            cost[self._enter_by_s < leave_s] = np.inf
+            at_exits = np.where(problem.room > 0, _exit_prices(market), np.inf)
+            choice = Values(problem.network, cost, exit_costs(problem, at_exits)).choice
+            policy = problem.network.moves, choice, problem.goals[1]
+            while len(batch):
+                edges = problem.time_s, problem.unsafe_s
+                done = rebalance(market, self._routes, self._origins, batch, *policy, *edges)
+                batch = batch[done:]
+                if len(batch):
+                    self._make_room()
+        self._exit_price = (self._exit_price + _exit_prices(market)) / 2
+
+    def costs(self) -> Floats:
+        """By edge: its time and its present price."""
+        return priced(self._market(3), self._open_s, np.inf)
+
+    def _market(self, squarings: int) -> Market:
+        problem, plan = self.problem, self.plan()
+        load, trips_s = np.zeros((2, len(problem.time_s)))
+        add_along(*plan.routes, plan.people.astype(float), load)
+        add_along(*plan.routes, plan.people * plan.time_s, trips_s)
+        # An edge is through once it has passed its load and its usual user has made the trip.
+        lead_s = np.where(load > 0, trips_s / np.maximum(load, 1), self._lead_s)
+        lead_s += self.warm_up_s + self.overrun_s - 1 / problem.capacity_per_s
+        through_s = (load * self.person_s + lead_s)[load > 0]
+        self.end_s = float(through_s.max(initial=self._soonest_end_s))
+        limited = (problem.room > 0) & (problem.room < np.inf)
+        slope = np.where(limited, self.end_s / np.maximum(problem.room, 1), 0.0)
+        market = Market(
+            load=np.zeros_like(load),
+            share=self.person_s / np.maximum(self.end_s - lead_s, self.person_s / 2),
+            rate=np.zeros_like(load),
+            person_s=self.person_s,
+            exit_load=np.zeros(len(slope)),
+            exit_base=self._exit_price - self.end_s * limited,
+            exit_slope=slope,
+            end_s=self.end_s,
+            full_price=FULL_PRICE * self.end_s,
+            squarings=squarings,
+            margin_s=float(problem.margin_s),
+            warm_up_s=self.warm_up_s,
+        )
+        load_all(market, self._routes)
+        return market
+
+    def _make_room(self) -> None:
+        """Copy the routes in use to a new array. Plans made earlier keep the old one."""
+        routes = self._routes
+        length: Counts = np.where(routes.people > 0, routes.length, 0)
+        kept = routes.edges[np.repeat(routes.start, length) + ranks(length)]
+        edges = np.empty(3 * len(kept) + 8 * len(self.problem.network.moves.node), np.uint32)
+        edges[: len(kept)] = kept
+        start = np.cumsum(length) - length
+        self._routes = routes._replace(edges=edges, used=np.array([len(kept)]), start=start)
+
+
+def _exit_prices(market: Market) -> Floats:
+    return np.maximum(market.exit_base + market.exit_slope * market.exit_load, 0.0)

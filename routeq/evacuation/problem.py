@@ -1,0 +1,118 @@
+"""A scenario placed on its network: plain arrays that can be pickled, and name no file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from routeq.geo import Shape
+from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.network.network import Network
+
+Category = Literal["trapped", "overcome", "unsheltered", "unplaced"]
+
+
+class Exit(NamedTuple):
+    """An exit or a shelter. Whoever reaches one of its nodes while it has room is safe."""
+
+    name: str
+    nodes: Indices
+    xy: tuple[float, float] | None
+    capacity: float = np.inf  # people
+    unused: str = ""  # why nobody may be sent there, if so
+
+
+class Loss(NamedTuple):
+    """People who are not safe: how many, why, and where they are."""
+
+    category: Category
+    reason: str
+    people: int
+    place: str
+    xy: tuple[float, float] | None
+
+
+class Assumption(NamedTuple):
+    subject: str
+    value: str
+    source: str
+
+
+class Outline(NamedTuple):
+    """An area that is unsafe from a time on, for drawing."""
+
+    from_s: float
+    shape: Shape
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """Times count from the order to leave. A traveller is a vehicle, or one person on foot."""
+
+    network: Network
+    time_s: Floats  # by edge, with no queue
+    capacity_per_s: Floats  # by edge, in travellers
+    storage: Floats  # by edge: the travellers that fit on it
+    unsafe_s: Floats  # by edge: when everyone must be off it. 0 if closed, inf if never
+    node_unsafe_s: Floats  # by node: when the hazard overcomes whoever is still there
+    origins: Indices  # the nodes where people start, in order
+    first_person: Counts  # by origin, into the next two
+    ready_s: Floats  # by person, rising within an origin: the end of the delay
+    pace: Floats  # by person: the factor on `time_s`
+    exits: tuple[Exit, ...]
+    people_per_vehicle: float = 1.0
+    margin_s: float = 0.0
+    compliance: float = 1.0
+    seed: int = 0
+    lost: tuple[Loss, ...] = ()  # those who could not be put on a node
+    outlines: tuple[Outline, ...] = ()
+    zone: Shape | None = None
+    assumptions: tuple[Assumption, ...] = ()
+    assumed_capacities: int = 0  # edges
+    name: str = ""
+
+    def __repr__(self) -> str:
+        return f"Problem({len(self.ready_s):,} people, {len(self.exits)} exits, {self.network})"
+
+    @cached_property
+    def people(self) -> Counts:
+        """By origin."""
+        return np.diff(self.first_person)
+
+    @cached_property
+    def slowest_pace(self) -> Floats:
+        """By origin."""
+        return np.maximum.reduceat(self.pace, self.first_person[:-1])
+
+    @cached_property
+    def start_states(self) -> Indices:
+        """By origin."""
+        return self.network.moves.first_state[self.origins]
+
+    @cached_property
+    def room(self) -> Floats:
+        """By exit: the people that it can take."""
+        return np.array([0.0 if exit.unused else exit.capacity for exit in self.exits])
+
+    @cached_property
+    def goals(self) -> tuple[Indices, Counts]:
+        """Every state at an exit, and which exit that is."""
+        first = self.network.moves.first_state.tolist()
+        pairs = [
+            (state, index)
+            for index, exit in enumerate(self.exits)
+            for node in exit.nodes.tolist()
+            for state in range(first[node], first[node + 1])
+        ]
+        states, exits = np.array(pairs, np.int64).reshape(-1, 2).T
+        return states.astype(np.uint32), exits.copy()
+
+    def open_time_s(self, at_s: float = 0.0) -> Floats:
+        """By edge: its time, or infinity if it is closed by then."""
+        return np.where(self.unsafe_s > at_s, self.time_s, np.inf)
+
+    def ready_by(self, when_s: Floats) -> Counts:
+        """By origin: how many are ready by its own time."""
+        ready = self.ready_s <= np.repeat(when_s, self.people)
+        return np.add.reduceat(ready, self.first_person[:-1], dtype=np.int64)

@@ -1,0 +1,72 @@
+"""The stages of an evacuation, one after another."""
+
+import logging
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.evacuation.bound import lower_bound_s
+from routeq.evacuation.placing import place
+from routeq.evacuation.plan import Plan, sums_before
+from routeq.evacuation.planner import make_plan, merit
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.result import Result
+from routeq.evacuation.scenario import Scenario
+from routeq.evacuation.simulation import Outcome, Simulator, partly_followed, trips_of
+from routeq.evacuation.traffic import simulate_traffic
+from routeq.evacuation.ways import nearest_exit
+from routeq.files import FilePath
+from routeq.routing.router import Router
+
+log = logging.getLogger(__name__)
+
+
+def evacuate(scenario: Scenario | FilePath, *, router: Router | None = None) -> Result:
+    """Plan and simulate a scenario, or the one in a TOML file.
+
+    With a `router`, its network, learned times and closures stand in for the scenario's network.
+    """
+    if not isinstance(scenario, Scenario):
+        scenario = Scenario.load(scenario)
+    return solve(place(scenario, router))
+
+
+def simulator_for(problem: Problem) -> Simulator:
+    return simulate_traffic
+
+
+def solve(problem: Problem, *, partial: bool = True) -> Result:
+    """Plan, and compare with the nearest exit, the bound and, if asked, partial compliance."""
+    simulate = simulator_for(problem)
+    outcome = make_plan(problem, simulate)
+    log.info("Simulating everyone taking the nearest exit")
+    nearest = simulate(problem, trips_of(problem, nearest_exit(problem)))
+    followable = nearest.is_safe.all() and not nearest.turned_back.any()
+    if followable and merit(nearest) > merit(outcome) and nearest.slack_s.min() >= problem.margin_s:
+        outcome = nearest
+    partly = None
+    if partial:
+        log.info("Simulating the plan when %.0f%% follow it", 100 * problem.compliance)
+        partly = play(problem, outcome.trips.plan, problem.compliance)
+    log.info("Finding the lower bound")
+    return Result(problem, outcome, lower_bound_s(problem, outcome), nearest, partly)
+
+
+def play(problem: Problem, plan: Plan, compliance: float = 1.0) -> Outcome:
+    """Simulate a plan on a problem with the same network and exits, such as another seed or fire.
+
+    People for whom the plan has no place head for the nearest exit, as do those who ignore it.
+    """
+    if len(plan) and (
+        plan.exit.max() >= len(problem.exits) or plan.origin.max() >= len(problem.network.xy)
+    ):
+        raise InputError("This plan was made for another network, or for other exits.")
+    present = np.zeros(len(problem.network.xy), np.int64)
+    present[problem.origins] = problem.people
+    plan = plan.select(np.argsort(plan.origin, kind="stable"))
+    planned = np.bincount(plan.origin, plan.people).astype(np.int64)[plan.origin]
+    share = np.minimum(present[plan.origin], planned)  # where there are fewer, all groups shrink
+    before = sums_before(plan.people, plan.origin)
+    people = (before + plan.people) * share // planned - before * share // planned
+    plan = plan.with_people(people)
+    return simulator_for(problem)(problem, partly_followed(problem, plan, compliance))

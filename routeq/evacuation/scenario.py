@@ -1,0 +1,244 @@
+"""A scenario as the user states it, in TOML or in code. docs/scenarios.md describes every key."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+from routeq.readers.source import MB, existing_file, read_text
+
+MAX_BYTES = 20 * MB
+MAX_PEOPLE = 20_000_000
+MAX_TIME_S = 1e8
+
+Seconds = Annotated[float, Field(ge=0, le=MAX_TIME_S)]
+Speed = Annotated[float, Field(ge=0.001, le=100)]
+Count = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                word = str(key).lower()
+                close = difflib.get_close_matches(word, known, 1) or [
+                    name for name in known if name.startswith(word) or name == _ALSO.get(word)
+                ]
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(known)}."
+                raise ValueError(f"unknown key {key!r:.80}. {hint}")
+        return given
+
+
+_ALSO = {"shelters": "exits", "shelter": "exits", "population": "people", "floods": "hazards"}
+
+
+class Delay(_Keys):
+    """The distribution of the time before people move."""
+
+    distribution: Literal["uniform", "normal", "lognormal", "curve"]
+    min_s: Seconds = 0
+    max_s: Seconds | None = None
+    mean_s: Seconds | None = None
+    sd_s: Seconds | None = None
+    median_s: Seconds | None = None
+    sigma: Annotated[float, Field(ge=0, le=5)] | None = None
+    step_s: Seconds | None = None
+    percent: list[Count] | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needs = {
+            "uniform": ["max_s"],
+            "normal": ["mean_s", "sd_s"],
+            "lognormal": ["median_s", "sigma"],
+            "curve": ["step_s", "percent"],
+        }[self.distribution]
+        if any(getattr(self, key) is None for key in needs):
+            raise ValueError(f"a {self.distribution} delay needs {' and '.join(needs)}.")
+        if self.max_s is not None and self.max_s < self.min_s:
+            raise ValueError("max_s is below min_s.")
+        if self.percent is not None and not any(self.percent):
+            raise ValueError("percent needs a number above 0.")
+        return self
+
+
+class Located(_Keys):
+    """Something that is given as an area or as a file of features."""
+
+    WHERE: ClassVar[tuple[str, ...]] = ("area", "file")
+
+    area: Any = None
+    file: Path | None = None
+    layer: str | None = None
+    crs: str | int | None = None
+    where: dict[str, str | float | list[str | float]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        values = (getattr(self, key) for key in self.WHERE)
+        if sum(value is not None and value is not False for value in values) != 1:
+            raise ValueError(f"give exactly one of {', '.join(self.WHERE)}.")
+        return self
+
+
+class People(Located):
+    WHERE = ("at", "area", "file")
+
+    at: Any = None
+    count: Count | None = None
+    count_column: str | None = None
+    delay_s: Seconds | Delay | None = None
+    speed_m_s: Speed | None = None
+
+    @model_validator(mode="after")
+    def _counted(self) -> Self:
+        if self.file is None and self.count is None:
+            raise ValueError("say how many people there are, with count.")
+        if self.count is not None and self.count_column is not None:
+            raise ValueError("give count or count_column, not both.")
+        return self
+
+
+class Exits(Located):
+    WHERE = ("at", "area", "file", "leave_zone")
+
+    at: Any = None
+    leave_zone: bool = False
+    name: str | None = None
+    name_column: str | None = None
+    capacity: Count | None = None
+    capacity_column: str | None = None
+    capacity_label: str | None = None
+    shelter: bool | None = None
+
+
+class Hazard(Located):
+    from_s: Seconds = 0
+    time_column: str | None = None
+    time_unit: Literal["s", "min", "h"] | None = None
+
+
+class Fire(_Keys):
+    at: Any
+    from_s: Seconds = 0
+    until_s: Seconds | None = None
+    speed_m_s: Speed | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.until_s is not None and self.until_s <= self.from_s:
+            raise ValueError("until_s must be after from_s.")
+        return self
+
+
+class Roads(Located):
+    WHERE = ("road", "street", "area", "file")
+
+    road: tuple[str | int, str | int] | None = None
+    street: str | None = None
+
+
+class Scenario(_Keys):
+    """Who must leave, where they may go, and what threatens them."""
+
+    name: str = ""
+    network: Path | None = None
+    mode: Literal["drive", "walk", "bike", "wheelchair"] | None = None
+    people_per_vehicle: Annotated[float, Field(ge=1, le=1000)] | None = None
+    seed: Annotated[int, Field(ge=0)] = 1
+    start: datetime | None = None
+    margin_s: Seconds | None = None
+    compliance: Annotated[float, Field(ge=0, le=1)] = 0.7
+    capacity_factor: Annotated[float, Field(ge=0.01, le=100)] = 1.0
+    population_factor: Annotated[float, Field(gt=0, le=1e6)] = 1.0
+    zone: Located | None = None
+    people: list[People] = Field(default_factory=list)
+    exits: list[Exits] = Field(default_factory=list)
+    lost_exits: list[str | int] = Field(default_factory=list)
+    hazards: list[Hazard] = Field(default_factory=list)
+    fires: list[Fire] = Field(default_factory=list)
+    closures: list[Roads] = Field(default_factory=list)
+    contraflow: list[Roads] = Field(default_factory=list)
+
+    def __init__(self, /, **keys: Any) -> None:
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise InputError(_explained(error)) from None
+
+    # Without this, pydantic would validate through `__init__` and wrap its error again.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Scenario":
+        """Read a TOML file. The paths in it are relative to its folder."""
+        file = existing_file(path)
+        text = read_text(file, MAX_BYTES)
+        try:
+            keys = {"name": file.stem} | tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = " Write paths with / and not \\." if "\\" in str(error) else ""
+            raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+        try:
+            return cls(**keys).relative_to(file.absolute().parent)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def changed(self, **keys: Any) -> "Scenario":
+        """A copy with some keys replaced, and checked again."""
+        return Scenario(**dict(self) | keys)
+
+    def relative_to(self, folder: Path) -> "Scenario":
+        moved: Scenario = _relative_to(self, folder)
+        return moved
+
+    def files(self) -> list[Path]:
+        """Every file that the scenario names."""
+        return list(_files(self))
+
+
+def _relative_to(value: Any, folder: Path) -> Any:
+    if isinstance(value, _Keys):
+        return value.model_copy(
+            update={k: _relative_to(v, folder) for k, v in value if v is not None}
+        )
+    if isinstance(value, list):
+        return [_relative_to(item, folder) for item in value]
+    return folder / value if isinstance(value, Path) else value
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, _Keys | list):
+        for item in value if isinstance(value, list) else dict(value).values():
+            yield from _files(item)
+
+
+def _explained(error: ValidationError) -> str:
+    """The first fault, at a place such as `people 2, count`."""
+    faults = error.errors()
+    tables = isinstance(faults[0]["input"], dict)
+    fault = next((f for f in faults if tables and f["type"] != "float_type"), faults[0])
+    steps = [step for step in fault["loc"] if isinstance(step, int) or step.isidentifier()]
+    where = "".join(f" {s + 1}" if isinstance(s, int) else f", {s}" for s in steps)[2:]
+    if fault["type"] == "value_error":
+        text = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        text = "this key is needed."
+    elif fault["type"] == "list_type" and tables:
+        text = f"write [[{where}]], with two pairs of brackets."
+    else:
+        text = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r:.80}."
+    return f"In {where}: {text}" if where else text[0].upper() + text[1:]

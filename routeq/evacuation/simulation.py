@@ -1,0 +1,124 @@
+"""What a simulator is given and what it returns. Any `Simulator` can judge a plan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.evacuation.plan import Plan, ranks, sums_before
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.ways import nearest_exit
+from routeq.kernels.arrays import Counts, Flags, Floats, Indices
+
+
+class Fate(IntEnum):
+    STUCK = 0  # in gridlock
+    SAFE = 1
+    CAUGHT = 2  # by the hazard
+    CUT_OFF = 3  # from every exit that has room
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    """Arrays by traveller. Whoever of the problem's people is in none of them stays behind."""
+
+    plan: Plan  # holds the routes
+    group: Counts
+    people: Counts
+    person: Counts  # the one whose delay and pace it has
+    depart_s: Floats
+    guided: Flags  # False for those who ignore the plan
+
+
+class Queues(NamedTuple):
+    """The longest queues at one moment."""
+
+    at_s: float
+    edges: Indices
+    people: Counts
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    trips: Trips
+    fate: Counts  # by traveller, as are the next five
+    end_s: Floats  # when the fate was settled
+    node: Counts  # and where
+    exit: Counts  # of those who are safe
+    turned_back: Flags  # left its route
+    slack_s: Floats  # the least time by which it was ahead of the hazard
+    waited_s: Floats  # by edge, summed over people
+    queues: tuple[Queues, ...] = ()
+    gridlock: tuple[int, ...] = ()  # the edges on which travellers block each other for good
+
+    @property
+    def is_safe(self) -> Flags:
+        return np.asarray(self.fate == Fate.SAFE)
+
+    @property
+    def safe(self) -> int:
+        return int(self.trips.people[self.is_safe].sum())
+
+    @property
+    def last_arrival_s(self) -> float:
+        return float(self.end_s[self.is_safe].max(initial=0.0))
+
+
+Simulator = Callable[[Problem, Trips], Outcome]
+
+
+def trips_of(problem: Problem, plan: Plan, *, guided: bool = True) -> Trips:
+    """Each group leaves evenly over its window, but nobody before being ready."""
+    # Rounding the running total keeps the number of vehicles right over many small groups.
+    total = np.rint(np.cumsum(plan.people) / problem.people_per_vehicle).astype(np.int64)
+    vehicles = np.clip(np.diff(total, prepend=0), 1, plan.people)
+    group, rank = np.repeat(np.arange(len(plan)), vehicles), ranks(vehicles)
+    size, count = plan.people[group], vehicles[group]
+    people = (rank + 1) * size // count - rank * size // count
+    slot_s = (
+        plan.from_s[group] + rank / np.maximum(count - 1, 1) * (plan.until_s - plan.from_s)[group]
+    )
+
+    # At each origin, the first to be ready take the routes that close first.
+    origin = np.searchsorted(problem.origins, plan.origin)
+    last_ready_s = problem.ready_s[problem.first_person[origin + 1] - 1]
+    closes_s = np.where(plan.latest_s - problem.margin_s < last_ready_s, plan.latest_s, np.inf)
+    order = np.lexsort([slot_s, closes_s[group], origin[group]])
+    group, people, slot_s = group[order], people[order], slot_s[order]
+    person = problem.first_person[origin[group]] + sums_before(people, origin[group])
+    person += (people - 1) // 2
+    depart_s = np.maximum(slot_s, problem.ready_s[person])
+    return Trips(plan, group, people, person, depart_s, np.full(len(group), guided))
+
+
+def partly_followed(problem: Problem, plan: Plan, compliance: float) -> Trips:
+    """A share of travellers follows the plan. All others head for the nearest exit when ready."""
+    told = trips_of(problem, plan)
+    follows = np.random.default_rng([problem.seed, 1]).random(len(told.group)) < compliance
+    own_way = nearest_exit(problem, mind_room=False)
+    own_group = np.full(len(problem.network.node_ids), -1)
+    own_group[own_way.origin] = np.arange(len(own_way))
+    instead = own_group[plan.origin[told.group]]
+    follows |= instead < 0
+    told = replace(
+        told,
+        group=np.where(follows, told.group, len(plan) + instead),
+        depart_s=np.where(follows, told.depart_s, problem.ready_s[told.person]),
+        guided=follows,
+    )
+
+    # Those for whom the plan has no place try their luck too. They are the last to be ready.
+    planned = np.bincount(plan.origin, plan.people, len(own_group)).astype(np.int64)
+    origin = np.searchsorted(problem.origins, own_way.origin)
+    rest = own_way.with_people(problem.people[origin] - planned[own_way.origin])
+    others = trips_of(problem, rest, guided=False)
+    nodes = rest.origin[others.group]
+    person = others.person + planned[nodes]
+    others = replace(
+        others, group=len(plan) + own_group[nodes], person=person, depart_s=problem.ready_s[person]
+    )
+    names = [field.name for field in fields(Trips) if field.name != "plan"]
+    both = {name: np.concatenate([getattr(told, name), getattr(others, name)]) for name in names}
+    return Trips(plan.joined(own_way), **both)

@@ -1,0 +1,257 @@
+"""Moving people between an origin's few routes until none is dearer than another.
+
+A route costs its time, plus a price on each edge that rises steeply as its load nears what it can
+pass by the end, plus its shelter's price. A route that the hazard will cut also pays for the rate
+at which its people have to pass, together with all the others who are in a hurry.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Counts, Floats, Indices, Links, Moves
+from routeq.kernels.jit import inline, kernel
+
+ROUTES = 3  # that an origin may use. It has one more slot, for the route on offer
+SLOTS = ROUTES + 1
+GENTLE = 0.02  # the part of a price that rises slowly, so that lesser queues are spread too
+WORTHWHILE = 0.02  # the share of its cost that a new route has to save
+
+
+class Routes(NamedTuple):
+    """By slot. Origin o has the slots from o * SLOTS on, and a slot with no people is free."""
+
+    edges: Indices
+    used: Counts  # one number: how much of `edges` is taken
+    start: Counts
+    length: Counts
+    exit: Counts
+    people: Counts
+    time_s: Floats
+    latest_s: Floats
+
+
+class Origins(NamedTuple):
+    state: Indices
+    pace: Floats
+    latest_s: Floats  # by its safest route
+    first_person: Counts
+    ready_s: Floats  # by person
+
+
+class Market(NamedTuple):
+    load: Floats  # by edge, in people
+    share: Floats  # by edge: what one person takes of all that it can pass by the end
+    rate: Floats  # by edge: people a second who are in a hurry
+    person_s: Floats  # by edge: how long one person takes up its capacity
+    exit_load: Floats
+    exit_base: Floats  # an exit's price is base + slope * load, and at least 0
+    exit_slope: Floats
+    end_s: float
+    full_price: float
+    squarings: int  # a price is the share in use, squared this many times
+    margin_s: float
+    warm_up_s: float  # before this, few are ready
+
+
+@inline
+def _steep(used: float, squarings: int) -> float:
+    if used > 1:
+        return 1 + (used - 1) * (1 << squarings)
+    if used < 0.01:
+        return 0.0  # and tiny numbers are slow
+    for _ in range(squarings):
+        used *= used
+    return used
+
+
+@inline
+def _price(used: float, squarings: int) -> float:
+    return _steep(used, squarings) + GENTLE * used * used * used
+
+
+@inline
+def _hurry(latest_s: float, margin_s: float, warm_up_s: float) -> float:
+    """One over the time that a route's people have in which to leave."""
+    return 1 / max(latest_s - margin_s - warm_up_s, latest_s / 4, 1e-3)
+
+
+@kernel
+def priced(market: Market, time_s: Floats, latest_s: float) -> Floats:
+    """By edge: its cost to somebody who must leave by `latest_s`."""
+    cost, squarings = np.empty(len(time_s)), market.squarings
+    hurry = _hurry(latest_s, market.margin_s, market.warm_up_s) * market.end_s
+    for edge in range(len(cost)):
+        price = _price(market.load[edge] * market.share[edge], squarings)
+        price += hurry * _steep(market.rate[edge] * market.person_s[edge], squarings)
+        cost[edge] = time_s[edge] + market.full_price * price
+    return cost
+
+
+@inline
+def _cost(market: Market, routes: Routes, slot: int) -> float:
+    load, share, squarings, price = market.load, market.share, market.squarings, 0.0
+    edges, first, exit = routes.edges, routes.start[slot], routes.exit[slot]
+    for step in range(first, first + routes.length[slot]):
+        edge = edges[np.uint64(step)]
+        price += _price(load[edge] * share[edge], squarings)
+    if routes.latest_s[slot] < np.inf:
+        hurry = _hurry(routes.latest_s[slot], market.margin_s, market.warm_up_s) * market.end_s
+        for step in range(first, first + routes.length[slot]):
+            edge = edges[step]
+            price += hurry * _steep(market.rate[edge] * market.person_s[edge], squarings)
+    at_exit = max(market.exit_base[exit] + market.exit_slope[exit] * market.exit_load[exit], 0.0)
+    return float(routes.time_s[slot] + market.full_price * price + at_exit)
+
+
+@inline
+def _carry(market: Market, routes: Routes, slot: int, people: float) -> None:
+    load, edges, first = market.load, routes.edges, routes.start[slot]
+    for step in range(first, first + routes.length[slot]):
+        load[edges[np.uint64(step)]] += people
+    if routes.latest_s[slot] < np.inf:
+        rate = people * _hurry(routes.latest_s[slot], market.margin_s, market.warm_up_s)
+        for step in range(first, first + routes.length[slot]):
+            market.rate[edges[step]] += rate
+    market.exit_load[routes.exit[slot]] += people
+
+
+@kernel
+def load_all(market: Market, routes: Routes) -> None:
+    for slot in range(len(routes.people)):
+        if routes.people[slot] > 0:
+            _carry(market, routes, slot, routes.people[slot])
+
+
+@kernel
+def _shift(market: Market, routes: Routes, source: int, target: int, people: float) -> float:
+    """Move load between two routes, and return how much dearer the source then is."""
+    _carry(market, routes, source, -people)
+    _carry(market, routes, target, people)
+    return _cost(market, routes, source) - _cost(market, routes, target)
+
+
+@inline
+def _movable(
+    routes: Routes, origins: Origins, origin: int, source: int, target: int, margin_s: float
+) -> int:
+    """How many may move, so that every route still has its people ready before it closes."""
+    movable, latest = routes.people[source], routes.latest_s
+    ready = origins.ready_s[origins.first_person[origin] : origins.first_person[origin + 1]]
+    for slot in range(origin * SLOTS, (origin + 1) * SLOTS):
+        if latest[target] <= latest[slot] < latest[source] and (
+            slot == target or routes.people[slot] > 0
+        ):
+            spare = np.searchsorted(ready, latest[slot] - margin_s, side="right")
+            for other in range(origin * SLOTS, (origin + 1) * SLOTS):
+                spare -= routes.people[other] * (latest[other] <= latest[slot])
+            movable = min(movable, spare)
+    return int(movable)
+
+
+@inline
+def _level(
+    market: Market, routes: Routes, source: int, target: int, most: int, gap: float, whole: bool
+) -> int:
+    """Move up to `most` people, as far as that pays. If `whole`, all of them or none."""
+    far_gap = _shift(market, routes, source, target, float(most))
+    if far_gap >= 0:
+        return most
+    low, high, moved = 0, most, float(most)
+    if whole:  # Simpson's rule for the total saving
+        middle, moved = _shift(market, routes, source, target, -most / 2), most / 2
+        low = most if gap + 4 * middle + far_gap > 0 else 0
+    while not whole and high - low > low // 4:
+        trial = (low + high + 1) // 2
+        gap, moved = _shift(market, routes, source, target, trial - 0.5 - moved), trial - 0.5
+        low, high = (trial, high) if gap > 0 else (low, trial - 1)
+    _shift(market, routes, source, target, low - moved)
+    return low
+
+
+@inline
+def _offer(
+    routes: Routes,
+    origins: Origins,
+    origin: int,
+    moves: Moves,
+    choice: Links,
+    goal_exits: Counts,
+    time_s: Floats,
+    unsafe_s: Floats,
+) -> int:
+    """Write the policy's route into a free slot. Returns it, or -1 if it is unsafe or not new."""
+    move, edges, first = choice[origins.state[origin]], routes.edges, routes.used[0]
+    if move == NO_WAY:
+        return -1
+    steps, clock, latest = 0, 0.0, origins.latest_s[origin]
+    while move >= 0:
+        edge = moves.edge[move]
+        clock += time_s[edge] * origins.pace[origin]
+        latest = min(latest, unsafe_s[edge] - clock + 1e-6)
+        edges[first + steps], move, steps = edge, choice[moves.target[move]], steps + 1
+    exit, free = goal_exits[FIRST_GOAL - move], -1
+    for slot in range(origin * SLOTS, (origin + 1) * SLOTS):
+        if routes.people[slot] == 0:
+            free = slot
+        elif routes.exit[slot] == exit and routes.length[slot] == steps:
+            same = 0
+            while same < steps and edges[routes.start[slot] + same] == edges[first + same]:
+                same += 1
+            if same == steps:
+                return -1
+    routes.start[free], routes.length[free], routes.exit[free] = first, steps, exit
+    routes.time_s[free], routes.latest_s[free] = clock, latest
+    return free if latest >= 0 else -1
+
+
+@kernel
+def rebalance(
+    market: Market,
+    routes: Routes,
+    origins: Origins,
+    batch: Counts,
+    moves: Moves,
+    choice: Links,
+    goal_exits: Counts,
+    time_s: Floats,
+    unsafe_s: Floats,
+) -> int:
+    """Offer each origin the policy's route. Returns how many were done before `edges` filled."""
+    people, cost = routes.people, np.empty(SLOTS)
+    for done in range(len(batch)):
+        if routes.used[0] + len(choice) > len(routes.edges):
+            return done
+        origin = batch[done]
+        new = _offer(routes, origins, origin, moves, choice, goal_exits, time_s, unsafe_s)
+        first, in_use, cheapest, dearest = origin * SLOTS, 0, -1, -1
+        for slot in range(first, first + SLOTS):
+            in_use += people[slot] > 0
+        if in_use == 1 and new < 0:
+            continue
+        for slot in range(first, first + SLOTS):
+            if people[slot] > 0:
+                cost[slot - first] = _cost(market, routes, slot)
+                if cheapest < 0 or cost[slot - first] < cost[cheapest - first]:
+                    cheapest = slot
+                if dearest < 0 or cost[slot - first] > cost[dearest - first]:
+                    dearest = slot
+        if new >= 0:
+            cost[new - first] = _cost(market, routes, new)
+        for target in (new, cheapest):
+            if target < 0 or target == dearest:
+                continue
+            gap, whole = cost[dearest - first] - cost[target - first], target == new
+            if whole and cost[new - first] > (1 - WORTHWHILE) * cost[cheapest - first]:
+                continue
+            whole = whole and in_use == ROUTES
+            most = _movable(routes, origins, origin, dearest, target, market.margin_s)
+            if most <= 0 or (whole and most < people[dearest]):
+                continue
+            moved = _level(market, routes, dearest, target, most, gap, whole)
+            if moved > 0:
+                people[dearest] -= moved
+                people[target] += moved
+                routes.used[0] += routes.length[new] if target == new else 0
+                break
+    return len(batch)

@@ -1,0 +1,97 @@
+"""Reading many routes from a policy, and sums along them. Routes lie one after another."""
+
+import numpy as np
+
+from routeq.kernels.arrays import FIRST_GOAL, Counts, Floats, Indices, Links, Moves
+from routeq.kernels.heap import pop, push
+from routeq.kernels.jit import kernel
+
+
+@kernel
+def latest_departures(
+    moves: Moves, time_s: Floats, unsafe_s: Floats, latest: Floats, choice: Links
+) -> None:
+    """Back up latest(s) = max over moves of min(unsafe(move), latest(next)) - time(move).
+
+    On entry it is infinite at the states that have a lasting way, and minus infinity elsewhere.
+    """
+    room = len(latest) + len(moves.edge)
+    priorities, items, size = np.empty(room), np.empty(room, np.uint32), 0
+    for state in range(len(latest)):
+        if latest[state] == np.inf:
+            size = push(priorities, items, size, -np.inf, state)
+    while size > 0:
+        state, leave = items[0], -priorities[0]
+        size = pop(priorities, items, size)
+        if leave < latest[state]:
+            continue
+        for move in range(moves.first_in[state], moves.first_in[state + 1]):
+            edge, earlier = moves.edge[move], moves.source[move]
+            enter = min(unsafe_s[edge], leave) - time_s[edge]
+            if enter > latest[earlier]:
+                latest[earlier], choice[earlier] = enter, move
+                size = push(priorities, items, size, -enter, earlier)
+
+
+@kernel
+def read_routes(
+    moves: Moves, choice: Links, states: Indices, pace: Floats, time_s: Floats, unsafe_s: Floats
+) -> tuple[Indices, Counts, Counts, Floats, Floats]:
+    """From each state: the edges, their number, the goal, the time and the last safe departure."""
+    length, goal = np.empty(len(states), np.int64), np.empty(len(states), np.int64)
+    trip_s, latest_s, total = np.empty(len(states)), np.empty(len(states)), 0
+    for route in range(len(states)):
+        move, steps, clock, latest = choice[states[route]], 0, 0.0, np.inf
+        while move >= 0:
+            edge = moves.edge[move]
+            clock += time_s[edge] * pace[route]
+            latest = min(latest, unsafe_s[edge] - clock)
+            move, steps = choice[moves.target[move]], steps + 1
+        length[route], goal[route], total = steps, FIRST_GOAL - move, total + steps
+        trip_s[route], latest_s[route] = clock, latest
+    edges, total = np.empty(total, np.uint32), 0
+    for state in states:
+        move = choice[state]
+        while move >= 0:
+            edges[total], move, total = moves.edge[move], choice[moves.target[move]], total + 1
+    return edges, length, goal, trip_s, latest_s
+
+
+@kernel
+def add_along(edges: Indices, start: Counts, length: Counts, amount: Floats, total: Floats) -> None:
+    """Add each route's amount to the total of each of its edges."""
+    for route in range(len(start)):
+        for edge in edges[start[route] : start[route] + length[route]]:
+            total[edge] += amount[route]
+
+
+@kernel
+def most_along(edges: Indices, start: Counts, length: Counts, by_edge: Floats) -> Floats:
+    """By route: the largest value on its edges, and at least 0."""
+    most = np.empty(len(start))
+    for route in range(len(start)):
+        largest = 0.0
+        for edge in edges[start[route] : start[route] + length[route]]:
+            largest = max(largest, by_edge[edge])
+        most[route] = largest
+    return most
+
+
+@kernel
+def fit_deadlines(
+    edges: Indices,
+    start: Counts,
+    length: Counts,
+    people: Counts,
+    within_s: Floats,
+    person_s: Floats,
+    busy_s: Floats,
+) -> None:
+    """Cut each route in turn to the people whom its edges can still pass within its time."""
+    for route in range(len(start)):
+        along, fitting = edges[start[route] : start[route] + length[route]], float(people[route])
+        for edge in along:  # the first traveller waits for nobody
+            fitting = min(fitting, (within_s[route] - busy_s[edge]) / person_s[edge] + 1)
+        people[route] = int(max(fitting, 0.0))
+        for edge in along:
+            busy_s[edge] += people[route] * person_s[edge]

@@ -1,0 +1,214 @@
+"""Link queues. A traveller leaves an edge once its time is up, the one ahead has had its headway,
+and the next edge has room. Each edge is a queue, and so is each kerb where people wait to set out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Counts, Floats, Indices, Links, Moves
+from routeq.kernels.heap import pop, push
+from routeq.kernels.jit import inline, kernel
+
+MOVING, SAFE, CAUGHT, CUT_OFF = range(4)  # a traveller's fate
+DONE, PAUSED, NEEDS_POLICY = range(3)
+NOBODY = -1
+_IN_TURN_S = 1e-6  # keeps the order of queues that wake together
+
+QUEUE = np.dtype(
+    [
+        ("time_s", "f8"),
+        ("headway_s", "f8"),
+        ("unsafe_s", "f8"),
+        ("free_s", "f8"),  # when the next may leave
+        ("waited_s", "f8"),  # summed over people
+        ("room", "i4"),
+        ("first", "i4"),
+        ("last", "i4"),
+        ("first_blocked", "i4"),  # the queues that wait for room on this one
+        ("last_blocked", "i4"),
+        ("next_blocked", "i4"),
+    ],
+    align=True,
+)
+TRAVELLER = np.dtype(
+    [
+        ("due_s", "f8"),  # at the end of its edge; later, when its fate was settled
+        ("pace", "f8"),
+        ("slack_s", "f8"),  # the least time by which it was ahead of the hazard
+        ("start", "i8"),  # its route runs from here to `stop`
+        ("step", "i8"),
+        ("stop", "i8"),
+        ("behind", "i4"),
+        ("people", "i4"),
+        ("exit", "i4"),
+        ("state", "i4"),  # once it has left its route, and NOBODY until then
+        ("node", "i4"),  # where it started; later, where its fate was settled
+        ("fate", "i4"),
+    ],
+    align=True,
+)
+Records = np.ndarray
+
+
+class Traffic(NamedTuple):
+    queues: Records  # the edges, then the kerbs
+    travellers: Records
+    edges: Indices  # the routes
+    head: Indices
+    node_unsafe_s: Floats
+    room: Floats  # by exit
+    closing: Counts  # the edges that become unsafe, in that order
+    times: Floats  # a heap of the queues whose first traveller may be able to move
+    events: Indices
+    counters: Counts  # the size of the heap, and how many edges have closed
+    clock: Floats  # one number
+
+
+@inline
+def _wake(traffic: Traffic, size: int, edge: int, now: float) -> int:
+    """Give the queue that has waited longest for an edge its turn."""
+    road = traffic.queues[edge]
+    blocked = road["first_blocked"]
+    road["first_blocked"] = traffic.queues[blocked]["next_blocked"]
+    return push(traffic.times, traffic.events, size, now, blocked)
+
+
+@kernel
+def _close(traffic: Traffic, size: int, edge: int) -> int:
+    road = traffic.queues[edge]
+    while road["first"] != NOBODY:
+        caught = traffic.travellers[road["first"]]
+        caught["fate"], caught["due_s"] = CAUGHT, road["unsafe_s"]
+        caught["node"], road["first"] = traffic.head[edge], caught["behind"]
+    while road["first_blocked"] != NOBODY:
+        size = _wake(traffic, size, edge, road["unsafe_s"])
+    return size
+
+
+@kernel
+def _state_reached(traffic: Traffic, moves: Moves, index: int) -> int:
+    traveller = traffic.travellers[index]
+    state = moves.first_state[traveller["node"]]
+    for step in range(traveller["start"], traveller["step"]):
+        for out in range(moves.first_out[state], moves.first_out[state + 1]):
+            if moves.edge[moves.leaving[out]] == traffic.edges[step]:
+                state = moves.target[moves.leaving[out]]
+                break
+    return int(state)
+
+
+@kernel
+def advance(
+    traffic: Traffic,
+    moves: Moves,
+    choice: Links,
+    goal_exits: Counts,
+    until_s: float,
+    budget: int,
+) -> int:
+    """Run until a time, or until the policy for those who have turned back is out of date."""
+    queues, travellers, edges = traffic.queues, traffic.travellers, traffic.edges
+    times, events, closing = traffic.times, traffic.events, traffic.closing
+    size, closed, roads = traffic.counters[0], traffic.counters[1], len(traffic.head)
+    now, status = traffic.clock[0], PAUSED
+    for _ in range(budget):
+        closes = queues[closing[closed]]["unsafe_s"] if closed < len(closing) else np.inf
+        if size == 0 and closes == np.inf:
+            status = DONE
+            break
+        if size == 0 or closes < times[0]:
+            size, closed = _close(traffic, size, closing[closed]), closed + 1
+            continue
+        if times[0] > until_s:
+            break
+        now, here = times[0], events[0]
+        queue = queues[here]
+        index = queue["first"]
+        if index == NOBODY:  # the hazard took them
+            size = pop(times, events, size)
+            continue
+
+        traveller = travellers[index]
+        onto, move, fate = NOBODY, NO_WAY, MOVING
+        if here >= roads and now > traffic.node_unsafe_s[traveller["node"]]:
+            fate = CAUGHT
+        elif traveller["state"] == NOBODY:
+            if traveller["step"] < traveller["stop"]:
+                onto = int(edges[traveller["step"]])
+                turns_back = now >= queues[onto]["unsafe_s"]
+            else:
+                fate, turns_back = SAFE, traffic.room[traveller["exit"]] < traveller["people"]
+            if turns_back:
+                traveller["state"] = _state_reached(traffic, moves, index)
+                continue
+        else:
+            move = choice[traveller["state"]]
+            if move == NO_WAY:  # before a closure, a driver may turn where that is forbidden
+                move = choice[moves.first_state[moves.node[traveller["state"]]]]
+            if move == NO_WAY:
+                fate = CUT_OFF
+            elif move >= 0:
+                onto = int(moves.edge[move])
+                if now >= queues[onto]["unsafe_s"]:
+                    status = NEEDS_POLICY
+                    break
+            else:
+                fate, traveller["exit"] = SAFE, goal_exits[FIRST_GOAL - move]
+                if traffic.room[traveller["exit"]] < traveller["people"]:
+                    status = NEEDS_POLICY
+                    break
+
+        size = pop(times, events, size)
+        if onto != NOBODY and queues[onto]["room"] == 0:
+            road, queue["next_blocked"] = queues[onto], NOBODY
+            if road["first_blocked"] == NOBODY:
+                road["first_blocked"] = here
+            else:
+                queues[road["last_blocked"]]["next_blocked"] = here
+            road["last_blocked"] = here
+            continue
+
+        queue["first"], queue["free_s"] = traveller["behind"], now + queue["headway_s"]
+        queue["waited_s"] += (now - traveller["due_s"]) * traveller["people"]
+        queue["room"] += 1
+        traveller["slack_s"] = min(traveller["slack_s"], queue["unsafe_s"] - now)
+        if queue["first"] != NOBODY:
+            ready = max(travellers[queue["first"]]["due_s"], queue["free_s"])
+            size = push(times, events, size, ready, here)
+        turn = now
+        while queue["first_blocked"] != NOBODY:  # all wake, as the first may have turned back
+            size, turn = _wake(traffic, size, here, turn), turn + _IN_TURN_S
+
+        if onto == NOBODY:
+            traveller["fate"], traveller["due_s"] = fate, now
+            if here < roads:
+                traveller["node"] = traffic.head[here]
+            if fate == SAFE:
+                traffic.room[traveller["exit"]] -= traveller["people"]
+            continue
+        road = queues[onto]
+        if move >= 0:
+            traveller["state"] = moves.target[move]
+        else:
+            traveller["step"] += 1
+        traveller["due_s"], traveller["behind"] = now + road["time_s"] * traveller["pace"], NOBODY
+        road["room"] -= 1
+        if road["first"] == NOBODY:
+            road["first"] = index
+            size = push(times, events, size, max(traveller["due_s"], road["free_s"]), onto)
+        else:
+            travellers[road["last"]]["behind"] = index
+        road["last"] = index
+    traffic.counters[0], traffic.counters[1], traffic.clock[0] = size, closed, now
+    return status
+
+
+@kernel
+def held_up(traffic: Traffic, since_s: float, queued: Counts, queue_of: Links) -> None:
+    """Count by queue the people who were due by a time, and note the queue that each is in."""
+    for here in range(len(traffic.queues)):
+        index = traffic.queues[here]["first"]
+        while index != NOBODY and traffic.travellers[index]["due_s"] <= since_s:
+            queued[here] += traffic.travellers[index]["people"]
+            queue_of[index], index = here, traffic.travellers[index]["behind"]

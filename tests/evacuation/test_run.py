@@ -1,0 +1,56 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+import shapely
+
+import routeq
+from routeq.evacuation.placing import place
+from routeq.evacuation.run import play, solve
+
+FORK = [("A", "near", 60, 3600), ("A", "far", 200, 3600)]
+FORK_XY = {"A": (0, 0), "near": (100, 0), "far": (-300, 0)}
+
+
+def test_ccrp_example_clears_within_17_minutes(shared):
+    summary = routeq.evacuate(shared / "cases/ccrp.toml").summary
+    assert summary["safe"] == summary["people"] == 30
+    assert 16 * 60 <= summary["bound_s"] <= summary["clearance_s"] <= 17 * 60
+    assert json.loads(json.dumps(summary, allow_nan=False)) == summary
+
+
+def test_washington_clears_near_its_bound(shared):
+    result = solve(place(routeq.Scenario.load(shared / "cases/washington.toml")), partial=False)
+    summary = result.summary
+    assert summary["safe"] == 148_832
+    assert 11_416 <= summary["bound_s"] <= summary["clearance_s"] <= 1.10 * 11_416
+    assert summary["nearest_exit_clearance_s"] > 8 * summary["clearance_s"]
+    assert np.bincount(result.plan.origin).max() <= 3
+
+
+def test_one_road_takes_its_time_and_its_headways(town, run):
+    result = run(town([("A", "B", 100, 1800)]), {"A": 51}, ["B"])
+    assert result.summary["clearance_s"] == pytest.approx(100 + 50 * 2)
+    assert result.summary["bound_s"] == pytest.approx(200, abs=0.02)
+    [group] = result.groups
+    assert (group.people, group.nodes, group.exit) == (51, ["A", "B"], "B")
+
+
+def test_a_plan_plays_on_another_hazard_after_pickling(town):
+    router = town(FORK, FORK_XY)
+    scenario = routeq.Scenario(
+        people=[{"at": "A", "count": 100, "delay_s": 0}], exits=[{"at": "near"}, {"at": "far"}]
+    )
+    plan = pickle.loads(pickle.dumps(solve(place(scenario, router)).plan))
+    blocked = scenario.changed(hazards=[{"area": shapely.box(40, -5, 60, 5).wkt}])
+    outcome = play(pickle.loads(pickle.dumps(place(blocked, router))), plan)
+    assert outcome.safe == 100
+    assert outcome.turned_back.all()
+    assert set(outcome.exit) == {1}
+
+
+def test_a_routers_closures_count(town, run):
+    router = town(FORK, FORK_XY)
+    router.close(road=("A", "near"))
+    assert [group.exit for group in run(router, {"A": 5}, ["near", "far"]).groups] == ["far"]
