@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from routeq.errors import InputError, NoRouteError, PlaceError, RouteqError, TrainingError
+from routeq.errors import (
+    BatchError,
+    InputError,
+    NoRouteError,
+    PlaceError,
+    RouteqError,
+    TrainingError,
+)
 from routeq.readers import read
 
 if TYPE_CHECKING:
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from routeq.routing.training.world import Change, World
 
 __all__ = [
+    "BatchError",
     "Change",
     "InputError",
     "NoRouteError",

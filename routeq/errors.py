@@ -33,3 +33,19 @@ class TrainingError(RouteqError):
     def __init__(self, message: str, training: Any = None) -> None:
         super().__init__(message)
         self.training = training
+
+
+class BatchError(PlaceError):
+    """Some of a matrix's places are bad. `result` is the matrix, with NaN for those."""
+
+    def __init__(self, result: Any, origins: dict[int, str], destinations: dict[int, str]) -> None:
+        super().__init__(result, origins, destinations)
+        self.result = result
+        self.origins = origins  # what is wrong, by index
+        self.destinations = destinations
+
+    def __str__(self) -> str:
+        lines = [f"origins[{index}]: {why}" for index, why in self.origins.items()]
+        lines += [f"destinations[{index}]: {why}" for index, why in self.destinations.items()]
+        more = [f"And {len(lines) - 5} more."] if len(lines) > 5 else []
+        return "\n".join([*lines[:5], *more, "The rest of the matrix is in this error's `result`."])

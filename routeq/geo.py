@@ -45,6 +45,11 @@ def metres_per_unit(y: float, *, on_earth: bool) -> Floats:
     return np.array([METRES_PER_DEGREE * max(np.cos(np.radians(y)), 1e-6), METRES_PER_DEGREE])
 
 
+def area_m2(shape: Shape, *, on_earth: bool) -> float:
+    y = 0.0 if shape.is_empty else shape.centroid.y
+    return float(shape.area * metres_per_unit(y, on_earth=on_earth).prod())
+
+
 def widened(shape: Shape, radius_m: float, *, on_earth: bool) -> Shape:
     """Everything within `radius_m` of a shape."""
     scale = metres_per_unit(shape.centroid.y, on_earth=on_earth)

@@ -10,6 +10,8 @@ from routeq.cli import output
 from routeq.cli.demo import demo
 from routeq.cli.download import download
 from routeq.cli.escape import escape
+from routeq.cli.isochrone import isochrone
+from routeq.cli.matrix import matrix, routes
 from routeq.cli.options import as_parser_expects
 from routeq.cli.route import route
 from routeq.cli.train import train
@@ -19,6 +21,9 @@ COMMANDS = (
     demo,
     route,
     escape,
+    routes,
+    matrix,
+    isochrone,
     train,
     download,
 )

@@ -82,3 +82,11 @@ def check_page(page: Path | None) -> None:
     """Before any work: `--map city.osm.pbf`, typed in haste, must not replace the city."""
     if page and page.is_file() and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page} exists and is not a web page. Give a name that ends in .html.")
+
+
+def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None) -> None:
+    """Before any work: a result must not replace a file that it is made from."""
+    if out and out.suffix.lower() not in suffixes:
+        raise InputError(f"Give --out a name that ends in {' or '.join(suffixes)}, not {out}.")
+    if out and any(given and given.resolve() == out.resolve() for given in inputs):
+        raise InputError(f"{out} is an input too. Give --out another name.")

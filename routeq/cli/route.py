@@ -1,11 +1,12 @@
 """`routeq route`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from routeq.cli import describe, options, output
 from routeq.cli.state import Depart, StateFile, departure, open_with_state
+from routeq.errors import InputError
 
 
 def route(
@@ -16,6 +17,9 @@ def route(
         list[str] | None,
         Option("--via", metavar="PLACE", help="A place to pass. Repeat it for more, in order."),
     ] = None,
+    alternatives: Annotated[
+        int, Option("--alternatives", metavar="N", help="Offer up to N other routes, 3 at most.")
+    ] = 0,
     mode: options.Mode = None,
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
@@ -28,15 +32,22 @@ def route(
 ) -> None:
     """Find the best route between two places."""
     options.check_page(page)
+    if via and alternatives:
+        raise InputError("--alternatives is for routes with no --via.")
     with output.progress("Opening the map") as show:
         router = open_with_state(network, state, mode=mode, weight=weight)
         areas, when = options.avoided(avoid, router.network), departure(depart, router)
         show("Routing")
-        found = router.route(start, goal, via=via, avoid=areas, depart=when, pessimism=pessimism)
+        terms: dict[str, Any] = {"avoid": areas, "depart": when, "pessimism": pessimism}
+        if alternatives:
+            found, *others = router.alternatives(start, goal, alternatives, **terms)
+        else:
+            found, others = router.route(start, goal, via=via, **terms), []
         result = found.to_dict() | {"mode": router.network.mode, "notes": router.network.notes}
+        result["alternatives"] = [other.to_dict() for other in others]
         if page:
             show("Drawing the map")
-            found.to_map(tiles=tiles).save(page)
+            found.to_map(alternatives=others, tiles=tiles).save(page)
     if as_json:
         output.print_json(result)
         return
@@ -44,6 +55,12 @@ def route(
     if len(router.learner.model.edges):
         describe.likely_range(found)
     describe.steps(found)
+    for number, other in enumerate(others, 1):
+        output.say(f"\nAlternative {number}", "dim")
+        describe.headline(other)
+        describe.steps(other)
+    if alternatives and not others:
+        output.say("No other route is both sensible and different enough.", "dim")
     describe.snaps(found.stops)
     describe.experience(router, when)
     describe.notes(router.network)

@@ -10,7 +10,13 @@ import numpy as np
 
 from routeq.kernels.arrays import FIRST_GOAL, Flags, Floats, Indices, Links, Moves
 from routeq.kernels.heap import pop, push
+from routeq.kernels.hierarchy import UP, Hierarchy, Reach, climb, descend, enlist, release
 from routeq.kernels.jit import inline, kernel
+from routeq.kernels.sweep import follow
+
+# Favouring states nearer the start, by little more than rounding does, follows one of many equal
+# routes to its end. Without it, all the equal routes across an open floor would be backed up.
+_TIE_BREAK = 1 + 1e-11
 
 
 class Scratch(NamedTuple):
@@ -20,7 +26,7 @@ class Scratch(NamedTuple):
     choice: Links
     settled: Flags
     touched: Indices
-    priorities: Floats  # the heap: room for every move and goal
+    priorities: Floats  # the heap: room for every move and state
     items: Indices
 
 
@@ -40,46 +46,66 @@ def focus(
     moves: Moves,
     cost: Floats,
     space: Floats,
-    cost_per_m: float,
+    hierarchy: Hierarchy,
+    factor: float,
     start_states: Indices,
     start_costs: Floats,
     goal_states: Indices,
     goal_values: Floats,
     scratch: Scratch,
-) -> tuple[float, int]:
-    """The least total cost and the start that has it. `scratch.choice` holds the way."""
+    reach: Reach,
+) -> tuple[float, int, Indices, int, int]:
+    """The least cost, its start (or -1), edges and goal, and the number of states that it took.
+
+    The potential is `factor` times the distance in the hierarchy or, with none, in a straight line.
+    """
     value, choice, settled, touched, priorities, items = scratch
-    start_nodes = moves.node[start_states]
-    size = count = 0
-    for goal in range(len(goal_states)):
-        state = goal_states[goal]
-        if goal_values[goal] < value[state]:
+    is_tight, listed = len(hierarchy.rank) > 0, 0
+    start_nodes = np.empty_like(start_states)
+    for start in range(len(start_states)):
+        start_nodes[start] = moves.node[start_states[start]]
+    if is_tight:
+        listed = climb(hierarchy, UP, reach, start_states, start_costs)
+        descend(hierarchy, reach, 0, listed)
+
+    # Each round offers new values to some states: first the goals, then a state's predecessors.
+    best, best_start, size, count, backed_up = np.inf, -1, 0, 0, -1
+    first, stop = 0, len(goal_states)
+    while True:
+        for offer in range(first, stop):
+            if backed_up < 0:
+                state, q, move = goal_states[offer], goal_values[offer], FIRST_GOAL - offer
+            else:
+                state, q, move = moves.source[offer], cost[moves.edge[offer]], offer
+                q += value[backed_up]
+            if q >= value[state] or settled[state]:
+                continue
             if value[state] == np.inf:
                 touched[count], count = state, count + 1
-            value[state], choice[state] = goal_values[goal], FIRST_GOAL - goal
-    for state in touched[:count]:
-        potential = cost_per_m * _straight_line(space, moves.node[state], start_nodes)
-        size = push(priorities, items, size, value[state] + potential, state)
+            value[state], choice[state] = q, move
+            if is_tight:
+                known, listed = listed, enlist(hierarchy, reach, hierarchy.rank[state], listed)
+                descend(hierarchy, reach, known, listed)
+                distance = reach.distance[hierarchy.rank[state]]
+            else:
+                distance = _straight_line(space, moves.node[state], start_nodes)
+            size = push(priorities, items, size, q + factor * _TIE_BREAK * distance, state)
 
-    best, best_start = np.inf, -1
-    while size > 0 and priorities[0] < best:
-        state = items[0]
-        size = pop(priorities, items, size)
-        if settled[state]:
-            continue
-        settled[state] = True
+        while size > 0 and settled[items[0]]:
+            size = pop(priorities, items, size)
+        if size == 0 or priorities[0] >= best:
+            break
+        backed_up = int(np.int64(items[0]))
+        settled[backed_up] = True
+        first, stop = moves.first_in[backed_up], moves.first_in[backed_up + 1]
         for start in range(len(start_states)):
-            if start_states[start] == state and start_costs[start] + value[state] < best:
-                best, best_start = start_costs[start] + value[state], start
-        for move in range(moves.first_in[state], moves.first_in[state + 1]):
-            q, earlier = cost[moves.edge[move]] + value[state], moves.source[move]
-            if q < value[earlier] and not settled[earlier]:
-                if value[earlier] == np.inf:
-                    touched[count], count = earlier, count + 1
-                value[earlier], choice[earlier] = q, move
-                potential = cost_per_m * _straight_line(space, moves.node[earlier], start_nodes)
-                size = push(priorities, items, size, q + potential, earlier)
+            if start_states[start] == backed_up and start_costs[start] + value[backed_up] < best:
+                best, best_start = start_costs[start] + value[backed_up], start
 
     for state in touched[:count]:
         value[state], settled[state] = np.inf, False
-    return best, best_start
+    release(reach, listed)
+    if best_start < 0:
+        return best, best_start, touched[:0], 0, count
+    edges, goal = follow(moves, choice, int(np.int64(start_states[best_start])))
+    return best, best_start, edges, goal, count

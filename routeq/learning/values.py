@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from routeq.kernels.arrays import NO_WAY, Floats, Indices
 from routeq.kernels.sweep import empty_queue, follow, forget, sweep
@@ -22,10 +23,16 @@ class Ends(NamedTuple):
 
 
 class Values:
-    """Every state's cost to go to its best goal, and the move that it takes."""
+    """Every state's cost to go to its best goal, and the move that it takes.
 
-    def __init__(self, network: Network, cost: Floats, goals: Ends) -> None:
+    `outward` turns every move round, which gives the cost from the goals and the way back to them.
+    """
+
+    def __init__(
+        self, network: Network, cost: Floats, goals: Ends, *, outward: bool = False
+    ) -> None:
         self.network = network
+        self._moves = network.moves_turned_round if outward else network.moves
         states = len(network.moves.node)
         self.value = np.full(states, np.inf)
         self.choice = np.full(states, NO_WAY, np.int32)
@@ -34,17 +41,22 @@ class Values:
         self._sweep(cost, goals)
 
     def repair(self, cost: Floats, changed: Indices, goals: Ends) -> None:
-        """Follow a change to some edges' costs, or to the costs of the same goals."""
+        """Follow a change to some edges' costs, or to the same goals' costs. Not for `outward`."""
         moves, head = self.network.moves, self.network.head
         forget(moves, cost, head, changed, *goals, self.value, self.choice, self._queue)
         self._sweep(cost, goals)
 
     def way(self, state: int) -> tuple[Indices, int]:
         """The greedy edges from a state with a finite value, and the index of their goal."""
-        return follow(self.network.moves, self.choice, int(state))
+        return follow(self._moves, self.choice, int(state))
+
+    def next_states(self) -> NDArray[np.intp]:
+        """Where each state's move leads. One with no move stays."""
+        moved = self._moves.target[np.maximum(self.choice, 0)]
+        return np.where(self.choice >= 0, moved, np.arange(len(moved)))
 
     def _sweep(self, cost: Floats, goals: Ends) -> None:
-        sweep(self.network.moves, cost, *goals, self.value, self.choice, self._queue, self._band)
+        sweep(self._moves, cost, *goals, self.value, self.choice, self._queue, self._band)
 
 
 def _usual_band(cost: Floats) -> float:

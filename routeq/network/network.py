@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from routeq.errors import InputError
 from routeq.geo import METRES_PER_DEGREE, Shape, in_space
@@ -87,6 +87,18 @@ class Network:
         return self.reaches_core[first], np.logical_or.reduceat(self.reached_from_core, first)
 
     @cached_property
+    def moves_turned_round(self) -> Moves:
+        moves, order = self.moves, self.moves.leaving
+        return moves._replace(
+            first_in=moves.first_out,
+            first_out=moves.first_in,
+            leaving=np.argsort(order).astype(np.uint32),
+            source=moves.target[order],
+            target=moves.source[order],
+            edge=moves.edge[order],
+        )
+
+    @cached_property
     def node_of(self) -> dict[Hashable, int]:
         return dict(zip(self.node_ids.tolist(), range(len(self.node_ids)), strict=True))
 
@@ -118,8 +130,8 @@ class Network:
         first, stop = self.head.searchsorted(np.array([head, head + 1], np.uint32))
         return np.asarray(first + np.flatnonzero(self.tail[first:stop] == tail), np.uint32)
 
-    def shapes(self, edges: Indices, enter: float = 0.0, leave: float = 1.0) -> NDArray[Any]:
-        """Shapely lines for edges, each cut to the same two fractions."""
+    def shapes(self, edges: Indices, enter: ArrayLike = 0, leave: ArrayLike = 1) -> NDArray[Any]:
+        """Shapely lines for edges, cut to two fractions: the same for all, or each edge's own."""
         count = len(edges)
         ends = np.full(count, enter, np.float64), np.full(count, leave, np.float64)
         points, first = trace(self.lines, np.array(edges, np.uint32), *ends, False)

@@ -24,13 +24,14 @@ from routeq.routing.route import Route
 MOST_ARROWS = 30_000
 
 
-def route_map(route: Route, **options: Any) -> Map:
+def route_map(route: Route, *, alternatives: Sequence[Route] = (), **options: Any) -> Map:
     network, (start, *via, goal) = route.network, route.stops
     summary = units.length_and_time(route.length_m, route.time_s)
     options.setdefault("title", f"{start.label} to {goal.label}")
     options.setdefault("subtitle", f"{summary} ({network.mode})")
     return Map(network, **options).draw(
         *hazards(route.closures),
+        *route_lines(alternatives, color=style.SERIES[1], label="Alternative"),
         *route_lines([route], label="Route"),
         spots([start], color=style.INK, label="Start"),
         spots(via, color=style.ROUTE, label="Via"),

@@ -27,12 +27,32 @@ class Conditions:
         self.network = network
         self.open_cost = self.cost = open_cost  # shared until the first change
         self.closures: tuple[Closure, ...] = ()
+        self._lasting: tuple[Closure, ...] = ()
+        self._floor: Floats | None = None
         self.areas: NDArray[Any] = np.empty(0, object)  # every closed polygon
         self._closed_by = self._near_to = np.empty(0, np.int32)  # by edge: how many closures
         self._caution = pessimism and pessimism / (1 + pessimism) * self._hazard_cost()
 
-    def update(self, open_cost: Floats, closures: tuple[Closure, ...]) -> Indices | None:
+    @property
+    def floor(self) -> Floats:
+        """The costs under lasting closures alone, which are worth fitting a potential to."""
+        if self._floor is None:
+            self._floor = self.open_cost.copy() if self._lasting else self.open_cost
+            for closure in self._lasting:
+                self._floor[closure.edges] = np.inf
+        return self._floor
+
+    def cost_now(self) -> Floats:
+        """`cost`, as an array that never changes."""
+        return self.floor if self.closures == self._lasting else self.cost.copy()
+
+    def update(
+        self, open_cost: Floats, lasting: tuple[Closure, ...], avoided: tuple[Closure, ...] = ()
+    ) -> Indices | None:
         """Return the edges whose cost may have changed, or None if all is as it was."""
+        if open_cost is not self.open_cost or lasting != self._lasting:
+            self._lasting, self._floor = lasting, None
+        closures = lasting + avoided
         if open_cost is self.open_cost and closures == self.closures:
             return None
         if self.cost is self.open_cost:

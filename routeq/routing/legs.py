@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from routeq.kernels.arrays import Floats, Indices
-from routeq.learning.learner import Learner
+from routeq.learning.learner import Learner, Way
 from routeq.learning.values import Ends
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
@@ -42,7 +42,9 @@ class Onward(NamedTuple):
 
 class Costs(Protocol):
     cost: Floats
-    open_cost: Floats
+
+    @property
+    def floor(self) -> Floats | None: ...
 
     def piece_cost(self, edge: int, enter: float, leave: float) -> float: ...
 
@@ -108,9 +110,15 @@ def best_leg(
     learner: Learner, costs: Costs, starts: Sequence[Stance], goals: Sequence[Onward]
 ) -> Onward:
     """The best trip from any of the starts. Its cost is infinite if there is none."""
-    direct = along_one_edge(costs, starts, goals)
     ends = departures(costs, starts), arrivals(costs, goals)
-    way = learner.best_way(costs.cost, costs.open_cost, *ends)
+    return leg_by(costs, starts, goals, learner.best_way(costs.cost, costs.floor, *ends))
+
+
+def leg_by(
+    costs: Costs, starts: Sequence[Stance], goals: Sequence[Onward], way: Way | None
+) -> Onward:
+    """The learner's way as a trip, unless staying on one edge is better."""
+    direct = along_one_edge(costs, starts, goals)
     if way is None or direct.cost <= way.cost:
         return direct
     return joined(starts[way.start], way.edges, goals[way.goal], way.cost)

@@ -101,9 +101,13 @@ class Route:
 
         return route_map(self, **options)
 
+    def line(self) -> dict[str, Any] | None:
+        """The geometry as GeoJSON."""
+        line = {"type": "LineString", "coordinates": self.outline[0].tolist()}
+        return line if self.network.has_coordinates else None
+
     def to_dict(self) -> dict[str, Any]:
         """The route as plain data, ready for JSON."""
-        line = {"type": "LineString", "coordinates": self.outline[0].tolist()}
         return {
             "from": self.stops[0].label,
             "to": self.goal,
@@ -113,7 +117,7 @@ class Route:
             "time_range_s": list(self.time_range_s),
             "snap_m": self.snap_m,
             "steps": [asdict(step) for step in self.steps],
-            "geometry": line if self.network.has_coordinates else None,
+            "geometry": self.line(),
         }
 
 

@@ -5,15 +5,21 @@ import threading
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from routeq.errors import InputError
+from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
-from routeq.learning.learner import Learner
+from routeq.kernels.arrays import Floats
+from routeq.learning.learner import Learner, check_weight
 from routeq.network.cache import open_network
 from routeq.network.network import Network
 from routeq.network.places import Place, Places
+from routeq.network.snapping import Spot
+from routeq.routing.alternatives import MOST_ALTERNATIVES, alternatives
+from routeq.routing.batch import plan_trips
 from routeq.routing.closures import Closure, area_closure, road_closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.experience import Experience
+from routeq.routing.legs import Onward
+from routeq.routing.matrix import matrix
 from routeq.routing.observing import DriftEvent
 from routeq.routing.policy import Policy
 from routeq.routing.route import Route
@@ -23,6 +29,7 @@ from routeq.routing.trips import plan_trip
 
 if TYPE_CHECKING:
     import networkx as nx
+    from geopandas import GeoDataFrame
 
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import AnyWorld
@@ -80,8 +87,79 @@ class Router:
         with self.lock:
             conditions = self.conditions(when, avoid, pessimism, explore=explore)
             trip, spots = plan_trip(self.learner, self.places, conditions, stops)
-            times, spread = self.learner.model.forecast(when)
-            return Route(self.network, trip.path, spots, times, conditions.closures, spread)
+            return self._as_route(trip, spots, conditions, when)
+
+    def alternatives(
+        self,
+        start: Place,
+        goal: Place,
+        count: int = MOST_ALTERNATIVES,
+        *,
+        avoid: Any = None,
+        depart: Time | None = None,
+        pessimism: float = 0.0,
+    ) -> list[Route]:
+        """The best route, and then up to `count` others that are sensible and differ from it."""
+        if count not in range(MOST_ALTERNATIVES + 1):
+            raise InputError(f"Ask for 0 to {MOST_ALTERNATIVES} alternatives, not {count!r}.")
+        stops = [self.places.find_one(start)], self.places.find(goal)
+        when = unix_seconds(depart, "depart")
+        with self.lock:
+            conditions = self.conditions(when, avoid, pessimism)
+            best, spots = plan_trip(self.learner, self.places, conditions, stops)
+            trips = best, *alternatives(self.network, conditions, best, spots[0], spots[1], count)
+            return [self._as_route(trip, spots, conditions, when) for trip in trips]
+
+    def routes(
+        self, pairs: Iterable[tuple[Place, Place]], *, avoid: Any = None, depart: Time | None = None
+    ) -> list[Route | RouteqError]:
+        """For each start and goal, the best route, or the error that `route` would raise."""
+        when = unix_seconds(depart, "depart")
+        with self.lock:
+            conditions = self.conditions(when, avoid)
+            return [
+                got if isinstance(got, RouteqError) else self._as_route(*got, conditions, when)
+                for got in plan_trips(self.learner, self.places, conditions, list(pairs))
+            ]
+
+    def matrix(
+        self,
+        origins: Iterable[Place],
+        destinations: Iterable[Place] | None = None,
+        *,
+        measure: str | None = None,
+        avoid: Any = None,
+        depart: Time | None = None,
+    ) -> Floats:
+        """The best routes' times or lengths, a row for each origin. Infinite where there is none.
+
+        `measure`, time or length, defaults to the weight. The destinations default to the origins.
+        """
+        rows = _listed(origins)
+        columns = rows if destinations is None else _listed(destinations)
+        when = unix_seconds(depart, "depart")
+        with self.lock:
+            conditions, other = self.conditions(when, avoid), None
+            if measure is not None and measure != self.learner.weight:
+                check_weight(self.network, measure)
+                other = self.learner.times(when) if measure == "time" else self.network.length_m
+            return matrix(self.learner, self.places, conditions, rows, columns, other)
+
+    def isochrone(
+        self,
+        place: Place,
+        limits: float | Iterable[float],
+        *,
+        avoid: Any = None,
+        depart: Time | None = None,
+    ) -> "GeoDataFrame":
+        """What can be reached from a place: a row for each limit, in seconds (or metres)."""
+        from routeq.routing.isochrones import isochrones  # brings in geopandas and scipy
+
+        start, when = self.places.find_one(place), unix_seconds(depart, "depart")
+        with self.lock:
+            conditions = self.conditions(when, avoid)
+            return isochrones(self.learner, self.places, conditions, start, limits)
 
     def policy(
         self,
@@ -115,6 +193,11 @@ class Router:
         from routeq.routing.training.run import train
 
         return train(self, start, goal, world, self._avoided(avoid), settings)
+
+    def prepare(self) -> None:
+        """Make routes fast now. Otherwise that happens, on a large network, at the ninth."""
+        with self.lock:
+            self.learner.shaping.tighten(self.conditions(unix_seconds(None, "now")).floor)
 
     def close(
         self,
@@ -162,8 +245,14 @@ class Router:
         closures = self.closures(when)  # first, since it takes in other processes' trips too
         costs = self.learner.costs(when, explore=explore)
         conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
-        conditions.update(costs, closures + self._avoided(avoid))
+        conditions.update(costs, closures, self._avoided(avoid))
         return conditions
+
+    def _as_route(
+        self, trip: Onward, spots: list[Spot], conditions: Conditions, when: float
+    ) -> Route:
+        times, spread = self.learner.model.forecast(when)
+        return Route(self.network, trip.path, spots, times, conditions.closures, spread)
 
     def _avoided(self, avoid: Any) -> tuple[Closure, ...]:
         if avoid is None or (isinstance(avoid, list | tuple) and not avoid):

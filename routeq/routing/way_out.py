@@ -19,6 +19,8 @@ _JUST_OUTSIDE = 1e-6  # of an edge
 class Inside:
     """Costs within the areas that hold a point. Other closures stay closed."""
 
+    floor = None  # the way is short, and needs no shaping
+
     def __init__(self, conditions: Conditions, xy: tuple[float, float]) -> None:
         self.network = network = conditions.network
         holding = conditions.holding(xy)

@@ -1,0 +1,87 @@
+"""Lists of places, and of trips between them. A bad row is reported, and spoils no other."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import shapely
+
+from routeq.errors import InputError
+from routeq.readers.columns import LATITUDE, LONGITUDE, Table, header_key
+from routeq.readers.layers import POSITION_COLUMNS, attributes, read_layer, table_layer
+from routeq.readers.table import read_table
+
+AT = ("at", "place", "node", "node_id")
+LABEL = ("name", "id", "label", "address")
+START, GOAL = ("from", "origin", "start"), ("to", "destination", "goal", "end")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
+
+
+class Listed(NamedTuple):
+    label: str
+    where: str  # such as "stops.csv, line 7"
+    place: Any  # text, a shapely point, or the InputError that its row gave
+
+
+def read_places(path: Path, *, on_earth: bool) -> list[Listed]:
+    """A table with an `at` column, coordinates or names, or a GIS layer."""
+    if path.suffix.lower() in _TABLES:
+        table = read_table(path, expect=(*AT, *LABEL, *POSITION_COLUMNS))
+        return _listed(table, _places(table, on_earth=on_earth))
+    layer = read_layer(path, on_earth=on_earth)
+    return _listed(attributes(layer), list(shapely.point_on_surface(layer.geometry.to_numpy())))
+
+
+def read_pairs(path: Path, *, on_earth: bool) -> list[tuple[Listed, Listed]]:
+    """A table with `from` and `to`, or with `from_lat`, `from_lon`, `to_lat` and `to_lon`."""
+    axes = ("", *LATITUDE, *LONGITUDE, "x", "y")
+    table = read_table(path, expect=[end + axis for end in START + GOAL for axis in axes])
+
+    def one_end(words: Sequence[str]) -> list[Listed]:
+        spelt = {header_key(word + axis): axis or "at" for word in words for axis in axes}
+        header = [spelt.get(header_key(title), title) for title in table.header]
+        if header == list(table.header):
+            raise table.lacks(f"column {words[0]!r}, or {words[0]}_lat and {words[0]}_lon")
+        return _listed(table, _places(replace(table, header=header), on_earth=on_earth))
+
+    return list(zip(one_end(START), one_end(GOAL), strict=True))
+
+
+def _places(table: Table, *, on_earth: bool) -> list[Any]:
+    if table.find(AT) or not table.find(POSITION_COLUMNS):
+        if not table.find(AT + LABEL):
+            raise table.lacks("column `at`, `name`, or `lat` and `lon`")
+        return list(table.text(AT + LABEL, blank_ok=True))
+
+    def points(rows: Table) -> list[Any]:
+        shapes = table_layer(rows, on_earth=on_earth).geometry.to_numpy()
+        return list(shapely.point_on_surface(shapes))
+
+    found = _sparing_good_rows(table, points)
+    if found and all(isinstance(place, InputError) for place in found):
+        raise found[0]
+    return found
+
+
+def _sparing_good_rows(table: Table, read: Callable[[Table], list[Any]]) -> list[Any]:
+    """Halve the table until each bad row stands alone."""
+    try:
+        return read(table)
+    except InputError as error:
+        if len(table) <= 1:
+            return [error]
+    found = []
+    for half in slice(len(table) // 2), slice(len(table) // 2, None):
+        rows = replace(table, columns=[c[half] for c in table.columns], lines=table.lines[half])
+        found += _sparing_good_rows(rows, read)
+    return found
+
+
+def _listed(table: Table, places: list[Any]) -> list[Listed]:
+    named = table.find(LABEL + AT)
+    labels = table.text(named, blank_ok=True) if named else [""] * len(table)
+    return [
+        Listed(label or f"{table.row_word} {line}", f"{table.source}, {table.row_word} {line}", at)
+        for label, line, at in zip(labels, table.lines, places, strict=True)
+    ]

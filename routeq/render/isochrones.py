@@ -1,0 +1,39 @@
+"""A map of what can be reached."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+from routeq.render import layers, style, units
+from routeq.render.map import Map
+from routeq.render.routes import hazards, spots
+from routeq.routing.closures import Closure
+
+
+def isochrone_map(
+    network: Network,
+    isochrones: gpd.GeoDataFrame,
+    start: Spot,
+    closures: Sequence[Closure] = (),
+    **options: Any,
+) -> Map:
+    measure = isochrones.columns[0]
+    ordered = isochrones.sort_values(measure)
+    limits, shapes = ordered[measure].tolist(), ordered.geometry.tolist()
+    colors = [style.RAMP[i] for i in np.linspace(0, len(style.RAMP) - 2, len(limits)).astype(int)]
+    key = layers.Bands(
+        [0, *limits], colors, units.duration if measure == "time_s" else units.distance
+    )
+    rings = shapely.difference(shapes, [shapely.Polygon(), *shapes[:-1]])
+    options.setdefault("title", f"Within reach of {start.label}")
+    options.setdefault("subtitle", f"Mode: {network.mode}")
+    return Map(network, **options).draw(
+        layers.areas(rings, color=colors, opacity=0.45, width=1, label="Reached in", key=key),
+        *hazards(closures),
+        spots([start], color=style.INK, label="Start"),
+    )

@@ -1,0 +1,81 @@
+"""Other sensible routes, from the values outward from the start and inward to the goal.
+
+The best route through any state is the best way to it and the best way on. It is sensible if the
+two agree for a long stretch around that state, a plateau: it then makes no needless detour.
+"""
+
+import numpy as np
+
+from routeq.kernels.arrays import Floats, Indices
+from routeq.learning.values import Values
+from routeq.network.layout import Rows
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+from routeq.routing import legs
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Onward, Piece, stances
+
+MOST_ALTERNATIVES = 3
+# As shares of the best route's cost:
+LONGEST = 1.3
+MOST_SHARED = 0.7  # with the routes already chosen, together
+LEAST_PLATEAU = 0.1
+_TRIED = 50
+
+
+def alternatives(
+    network: Network, conditions: Conditions, best: Onward, start: Spot, goal: Spot, count: int
+) -> list[Onward]:
+    if not count or conditions.covers(start.xy):
+        return []  # from inside a hazard, only the quickest way out is sensible
+    cost, starts = conditions.cost, stances(network, start)
+    goals = [Onward(stance) for stance in stances(network, goal)]
+    outward = Values(network, cost, legs.departures(conditions, starts), outward=True)
+    inward = Values(network, cost, legs.arrivals(conditions, goals))
+    total = outward.value + inward.value
+
+    used = np.zeros(len(cost), bool)
+    used[
+        np.concatenate([np.empty(0, int), *(p for p in best.path if not isinstance(p, Piece))])
+    ] = 1
+    ends_cost = best.cost - cost[used].sum()
+    found: list[Onward] = []
+    for state in _plateaus(network, outward, inward, total, best.cost)[:_TRIED].tolist():
+        (behind, first), (ahead, last) = outward.way(state), inward.way(state)
+        edges = np.concatenate([behind[::-1], ahead])
+        is_new = cost[edges[used[edges]]].sum() + ends_cost / 2 <= MOST_SHARED * best.cost
+        passed = [starts[first].edge, *edges.tolist(), goals[last].stance.edge]
+        if is_new and not used[edges].all() and not _doubles_back(network, edges, passed):
+            found.append(legs.joined(starts[first], edges, goals[last], total.item(state)))
+            used[edges] = True
+            if len(found) == count:
+                break
+    return sorted(found, key=lambda trip: trip.cost)
+
+
+def _plateaus(
+    network: Network, outward: Values, inward: Values, total: Floats, best: float
+) -> Rows:
+    """The first state of each long enough plateau, the most promising first."""
+    states = np.flatnonzero(
+        (total <= LONGEST * best) & (outward.choice >= 0) & (inward.choice >= 0)
+    )
+    before, after = outward.next_states(), inward.next_states()
+    end = np.arange(len(total))
+    agreeing = states[before[after[states]] == states]
+    end[agreeing] = after[agreeing]
+    states = states[end[before[states]] != states]
+    while not np.array_equal(farther := end[end[agreeing]], end[agreeing]):
+        end[agreeing] = farther
+    # Half of the edge at either end counts, for networks whose roads are single long edges.
+    value = inward.value
+    leading_in = outward.value[states] - outward.value[before[states]]
+    plateau = leading_in / 2 + value[states] - (value[end[states]] + value[after[end[states]]]) / 2
+    order = np.argsort(2 * total[states] - plateau, kind="stable")
+    return states[order[plateau[order] >= LEAST_PLATEAU * best]]
+
+
+def _doubles_back(network: Network, edges: Indices, passed: list[int]) -> bool:
+    nodes = [network.tail.item(edges[0]), *network.head[edges].tolist()]
+    streets = [max(edge, network.twin.item(edge)) for edge in passed if edge >= 0]
+    return len(set(nodes)) < len(nodes) or len(set(streets)) < len(streets)

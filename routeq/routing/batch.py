@@ -1,0 +1,85 @@
+"""Many trips at once. Their planning, which needs no Python, is shared among the cores."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain
+
+from routeq.errors import RouteqError
+from routeq.learning.learner import Learner, Way
+from routeq.learning.shaping import PLAIN_TRIPS
+from routeq.learning.values import Ends
+from routeq.network.places import Place, Places
+from routeq.network.snapping import Spot
+from routeq.routing import legs
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Onward, stances
+from routeq.routing.trips import plan_trip
+
+CORES = os.cpu_count() or 1
+_TRIPS_A_ROUND = 256 * CORES  # so that Ctrl-C is heard
+
+Planned = tuple[Onward, list[Spot]] | RouteqError
+
+
+def plan_trips(
+    learner: Learner, places: Places, conditions: Conditions, pairs: Sequence[tuple[Place, Place]]
+) -> Iterator[Planned]:
+    """For each pair, what `plan_trip` gives or raises."""
+    floor = conditions.floor
+    if len(pairs) > PLAIN_TRIPS:
+        learner.shaping.tighten(floor)  # the threads then only read the potential
+
+    def plan(share: Sequence[tuple[Ends, Ends]]) -> list[Way | None]:
+        return [learner.best_way(conditions.cost, floor, *ends) for ends in share]
+
+    threads = CORES if len(pairs) > PLAIN_TRIPS else 1
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, len(pairs), _TRIPS_A_ROUND):
+            some = pairs[first : first + _TRIPS_A_ROUND]
+            plain = _plain_trips(places, conditions, some)
+            facing = [
+                (stances(learner.network, start), list(map(Onward, stances(learner.network, goal))))
+                for start, goal in plain.values()
+            ]
+            ends = [
+                (legs.departures(conditions, s), legs.arrivals(conditions, g)) for s, g in facing
+            ]
+            step = len(ends) // threads + 1
+            ways = chain(
+                *pool.map(plan, [ends[at : at + step] for at in range(0, len(ends), step)])
+            )
+            trips = {
+                index: legs.leg_by(conditions, *stood, way)
+                for index, stood, way in zip(plain, facing, ways, strict=True)
+            }
+            for index, pair in enumerate(some):
+                if index in trips and trips[index].cost < math.inf:
+                    yield trips[index], plain[index]
+                else:
+                    yield _alone(learner, places, conditions, *pair)
+
+
+def _plain_trips(
+    places: Places, conditions: Conditions, pairs: Sequence[tuple[Place, Place]]
+) -> dict[int, list[Spot]]:
+    """The pairs of single places that no closure touches, by index."""
+    plain = {}
+    for index, pair in enumerate(pairs):
+        with suppress(RouteqError):  # it is raised again, and kept, in `_alone`
+            spots = [spot for place in pair for spot in places.find(place)]
+            touched = (conditions.covers(s.asked_xy) or conditions.cuts_off(s) for s in spots)
+            if len(spots) == 2 and not any(touched):
+                plain[index] = spots
+    return plain
+
+
+def _alone(
+    learner: Learner, places: Places, conditions: Conditions, start: Place, goal: Place
+) -> Planned:
+    try:
+        return plan_trip(learner, places, conditions, [[places.find_one(start)], places.find(goal)])
+    except RouteqError as error:
+        return error

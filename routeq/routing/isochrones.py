@@ -1,0 +1,155 @@
+"""What can be reached from a place within limits, as polygons that follow the streets.
+
+A point is in a polygon if the street nearest to it is reached, and is not far away.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import contourpy
+import geopandas as gpd
+import numpy as np
+import shapely
+from scipy.ndimage import distance_transform_edt
+
+from routeq.errors import InputError
+from routeq.geo import Shape, metres_per_unit
+from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.lines import edges_in_box
+from routeq.learning.learner import Learner
+from routeq.learning.values import Values
+from routeq.network.network import Network
+from routeq.network.places import Places
+from routeq.network.snapping import Spot
+from routeq.routing import legs
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Onward, Stance, stances
+from routeq.routing.trips import usable
+from routeq.routing.way_out import Inside, lead_out
+
+MOST_LIMITS = 20
+BESIDE_STREET_M = 60.0
+FINEST_M = 4.0
+PIXELS = 900  # across a polygon, at most
+
+
+def isochrones(
+    learner: Learner, places: Places, conditions: Conditions, asked: Spot, given: Any
+) -> gpd.GeoDataFrame:
+    network, limits = learner.network, _limits(given)
+    network.require_coordinates("An isochrone")
+    choices = (
+        usable(places, conditions, asked, leaving=True, avoid_stubs=s) for s in (True, False)
+    )
+    start = next(filter(None, choices), None)
+    starts, spent = stances(network, start) if start else [], 0.0
+    if start and conditions.covers(start.xy):
+        starts, spent = _just_outside(learner, conditions, start)
+    moves, cost = network.moves, conditions.cost
+    values = Values(network, cost, legs.departures(conditions, starts), outward=True)
+    entered = np.full(len(cost), np.inf)  # the cost on turning into each edge
+    np.minimum.at(entered, moves.edge, spent + values.value[moves.source])
+    closed = shapely.union_all(conditions.areas)
+    shapes = [_polygon(network, conditions, entered, starts, spent, limit) for limit in limits]
+    return gpd.GeoDataFrame(
+        {"time_s" if learner.weight == "time" else "length_m": limits},
+        geometry=shapely.difference(shapes, closed),
+        crs="EPSG:4326" if network.on_earth else None,
+    )
+
+
+def _limits(given: Any) -> list[float]:
+    with suppress(TypeError, ValueError):
+        limits: list[float] = np.array(given, float).reshape(-1).tolist()
+        if 0 < len(limits) <= MOST_LIMITS and all(0 < limit < math.inf for limit in limits):
+            return limits
+    raise InputError(f"Give 1 to {MOST_LIMITS} limits that are above zero, not {given!r:.200}.")
+
+
+def _just_outside(
+    learner: Learner, conditions: Conditions, start: Spot
+) -> tuple[list[Stance], float]:
+    """Where the quickest way out of a hazard that is no dead end leaves it, and at what cost."""
+    rim: list[Stance] = []
+
+    def carry_on(outside: Sequence[Stance]) -> Onward:
+        ends = legs.departures(conditions, outside)
+        values = Values(learner.network, conditions.cost, ends, outward=True).value
+        if np.isfinite(values).sum() > 1:
+            rim.extend(outside)
+        return Onward(outside[0], 0.0 if rim else math.inf)
+
+    return rim, lead_out(learner, Inside(conditions, start.xy), start, carry_on).cost
+
+
+def _polygon(
+    network: Network,
+    conditions: Conditions,
+    entered: Floats,
+    starts: Sequence[Stance],
+    spent: float,
+    limit: float,
+) -> Shape:
+    # What is reached: a stretch of each edge entered in time, and of the edge that the start is on.
+    edges = np.flatnonzero(entered <= limit)
+    enter, left = np.zeros(len(edges)), limit - entered[edges]
+    for start in starts if spent <= limit else ():
+        if start.edge >= 0:
+            edges, enter = np.append(edges, start.edge), np.append(enter, start.fraction)
+            left = np.append(left, limit - spent)
+    if not len(edges):
+        return shapely.Polygon()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        leave = np.fmin(enter + left / conditions.open_cost[edges], 1.0)
+    for index in np.flatnonzero(np.isinf(conditions.cost[edges])).tolist():
+        leave[index] = _clear_until(conditions, int(edges[index]), enter[index], leave[index])
+    reached = network.shapes(edges.astype(np.uint32), enter, leave)
+
+    west, south, east, north = shapely.total_bounds(reached)
+    scale = metres_per_unit((south + north) / 2, on_earth=network.on_earth)
+    across_m = float(max((east - west) * scale[0], (north - south) * scale[1]))
+    finest_m, beside_m = FINEST_M, BESIDE_STREET_M
+    if network.cell_m:
+        finest_m, beside_m = network.cell_m / 4, 0.6 * network.cell_m
+    pixel_m = max(finest_m, across_m / PIXELS)
+    beside = max(beside_m / pixel_m, 1.5)  # in pixels, like all that follows
+    pixel = pixel_m / scale
+    low = np.array([west, south]) - (beside + 2) * pixel
+    high = np.array([east, north]) + (beside + 2) * pixel
+    size = np.ceil((high - low) / pixel).astype(int) + 1
+
+    def marked(lines: Shape) -> Flags:
+        in_pixels = shapely.transform(lines, lambda xy: (xy - low) / pixel)
+        in_pixels = shapely.clip_by_rect(in_pixels, 0, 0, *(size - 1))
+        x, y = shapely.get_coordinates(shapely.segmentize(in_pixels, 0.7)).round().astype(int).T
+        picture = np.zeros(size[::-1], bool)
+        picture[y, x] = True
+        return picture
+
+    whole = edges[(enter == 0) & (leave == 1)]
+    others: Indices = edges_in_box(network.lines, *low, *high)
+    others = others[~np.isin(others, whole) & ~np.isin(network.twin[others], whole)]
+    inside = marked(reached)
+    if not inside.any():
+        return shapely.Polygon()
+    outside = marked(network.shapes(others)) & ~inside
+    reach = np.minimum(distance_transform_edt(~outside), beside) if outside.any() else beside
+    margin = reach - distance_transform_edt(~inside)
+    rings, offsets = contourpy.contour_generator(z=margin, fill_type="OuterOffset").filled(
+        0, np.inf
+    )
+    parts = [np.split(points, first[1:-1]) for points, first in zip(rings, offsets, strict=True)]
+    shape = shapely.MultiPolygon([(part[0], part[1:]) for part in parts])
+    shape = shapely.make_valid(shape.simplify(0.25), method="structure", keep_collapsed=False)
+    return shapely.transform(shape, lambda xy: xy * pixel + low)
+
+
+def _clear_until(conditions: Conditions, edge: int, enter: float, leave: float) -> float:
+    """How far along a closed edge one gets before meeting the closure."""
+    clear, step = enter, (leave - enter) / 2
+    for _ in range(6):
+        clear += step * (conditions.piece_cost(edge, enter, clear + step) < math.inf)
+        step /= 2
+    return clear
