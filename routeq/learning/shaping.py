@@ -42,7 +42,7 @@ class Shaping:
         self._wanted = False  # whether to use a hierarchy
         self._floor: Floats | None = None  # the costs that `_potential` is a lower bound for
         self._potential = NO_HIERARCHY, 0.0
-        self._is_stale = False
+        self._is_stale = True  # until the hierarchy is exact for `_floor`
         self._stale_backups = 0
 
     @cached_property
@@ -59,7 +59,7 @@ class Shaping:
         if floor is not self._floor:
             self._choose(floor)
         wasted = self._stale_backups * TRIANGLES_PER_BACKUP
-        if self._is_stale and self.hierarchy and wasted > self.hierarchy.triangles:
+        if self._wanted and self.hierarchy and wasted > self.hierarchy.triangles:
             self.tighten(floor)
         return self._potential
 
@@ -85,4 +85,4 @@ class Shaping:
             self._potential = hierarchy.arrays, factor
         else:
             self._potential = NO_HIERARCHY, lowest_cost_per_m(self.network, floor)
-        self._floor, self._is_stale = floor, hierarchy is not None
+        self._floor, self._is_stale = floor, True

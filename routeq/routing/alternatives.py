@@ -43,7 +43,7 @@ def alternatives(
     for state in _plateaus(network, outward, inward, total, best.cost)[:_TRIED].tolist():
         (behind, first), (ahead, last) = outward.way(state), inward.way(state)
         edges = np.concatenate([behind[::-1], ahead])
-        is_new = cost[edges[used[edges]]].sum() + ends_cost / 2 <= MOST_SHARED * best.cost
+        is_new = cost[edges[used[edges]]].sum() + ends_cost <= MOST_SHARED * best.cost
         passed = [starts[first].edge, *edges.tolist(), goals[last].stance.edge]
         if is_new and not used[edges].all() and not _doubles_back(network, edges, passed):
             found.append(legs.joined(starts[first], edges, goals[last], total.item(state)))
@@ -72,7 +72,7 @@ def _plateaus(
     leading_in = outward.value[states] - outward.value[before[states]]
     plateau = leading_in / 2 + value[states] - (value[end[states]] + value[after[end[states]]]) / 2
     order = np.argsort(2 * total[states] - plateau, kind="stable")
-    return states[order[plateau[order] >= LEAST_PLATEAU * best]]
+    return np.asarray(states[order[plateau[order] >= LEAST_PLATEAU * best]])
 
 
 def _doubles_back(network: Network, edges: Indices, passed: list[int]) -> bool:

@@ -6,6 +6,7 @@ A point is in a polygon if the street nearest to it is reached, and is not far a
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import contourpy
@@ -31,6 +32,7 @@ from routeq.routing.way_out import Inside, lead_out
 
 MOST_LIMITS = 20
 BESIDE_STREET_M = 60.0
+DEAD_END_STATES = 50
 FINEST_M = 4.0
 PIXELS = 900  # across a polygon, at most
 
@@ -71,17 +73,22 @@ def _limits(given: Any) -> list[float]:
 def _just_outside(
     learner: Learner, conditions: Conditions, start: Spot
 ) -> tuple[list[Stance], float]:
-    """Where the quickest way out of a hazard that is no dead end leaves it, and at what cost."""
+    """Where the quickest way out of a hazard leaves it, and its cost. Dead ends come last."""
+    inside = Inside(conditions, start.xy)
     rim: list[Stance] = []
 
-    def carry_on(outside: Sequence[Stance]) -> Onward:
+    def carry_on(least_states: int, outside: Sequence[Stance]) -> Onward:
         ends = legs.departures(conditions, outside)
         values = Values(learner.network, conditions.cost, ends, outward=True).value
-        if np.isfinite(values).sum() > 1:
+        if np.isfinite(values).sum() >= least_states:
             rim.extend(outside)
         return Onward(outside[0], 0.0 if rim else math.inf)
 
-    return rim, lead_out(learner, Inside(conditions, start.xy), start, carry_on).cost
+    for least_states in DEAD_END_STATES, 0:
+        spent = lead_out(learner, inside, start, partial(carry_on, least_states)).cost
+        if rim:
+            break
+    return rim, spent
 
 
 def _polygon(
@@ -112,7 +119,7 @@ def _polygon(
     across_m = float(max((east - west) * scale[0], (north - south) * scale[1]))
     finest_m, beside_m = FINEST_M, BESIDE_STREET_M
     if network.cell_m:
-        finest_m, beside_m = network.cell_m / 4, 0.6 * network.cell_m
+        finest_m, beside_m = network.cell_m / 4, network.cell_m / 2
     pixel_m = max(finest_m, across_m / PIXELS)
     beside = max(beside_m / pixel_m, 1.5)  # in pixels, like all that follows
     pixel = pixel_m / scale
@@ -137,9 +144,8 @@ def _polygon(
     outside = marked(network.shapes(others)) & ~inside
     reach = np.minimum(distance_transform_edt(~outside), beside) if outside.any() else beside
     margin = reach - distance_transform_edt(~inside)
-    rings, offsets = contourpy.contour_generator(z=margin, fill_type="OuterOffset").filled(
-        0, np.inf
-    )
+    contours: Any = contourpy.contour_generator(z=margin, fill_type="OuterOffset")
+    rings, offsets = contours.filled(0, np.inf)
     parts = [np.split(points, first[1:-1]) for points, first in zip(rings, offsets, strict=True)]
     shape = shapely.MultiPolygon([(part[0], part[1:]) for part in parts])
     shape = shapely.make_valid(shape.simplify(0.25), method="structure", keep_collapsed=False)

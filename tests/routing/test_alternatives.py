@@ -1,6 +1,7 @@
 import random
 from itertools import combinations
 
+import numpy as np
 import pytest
 import shapely
 
@@ -31,6 +32,6 @@ def test_alternatives_in_portland_are_legal_distinct_and_not_much_longer(shared)
             # Through all its nodes, it would take longer if it broke a restriction.
             assert router.route(start, goal, via=route.nodes).time_s <= route.time_s + 1e-6
         for one, other in combinations(routes, 2):
-            shared_s = router.network.time_s[list(set(one.edges) & set(other.edges))].sum()
+            shared_s = one.piece_times_s[np.isin(one.edges, other.edges)].sum()
             assert shared_s <= 0.7 * routes[0].time_s
     assert offered >= 27

@@ -111,7 +111,7 @@ def check_through_changes(router, rounds, side, radius):
         for route in router.routes(network.node_ids[rng.choice(core, (2, 2))].tolist()):
             if isinstance(route, routeq.Route) and len(route.nodes) > 1 and turn:
                 pace = 0.6 if turn % 2 else 2.5
-                spent = np.r_[0, np.cumsum(network.time_s[route.edges] * pace)]
+                spent = np.r_[0, np.cumsum(network.time_s[route.edges[route.leave == 1]] * pace)]
                 for repeat in range(4):
                     router.observe(route.nodes, now - spent[-1] - 60 * (turn + repeat) + spent)
         if turn % 3 == 2:
