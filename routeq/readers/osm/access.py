@@ -155,13 +155,13 @@ def way_access(tags: Tags, mode: str) -> Access:
     if (
         not (usual or highway in INVITED_CLASSES[mode])
         or any(tags.get(key) in values for key, values in UNFIT[mode].items())
+        or tags.get("construction") == highway  # half tagged as being built, so it may not be open
         or _too_narrow(tags, mode)
         or (mode == "wheelchair" and not _rollable(tags))
     ):
         return Access.CLOSED
     if mode == "drive":
-        paved_track = highway == "track" and tags.get("tracktype") == "grade1"
-        usual = (usual or paved_track) and tags.get("service") not in ("emergency_access", "bus")
+        usual = usual and tags.get("service") not in ("emergency_access", "bus")
     elif tags.get("motorroad") == "yes":
         usual = False
     return _granted(tags, mode, usual=usual)
