@@ -16,6 +16,7 @@ from routeq.readers import read
 if TYPE_CHECKING:
     from routeq.evacuation.run import evacuate
     from routeq.evacuation.scenario import Scenario
+    from routeq.network.storeys import OnLevel
     from routeq.routing.policy import Policy
     from routeq.routing.route import Route
     from routeq.routing.router import Router
@@ -28,6 +29,7 @@ __all__ = [
     "Change",
     "InputError",
     "NoRouteError",
+    "OnLevel",
     "PlaceError",
     "Policy",
     "Route",
@@ -45,6 +47,7 @@ __all__ = [
 # Imported on first use, so that `routeq --help` does not wait for numba.
 _HOMES = {
     "Change": "routing.training.world.Change",
+    "OnLevel": "network.storeys.OnLevel",
     "Policy": "routing.policy.Policy",
     "Route": "routing.route.Route",
     "Router": "routing.router.Router",

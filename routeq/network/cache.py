@@ -27,16 +27,16 @@ KEPT_FILES = 40  # the most recently used
 log = logging.getLogger(__name__)
 
 
-def open_network(path: FilePath, mode: str | None = None) -> Network:
+def open_network(path: FilePath, mode: str | None = None, **reading: Any) -> Network:
     def build() -> Arrays:
         from routeq.network.compile import compile_network  # brings in networkx and scipy
 
         log.info("Reading %s", path)
-        graph = read(path, mode=mode)
+        graph = read(path, mode=mode, **reading)
         log.info("Compiling the network")
         return _to_arrays(compile_network(graph))
 
-    content: list[bytes] = [repr(mode).encode()]
+    content: list[bytes] = [repr((mode, sorted(reading.items()))).encode()]
     for source in source_files(path):
         with source.open("rb") as file:
             content += [os.fsencode(source.name), hashlib.file_digest(file, "sha256").digest()]

@@ -18,7 +18,7 @@ from routeq.network import layout, turns
 from routeq.network.network import Network
 from routeq.network.weights import Attributes, as_floats, lengths_and_times
 
-TEXT_ATTRIBUTES = ("name", "ref", "highway", "junction")
+TEXT_ATTRIBUTES = ("name", "ref", "highway", "junction", "kind")
 NUMBER_ATTRIBUTES = ("osmid", "lanes_ahead", "width_m", "capacity_per_h")
 
 
@@ -30,14 +30,14 @@ def compile_network(graph: nx.Graph, mode: str | None = None) -> Network:
     about = graph.graph
     mode = mode or about.get("mode") or ("walk" if about.get("cell_m") else "drive")
     check_mode(mode)
-    keys, attributes = _list_edges(graph)
+    keys, attributes = _list_edges(graph, without_stairs=mode == "wheelchair")
     present: set[str] = set().union(*attributes)
     length, time = lengths_and_times(
         attributes, present, mode, lambda edge: "The edge from {!r} to {!r}".format(*keys[edge])
     )
 
     crs = _crs(about.get("crs"))
-    ids, xy, has_coordinates = _place_nodes(graph, crs)
+    ids, xy, level, has_coordinates = _place_nodes(graph, crs)
     node_of = {node_id: node for node, node_id in enumerate(ids)}
     tail = np.array([node_of[key[0]] for key in keys])
     head = np.array([node_of[key[1]] for key in keys])
@@ -93,12 +93,17 @@ def compile_network(graph: nx.Graph, mode: str | None = None) -> Network:
         reaches_core=reaches_core,
         reached_from_core=reached_from_core,
         places=_places(about.get("places", []), crs),
+        place_levels=[place[4] if len(place) > 4 else None for place in about.get("places", [])],
         node_names=[
             (_text(name), node_of[node_id])
             for node_id, name in graph.nodes(data="name")
             if _text(name)
         ],
         hazards=list(about.get("hazards", [])),
+        level=level,
+        levels=np.unique(level).tolist(),
+        drawn_storeys=list(about.get("storeys", [])),
+        drawn_features=list(about.get("features", [])),
         mode=mode,
         has_coordinates=has_coordinates,
         turns_matter=turns_matter or bool(forbidden),
@@ -109,10 +114,14 @@ def compile_network(graph: nx.Graph, mode: str | None = None) -> Network:
     )
 
 
-def _list_edges(graph: nx.Graph) -> tuple[list[tuple[Hashable, ...]], Attributes]:
+def _list_edges(
+    graph: nx.Graph, *, without_stairs: bool
+) -> tuple[list[tuple[Hashable, ...]], Attributes]:
     edges = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
     keys, attributes = [], []
     for edge in edges:
+        if without_stairs and edge[-1].get("kind") == "stair":
+            continue
         keys.append(edge[:-1])
         attributes.append(edge[-1])
     if not keys:
@@ -140,13 +149,16 @@ def _in_degrees(shapes: Sequence[Any], crs: pyproj.CRS | None) -> Sequence[Shape
     return list(shapely.transform(shapes, lambda xy: _to_degrees(xy, crs)))
 
 
-def _place_nodes(graph: nx.Graph, crs: pyproj.CRS | None) -> tuple[list[Hashable], Floats, bool]:
-    """The node ids in their compiled order, their positions, and whether they have any."""
+def _place_nodes(
+    graph: nx.Graph, crs: pyproj.CRS | None
+) -> tuple[list[Hashable], Floats, Floats, bool]:
+    """The node ids in their compiled order, their positions and levels, and if they are placed."""
     ids = list(graph)
+    level = np.nan_to_num(as_floats([level for _, level in graph.nodes(data="level", default=0)]))
     xy = np.column_stack([as_floats([at for _, at in graph.nodes(data=axis)]) for axis in "xy"])
     missing = np.asarray(~np.isfinite(xy).all(axis=1))
     if missing.all():
-        return ids, np.zeros_like(xy), False
+        return ids, np.zeros_like(xy), np.zeros_like(level), False
     if missing.any():
         raise InputError(f"The node {ids[missing.argmax()]!r} has no x and y, though others do.")
     xy = _to_degrees(xy, crs)
@@ -156,7 +168,9 @@ def _place_nodes(graph: nx.Graph, crs: pyproj.CRS | None) -> tuple[list[Hashable
             "and that x is the longitude."
         )
     order = layout.hilbert_order(xy)
-    return [ids[node] for node in order.tolist()], xy[order], True
+    if graph.graph.get("cell_m"):  # storey by storey
+        order = order[np.argsort(level[order], kind="stable")]
+    return [ids[node] for node in order.tolist()], xy[order], level[order], True
 
 
 def _id_array(ids: list[Any]) -> NDArray[Any]:

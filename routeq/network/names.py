@@ -29,6 +29,7 @@ class Match(NamedTuple):
     x: float
     y: float
     node: int = -1  # set where the name is a node's own
+    level: float | None = None
 
 
 def fold(name: str) -> str:
@@ -44,12 +45,14 @@ class Names:
         self.network = network
         self._points: dict[str, list[Match]] = defaultdict(list)
         self._streets: dict[str, list[int]] = defaultdict(list)  # as indices into the texts
-        for name, kind, x, y in network.places:
-            self._points[fold(name)].append(Match(name, kind, x, y))
+        for (name, kind, x, y), level in zip(network.places, network.place_levels, strict=True):
+            self._points[fold(name)].append(Match(name, kind, x, y, -1, level))
         for name, node in network.node_names:
             x, y = network.xy[node].tolist()
-            self._points[fold(name)].append(Match(name, "node", x, y, node))
-        if "name" in network.edge_texts and network.has_coordinates:
+            self._points[fold(name)].append(
+                Match(name, "node", x, y, node, network.level.item(node))
+            )
+        if "name" in network.edge_texts and network.has_coordinates and not network.drawn_storeys:
             for code in np.flatnonzero(np.bincount(network.edge_texts["name"])).tolist():
                 if code:
                     self._streets[fold(network.texts[code])].append(code)
@@ -57,21 +60,27 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return fold(name) in self._points or fold(name) in self._streets
 
-    def matches(self, name: str) -> list[Match]:
+    def matches(self, name: str, level: float | None = None) -> list[Match]:
         """One match for each separate place with this name."""
         key = fold(name)
         points = self._points.get(key, [])
+        if level is not None:
+            points = [match for match in points if match.level in (level, None)]
         if nodes := [match for match in points if match.node >= 0]:
             return [match for match in nodes if match.name == name] or nodes
         if self.network.cell_m:
             points = [match for match in points if match.name == name] or points
             if all(match.kind == "exit" for match in points):
                 return points  # every cell of a door is a way out
+            if self.network.drawn_storeys:
+                return list(dict.fromkeys(points))  # a plan gives one point for each place
         return self._one_for_each_place(self._along_street(key), points)
 
-    def find(self, name: str) -> list[Match]:
+    def find(self, name: str, level: float | None = None) -> list[Match]:
         """The one place with this name, or all the exits that share it."""
-        matches = self.matches(name)
+        matches = self.matches(name, level)
+        if not matches and level is not None and name in self:
+            raise PlaceError(f"{name!r:.200} is on this map, but not on level {level:g}.")
         if not matches:
             remedy = "Give a node id, a name on the map, or coordinates."
             if hints := self.suggestions(name):
@@ -80,10 +89,10 @@ class Names:
         if len(matches) > 1 and any(match.kind != "exit" for match in matches):
             listed = "; ".join(map(self._describe, matches[:LISTED]))
             more = f"; and {len(matches) - LISTED} more" if len(matches) > LISTED else ""
-            raise PlaceError(
-                f"{name!r} names {len(matches)} places: {listed}{more}. "
-                "Give the coordinates or the id of the one you mean."
-            )
+            remedy = "Give the coordinates or the id of the one you mean."
+            if len({match.level for match in matches} - {None}) > 1:
+                remedy = f"Add the level, as in '{name}@{matches[0].level or 0:g}'."
+            raise PlaceError(f"{name!r} names {len(matches)} places: {listed}{more}. {remedy}")
         return matches
 
     def suggestions(self, name: str, limit: int = 3) -> list[str]:
@@ -104,6 +113,8 @@ class Names:
         if match.node >= 0:
             return f"node {self.network.node_ids[match.node]}"
         where = coordinates_text(match.x, match.y, on_earth=self.network.on_earth)
+        if match.level is not None and len(self.network.levels) > 1:
+            where += f",{match.level:g}"
         return f"{match.kind} at {where}"
 
     def _along_street(self, key: str) -> list[Match]:

@@ -1,6 +1,7 @@
 """The compiled network. Nodes and edges are dense indices; `node_ids` holds the user's labels."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from routeq.errors import InputError
+from routeq.errors import InputError, PlaceError
 from routeq.geo import METRES_PER_DEGREE, Shape, in_space
 from routeq.kernels.arrays import Flags, Floats, Indices, Lines, Links, Moves
 from routeq.kernels.lines import edges_in_box, trace
+from routeq.network.storeys import Feature, Storey, levels_of, lie_on, part_on
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,8 +33,13 @@ class Network:
     reaches_core: Flags  # by state: has a way to a large connected part of the network
     reached_from_core: Flags
     places: list[tuple[str, str, float, float]]  # name, kind, x, y
+    place_levels: list[float | None]
     node_names: list[tuple[str, int]]
-    hazards: list[str]
+    hazards: list[Any]  # WKT, or GeoJSON features with a level
+    level: Floats  # by node; 0 where the graph gives none
+    levels: list[float]  # those that occur, from the bottom up
+    drawn_storeys: list[Any]  # as on the graph; read them with `storeys`
+    drawn_features: list[Any]  # and these with `features`
     mode: str
     has_coordinates: bool
     turns_matter: bool  # a car on streets, which cannot turn round in mid-street
@@ -106,6 +113,60 @@ class Network:
     def _node_name(self) -> dict[int, str]:
         return {node: name for name, node in self.node_names}
 
+    @cached_property
+    def storeys(self) -> dict[float, Storey]:
+        """A building's storeys by level, each with its true walkable area. Streets have none."""
+        if self.cell_m and not self.drawn_storeys:
+            from routeq.readers.grid import cover_of_cells  # brings in networkx
+
+            return {
+                level: Storey(
+                    level, "", 0.0, cover_of_cells(self.xy[self.level == level], self.cell_m)
+                )
+                for level in self.levels
+            }
+        return {
+            level: Storey(level, name, elevation_m, shapely.from_wkt(outline))
+            for level, name, elevation_m, outline in self.drawn_storeys
+        }
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [
+            Feature(name, kind, shapely.from_wkt(shape), level)
+            for name, kind, shape, level in self.drawn_features
+        ]
+
+    @cached_property
+    def lifts(self) -> Indices:
+        return self.edges_of_kind("lift")
+
+    def edges_of_kind(self, kind: str) -> Indices:
+        """The edges that are a `stair`, `ramp` or `lift`."""
+        if "kind" not in self.edge_texts or kind not in self.texts:
+            return np.empty(0, np.uint32)
+        return np.flatnonzero(self.edge_texts["kind"] == self.texts.index(kind)).astype(np.uint32)
+
+    def find_level(self, given: float | str) -> float:
+        """The level that a number or a storey's name means."""
+        text = str(given).strip().casefold()
+        for level, name, *_ in self.drawn_storeys:
+            if name and name.casefold() == text:
+                return float(level)
+        with suppress(ValueError):
+            if (level := float(text.removeprefix("level"))) in self.levels:
+                return level
+        known = ", ".join(map(self.level_label, self.levels))
+        raise PlaceError(f"There is no level {given!r:.60} on this map. It has {known}.")
+
+    def level_label(self, level: float) -> str:
+        name = next((storey[1] for storey in self.drawn_storeys if storey[0] == level), "")
+        return f"level {level:g}" + (f" ({name})" if name else "")
+
+    def level_along(self, edge: int, fraction: float) -> float:
+        """Each half of an edge is on the level of its own end."""
+        return float(self.level[(self.tail if fraction < 0.5 else self.head)[edge]])
+
     def node_label(self, node: int) -> str:
         return self._node_name.get(node) or str(self.node_ids[node])
 
@@ -144,10 +205,33 @@ class Network:
     def edges_touching(self, area: Shape) -> Indices:
         """The edges that meet an area anywhere along their length."""
         self.require_coordinates("An area")
+        if area.geom_type.endswith("Polygon") and area.has_z:
+            levels = set(levels_of(shapely.get_parts(area)).tolist())
+            found = [self._edges_touching_on(part_on(area, level), level) for level in levels]
+            return np.unique(np.concatenate(found))
         shapely.prepare(area)
         nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
         touching: Indices = nearby[shapely.intersects(area, self.shapes(nearby))]
         return touching
+
+    def _edges_touching_on(self, area: Shape, level: float) -> Indices:
+        shapely.prepare(area)
+        nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
+        found = []
+        for ends, half in ((self.tail, (0.0, 0.5)), (self.head, (0.5, 1.0))):
+            here = nearby[self.level[ends[nearby]] == level]
+            found.append(here[shapely.intersects(area, self.shapes(here, *half))])
+        return np.concatenate(found)
+
+    def meets(self, areas: NDArray[Any], edge: int, enter: float, leave: float) -> bool:
+        """Whether part of an edge meets any of some polygons, on a level that they lie on."""
+        if len(self.levels) == 1:
+            return bool(shapely.intersects(areas, self.shape(edge, enter, leave)).any())
+        for start, end in ((enter, min(leave, 0.5)), (max(enter, 0.5), leave)):
+            here = areas[lie_on(areas, self.level_along(edge, start))]
+            if start <= end and shapely.intersects(here, self.shape(edge, start, end)).any():
+                return True
+        return False
 
     def require_coordinates(self, what: str) -> None:
         if not self.has_coordinates:

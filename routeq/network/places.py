@@ -13,10 +13,11 @@ from routeq.network.names import Match, Names
 from routeq.network.network import Network
 from routeq.network.snapping import Snapper, Spot, coordinates_text
 
-Place = Any  # a node id, a name, "lat,lon", a pair of numbers, or a shapely point
+Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely point; see `find`
 
 _NUMBER = r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
-_PAIR = re.compile(rf"[(\[]?\s*{_NUMBER}(?:\s*[,;]\s*|\s+){_NUMBER}\s*[)\]]?")
+_NEXT = rf"(?:\s*[,;]\s*|\s+){_NUMBER}"
+_PAIR = re.compile(rf"[(\[]?\s*{_NUMBER}{_NEXT}(?:{_NEXT})?\s*[)\]]?")  # and perhaps a level
 _LONGEST_TEXT = 1000
 _FARTHEST = 1e9
 
@@ -32,10 +33,14 @@ class Places(Snapper):
 
     def exits(self) -> list[Spot]:
         """The exits that a floor itself marks."""
-        return [self._of(Match(*place)) for place in self.network.places if place[1] == "exit"]
+        places = zip(self.network.places, self.network.place_levels, strict=True)
+        return [self._of(Match(*place, -1, level)) for place, level in places if place[1] == "exit"]
 
     def find(self, place: Place) -> list[Spot]:
-        """One spot, or several where the cells of a floor's exits share a name."""
+        """One spot, or several where the cells of a floor's exits share a name.
+
+        A storey is a third coordinate, or follows any place after an @: `3,4,1` or `Kitchen@1`.
+        """
         if isinstance(place, Spot):
             return [place]
         if (node := self.node(place)) is not None:
@@ -44,20 +49,25 @@ class Places(Snapper):
             return [self._at_coordinates(place)]
         if len(place) > _LONGEST_TEXT:
             raise PlaceError(f"{place[:40]!r}... is too long to be a place.")
+        level = None
+        if "@" in place and len(self.network.levels) > 1 and place not in self.names:
+            place, _, storey = place.rpartition("@")
+            level = self.network.find_level(storey)
         pair = _PAIR.fullmatch(place.strip().replace("\u2212", "-"))
         # Indexing a city's names takes a while, and no name is a pair of decimal numbers.
-        if pair and (place.count(".") == 2 or not self._is_exactly_a_name(place)):
-            return [self._at_coordinates(pair.groups())]
+        if pair and (place.count(".") >= 2 or not self._is_exactly_a_name(place)):
+            return [self._at_coordinates(list(filter(None, pair.groups())), level)]
         if (node := self._node_but_for_case(place)) is not None:
             return [self.at_node(node, self.network.node_label(node))]
-        return [self._of(match) for match in self.names.find(place)]
+        return [self._of(match, level) for match in self.names.find(place.strip() or place, level)]
 
     def find_one(self, place: Place) -> Spot:
         """The spot to start from or pass through, which must be one place."""
         spots = self.find(place)
         if len(spots) > 1:
             door_m = 1.5 * (self.network.cell_m or 0) * (len(spots) - 1)
-            if max(math.dist(spots[0].xy, spot.xy) for spot in spots) > door_m:
+            apart = max(math.dist(spots[0].xy, spot.xy) for spot in spots) > door_m
+            if apart or len({spot.level for spot in spots}) > 1:
                 raise PlaceError(f"{place!r} names several exits. Give the coordinates of one.")
         return spots[len(spots) // 2]
 
@@ -87,18 +97,21 @@ class Places(Snapper):
         nodes = [node for node_id, node in node_of.items() if str(node_id).casefold() == wanted]
         return nodes[0] if len(nodes) == 1 else None
 
-    def _of(self, match: Match) -> Spot:
+    def _of(self, match: Match, level: float | None = None) -> Spot:
         if match.node >= 0:
             return self.at_node(match.node, match.name)
-        return self.snap(match.x, match.y, match.name)
+        return self.snap(
+            match.x, match.y, match.name, level if match.level is None else match.level
+        )
 
-    def _at_coordinates(self, pair: Any) -> Spot:
+    def _at_coordinates(self, pair: Any, level: float | None = None) -> Spot:
         on_earth = self.network.on_earth
         try:
             if isinstance(pair, shapely.Point):
                 [[x, y]] = shapely.get_coordinates(pair).tolist()
             else:
-                x, y = map(float, pair)
+                x, y, *storey = pair
+                x, y, [level] = float(x), float(y), storey or [level]
                 x, y = (y, x) if on_earth else (x, y)
         except (TypeError, ValueError):
             raise PlaceError(
@@ -108,4 +121,7 @@ class Places(Snapper):
         self.network.require_coordinates(f"The place {label}")
         if not (abs(x) < _FARTHEST and abs(y) < _FARTHEST):
             raise PlaceError(f"{label} is not a position.")
-        return self.snap(x, y, label)
+        if level is not None:
+            level = self.network.find_level(level)
+            label += f",{level:g}"
+        return self.snap(x, y, label, level)

@@ -4,13 +4,17 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-from routeq.errors import OffMapError
+import shapely
+
+from routeq.errors import OffMapError, PlaceError
 from routeq.geo import distance_m, metres_per_unit
 from routeq.kernels.lines import edges_in_box, nearest_edge, project
 from routeq.network.network import Network
+from routeq.readers.floors.sight import Sight
 
 LEAST_REACH_M = 1000.0  # how far off the streets a place may lie
 CLOSE_BY_M = 150.0  # how much farther than the nearest street another may be, to stand in for it
+SAME_SPOT_M = 10.0  # how much farther the ground may be than another level, and still be meant
 _AT_NODE = 1e-9
 
 
@@ -25,6 +29,7 @@ class Spot(NamedTuple):
     asked_xy: tuple[float, float]
     snap_m: float  # from where it was asked for to where it is
     snapped: bool = True  # False where a node was named, for which no other can stand in
+    level: float = 0.0
 
 
 def coordinates_text(x: float, y: float, *, on_earth: bool) -> str:
@@ -35,25 +40,45 @@ def coordinates_text(x: float, y: float, *, on_earth: bool) -> str:
 class Snapper:
     def __init__(self, network: Network) -> None:
         self.network = network
+        self._sights: dict[float, Sight] = {}
 
     @cached_property
     def reach_m(self) -> float:
         """The greatest snap distance. A sparse network, such as a continent's, allows more."""
         network = self.network
         if network.cell_m:
-            return 0.75 * network.cell_m  # a cell's corner; farther would be inside a wall
+            return 0.500001 * network.cell_m  # along either axis; farther would be inside a wall
         sample = slice(None, None, len(network.tail) // 1000 + 1)
         ends = network.xy[network.tail[sample]], network.xy[network.head[sample]]
         return max(LEAST_REACH_M, float(distance_m(*ends, on_earth=network.on_earth).mean()))
 
     def at_node(self, node: int, label: str) -> Spot:
         x, y = self.network.xy[node].tolist()
-        return Spot(label, node, -1, 0.0, (x, y), (x, y), 0.0, snapped=False)
+        return Spot(label, node, -1, 0.0, (x, y), (x, y), 0.0, False, self.network.level.item(node))
 
-    def snap(self, x: float, y: float, label: str) -> Spot:
-        """The nearest point of a street, or on a floor the cell that holds x, y."""
+    def sight(self, level: float) -> Sight:
+        """A storey's cells as seen from its floor. Add `first_node(level)` to get their nodes."""
+        if level not in self._sights:
+            network = self.network
+            walkable, xy = network.storeys[level].walkable, network.xy[network.level == level]
+            self._sights[level] = Sight(walkable, xy, network.cell_m or 0.0)
+        return self._sights[level]
+
+    def first_node(self, level: float) -> int:
+        return int(self.network.level.searchsorted(level))
+
+    def snap(self, x: float, y: float, label: str, level: float | None = None) -> Spot:
+        """The nearest point of a street, or on a floor the nearest cell in sight."""
+        network = self.network
+        if network.drawn_storeys or (network.cell_m and len(network.levels) > 1):
+            return self._in_building(x, y, label, level)
         spot = self._nearest(x, y, label)
-        if spot.snap_m <= self.reach_m:
+        if len(network.levels) > 1 and spot.level != (level or 0):
+            spot = self._on_level(spot, level)
+        if network.cell_m:
+            if max(abs(spot.xy[0] - x), abs(spot.xy[1] - y)) <= self.reach_m:
+                return spot
+        elif spot.snap_m <= self.reach_m:
             return spot
         away = float(distance_m((x, y), spot.xy, on_earth=self.network.on_earth))
         distance = f"{away / 1000:,.1f} km" if away >= 1000 else f"{away:.3g} m"
@@ -68,6 +93,40 @@ class Snapper:
             message += f" Swapped, it would fit: give the {order}, as in {swapped}."
         raise OffMapError(message, (x, y))
 
+    def _in_building(self, x: float, y: float, label: str, level: float | None) -> Spot:
+        network = self.network
+        levels = network.levels if level is None else [level]
+        holding = [level for level in levels if self.sight(level).holds(x, y)]
+        if len(holding) > 1:
+            raise PlaceError(
+                f"{label} is on {len(holding)} storeys. "
+                f"Add the level, as in {label},{holding[0]:g}."
+            )
+        if not holding:
+            point = shapely.Point(x, y)
+            away = min(network.storeys[level].walkable.distance(point) for level in levels)
+            raise OffMapError(
+                f"{label} is in a wall or outside, {away:.3g} m from the nearest floor.", (x, y)
+            )
+        cell = self.sight(holding[0]).nearest(x, y)
+        if cell is None:
+            raise OffMapError(f"{label} is in a gap that is too narrow to stand in.", (x, y))
+        spot = self.at_node(self.first_node(holding[0]) + cell, label)
+        return spot._replace(asked_xy=(x, y), snap_m=math.dist(spot.xy, (x, y)), snapped=True)
+
+    def _on_level(self, nearest: Spot, level: float | None) -> Spot:
+        """The nearest street of a level. With none given, the ground wins if about as near."""
+        others = self.close_by(nearest._replace(level=level or 0.0))
+        if level is None:
+            return (
+                others[0]
+                if others and others[0].snap_m <= nearest.snap_m + SAME_SPOT_M
+                else nearest
+            )
+        if not others:
+            raise PlaceError(f"{nearest.label}: no way on level {level:g} is near there.")
+        return others[0]
+
     def close_by(self, spot: Spot) -> list[Spot]:
         """Spots on other streets that could stand in for a snapped one, nearest first."""
         network, (x, y) = self.network, spot.asked_xy
@@ -78,18 +137,22 @@ class Snapper:
         edges = edges_in_box(network.lines, x - dx, y - dy, x + dx, y + dy)
         edges = edges[network.twin[edges] < edges]
         spots = (self.on_edge(edge, x, y, spot.label) for edge in edges.tolist())
-        return sorted((s for s in spots if s.snap_m <= radius), key=lambda s: s.snap_m)
+        near = (other for other in spots if other.snap_m <= radius and other.level == spot.level)
+        return sorted(near, key=lambda other: other.snap_m)
 
     def on_edge(self, edge: int, x: float, y: float, label: str) -> Spot:
         """The point of an edge that is nearest to x, y."""
         network = self.network
         fraction, px, py, gap = project(network.lines, edge, x, y)
+        level = network.level_along(edge, fraction)
         if _AT_NODE < fraction < 1 - _AT_NODE and not network.cell_m:
-            return Spot(label, -1, edge, fraction, (px, py), (x, y), gap * network.unit_m)
+            return Spot(
+                label, -1, edge, fraction, (px, py), (x, y), gap * network.unit_m, True, level
+            )
         node = int((network.tail if fraction <= 0.5 else network.head)[edge])
         px, py = network.xy[node].tolist()
         gap_m = math.hypot(px - x, py - y) if network.cell_m else gap * network.unit_m
-        return Spot(label, node, -1, 0.0, (px, py), (x, y), gap_m)
+        return Spot(label, node, -1, 0.0, (px, py), (x, y), gap_m, True, level)
 
     def is_stub(self, spot: Spot, *, leaving: bool) -> bool:
         """Whether the map itself gives no way from a spot to the main network, or back."""

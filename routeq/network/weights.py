@@ -33,7 +33,8 @@ def lengths_and_times(
     if "highway" in present:
         for edge in np.flatnonzero(unknown).tolist():
             speed[edge] = edge_speed_kph(edges[edge], mode)
-    elif untimed.all():
+    elif all("kind" in edges[edge] for edge in np.flatnonzero(~untimed).tolist()):
+        # Either no edge has a time, or only stairs, ramps and lifts have.
         speed[unknown] = DEFAULT_SPEED_KPH[mode]
     else:
         _refuse(unknown, describe, "has no travel time or speed, though other edges have one")

@@ -9,6 +9,7 @@ from typing import Any
 from routeq.errors import InputError
 from routeq.files import FilePath
 from routeq.modes import check_mode
+from routeq.readers.floors.sources import PLAN_SUFFIXES, building_files
 from routeq.readers.source import TABLE_SUFFIXES, existing_file, nodes_table
 
 Graph = Any  # a networkx graph; networkx ships no types
@@ -19,18 +20,20 @@ _SUFFIXES = {
     "edge table": TABLE_SUFFIXES,
     "text floor": (".txt",),
     "grid": (".map",),
+    "building": (".toml", *PLAN_SUFFIXES),
 }
 
 
-def read(path: FilePath, *, mode: str | None = None) -> Graph:
+def read(path: FilePath, *, mode: str | None = None, **reading: Any) -> Graph:
     """Read a map as a networkx graph, with the attributes that docs/graphs.md lists.
 
     Without a `mode`, floors are walked, a GraphML file keeps its own, and the rest are driven.
+    A floor plan or building file also takes the settings of docs/floors.md, such as `cell_m`.
     """
     if mode is not None:
         check_mode(mode)
     with _collector_paused():
-        graph = _read(existing_file(path), mode)
+        graph = _read(existing_file(path), mode, reading)
     usual = "walk" if "cell_m" in graph.graph else "drive"
     graph.graph["mode"] = mode or graph.graph.get("mode", usual)
     return graph
@@ -39,12 +42,21 @@ def read(path: FilePath, *, mode: str | None = None) -> Graph:
 def source_files(path: FilePath) -> list[Path]:
     """Every file whose content decides the graph that `read(path)` returns."""
     file = existing_file(path)
+    if _kind(file) == "building":
+        return building_files(file)
     nodes = nodes_table(file) if _kind(file) == "edge table" else None
     return [file, nodes] if nodes else [file]
 
 
-def _read(path: Path, mode: str | None) -> Graph:
+def _read(path: Path, mode: str | None, reading: dict[str, Any]) -> Graph:
+    reading = {name: value for name, value in reading.items() if value is not None}
+    if reading and _kind(path) != "building":
+        raise InputError(f"{path} is not a floor plan, so it takes no {', '.join(reading)}.")
     match _kind(path):
+        case "building":
+            from routeq.readers.floors.graph import read_building
+
+            return read_building(path, mode or "walk", reading)
         case "osm":
             from routeq.readers.osm import read_osm
 

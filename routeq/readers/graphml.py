@@ -119,13 +119,13 @@ def _mode(text: str) -> str:
 
 
 _GRAPH_TYPES: Types = {
-    **dict.fromkeys(("restrictions", "places", "hazards", "notes"), _list),
+    **dict.fromkeys(("restrictions", "places", "hazards", "notes", "storeys", "features"), _list),
     **dict.fromkeys(("y_down", "simplified", "consolidated"), _flag),
     "cell_m": float,
     "mode": _mode,
 }
 _NODE_TYPES: Types = {
-    **dict.fromkeys(("x", "y", "lon", "lat", "elevation"), float),
+    **dict.fromkeys(("x", "y", "lon", "lat", "elevation", "level"), float),
     "street_count": _tag_of(int),
 }
 _EDGE_TYPES: Types = {

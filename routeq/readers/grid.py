@@ -6,9 +6,11 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from routeq.errors import InputError
+from routeq.geo import Floats, Shape
 from routeq.readers.source import MB, read_text
 
 MAX_WALKABLE_CELLS = 2_000_000
@@ -55,6 +57,27 @@ def grid_graph(
         pairs = zip(tails[is_open].tolist(), heads[is_open].tolist(), strict=True)
         graph.add_edges_from(pairs, length=length)
     return graph
+
+
+def area_of(mask: Mask, cell_m: float) -> Shape:
+    """The area that cells cover, where the first has its centre at 0, 0."""
+    rows, edges = np.nonzero(np.diff(mask, prepend=False, append=False))
+    order = np.lexsort([rows[::2], edges[1::2], edges[::2]])
+    rows, left, right = rows[::2][order], edges[::2][order], edges[1::2][order]
+    # Equal runs in successive rows make one box, which leaves far fewer to unite.
+    breaks = np.diff([rows - np.arange(len(rows)), left, right]).any(axis=0)
+    first, last = np.append(True, breaks)[: len(rows)], np.append(breaks, True)[: len(rows)]
+    runs = shapely.box(left[first] - 0.5, rows[first] - 0.5, right[first] - 0.5, rows[last] + 0.5)
+    return shapely.transform(shapely.union_all(runs).simplify(0), lambda xy: xy * cell_m)
+
+
+def cover_of_cells(xy: Floats, cell_m: float) -> Shape:
+    """The area of the cells with these centres."""
+    corner = xy.min(axis=0)
+    columns, rows = np.rint((xy - corner) / cell_m).astype(np.intp).T
+    mask = np.zeros((rows.max() + 1, columns.max() + 1), bool)
+    mask[rows, columns] = True
+    return shapely.transform(area_of(mask, cell_m), lambda at: at + corner)
 
 
 def characters(path: Path, rows: list[str]) -> NDArray[np.str_]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from routeq.errors import InputError
-from routeq.readers.grid import MAX_BYTES, Mask, characters, grid_graph
+from routeq.readers.grid import MAX_BYTES, Mask, area_of, characters, grid_graph
 from routeq.readers.source import read_text
 from routeq.readers.spelling import number
 
@@ -51,7 +51,8 @@ def read_text_floor(path: Path) -> nx.Graph:
                 )
             at = graph.nodes[node]
             places.append((legend.get(symbol, symbol), "room", at["x"], at["y"]))
-    graph.graph.update(places=places, hazards=_squares(cells == FIRE, cell_m), notes=[])
+    fires = [part.wkt for part in shapely.get_parts(area_of(cells == FIRE, cell_m))]
+    graph.graph.update(places=places, hazards=fires, notes=[])
     if "cell_m" not in legend:
         graph.graph["notes"].append("The floor gives no cell_m, so each cell is taken as 1 m wide.")
     if (ndimage.binary_fill_holes(cells != " ") & (cells == " ") & ~walkable).any():
@@ -176,11 +177,3 @@ def _exits(path: Path, cells: Cells, legend: dict[str, str], cell_m: float) -> l
         for key, (rows, columns) in doors.items()
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
     ]
-
-
-def _squares(mask: Mask, cell_m: float) -> list[str]:
-    """The area of these cells, as the WKT of each part."""
-    rows, edges = np.nonzero(np.diff(mask, prepend=False, append=False))
-    runs = shapely.box(edges[::2] - 0.5, rows[::2] - 0.5, edges[1::2] - 0.5, rows[::2] + 0.5)
-    area = shapely.transform(shapely.union_all(runs), lambda xy: xy * cell_m)
-    return [part.wkt for part in shapely.get_parts(area)]

@@ -26,7 +26,7 @@ _TRIED = 50
 def alternatives(
     network: Network, conditions: Conditions, best: Onward, start: Spot, goal: Spot, count: int
 ) -> list[Onward]:
-    if not count or conditions.covers(start.xy):
+    if not count or conditions.covers(start.xy, start.level):
         return []  # from inside a hazard, only the quickest way out is sensible
     cost, starts = conditions.cost, stances(network, start)
     goals = [Onward(stance) for stance in stances(network, goal)]

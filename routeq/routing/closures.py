@@ -1,8 +1,10 @@
 """Closures: areas or roads that no route may use."""
 
 import math
+import re
 import secrets
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,13 +13,16 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from routeq.errors import InputError
+from routeq.errors import InputError, PlaceError
 from routeq.geo import Shape, as_shape, widened
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
+from routeq.network.snapping import coordinates_text
+from routeq.network.storeys import OnLevel, levels_of, part_on
 
 NEAR_ON_STREETS_M = 100.0
+LIFTS_ARE_OFF = "Lifts are off; if they are safe to use, give lifts=True or --lifts"
 _THIN_M = 0.01  # half the width that a line or a point is given
 
 
@@ -30,7 +35,7 @@ def near_m(network: Network) -> float:
 class Closure:
     network: Network = field(repr=False)
     edges: Indices = field(repr=False)
-    area: Shape | None = None
+    area: Shape | None = None  # with the level as z, if it is limited to storeys
     road: tuple[Hashable, Hashable] | None = None  # node ids, where there is no area
     until: float = math.inf
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -46,17 +51,34 @@ class Closure:
     def edges_near(self) -> Indices:
         if self.area is None:
             return self.edges
-        around = widened(self.area, near_m(self.network), on_earth=self.network.on_earth)
-        return self.network.edges_touching(around)
+        network, found = self.network, []
+        for level in set(levels_of(self.parts).tolist()) if self.area.has_z else [None]:
+            area = self.area if level is None else part_on(self.area, level)
+            around = widened(area, near_m(network), on_earth=network.on_earth)
+            found.append(
+                network.edges_touching(around if level is None else shapely.force_3d(around, level))
+            )
+        return np.unique(np.concatenate(found))
 
 
 def area_closure(places: Places, geometry: Any, until: float = math.inf) -> Closure:
     """Close an area. A line closes what it crosses, and a point cuts the street nearest to it."""
-    network, area = places.network, as_shape(geometry)
+    network, given = places.network, dict[float | None, list[Any]]()
     network.require_coordinates("An area")
-    if area.is_empty:
+    for level, shape in _by_level(network, geometry):
+        given.setdefault(level, []).append(shape)
+    shapes = {level: as_shape(g[0] if len(g) == 1 else g) for level, g in given.items()}
+    areas = {level: with_width(places, s, level) for level, s in shapes.items() if not s.is_empty}
+    if not areas:
         raise InputError("The area to close or avoid is empty.")
-    area = with_width(places, area)
+    area = areas.get(None)
+    if set(areas) != {None}:
+        on_each = [
+            shapely.force_3d(shapely.union_all([area, areas.get(level)]), level)
+            for level in network.levels
+            if area or level in areas
+        ]
+        area = shapely.multipolygons(shapely.get_parts(on_each))
     edges = network.edges_touching(area)
     if not len(edges):
         _refuse_if_misplaced(network, area)
@@ -80,19 +102,57 @@ def road_closure(
     return Closure(network, edges, road=(first, second), until=until)
 
 
-def with_width(places: Places, shape: Shape) -> Shape:
+def lifts_off(network: Network) -> tuple[Closure, ...]:
+    """The closure of every lift, if there is any."""
+    return (Closure(network, network.lifts, id="lifts"),) if len(network.lifts) else ()
+
+
+def _by_level(network: Network, given: Any) -> Iterator[tuple[float | None, Any]]:
+    """The parts of what users give as an area, each with its level or None.
+
+    A feature's `level` counts only in a building of storeys. Elsewhere it may be a flood's.
+    """
+    if isinstance(given, OnLevel):
+        level = network.find_level(given.level)
+        yield level if len(network.levels) > 1 else None, given.area
+    elif isinstance(given, list | tuple):
+        for part in given:
+            yield from _by_level(network, part)
+    elif not (network.cell_m and len(network.levels) > 1):
+        yield None, given
+    elif hasattr(given, "iterfeatures"):
+        yield from _by_level(network, list(given.iterfeatures()))
+    elif isinstance(given, Mapping) and "features" in given:
+        yield from _by_level(network, given["features"])
+    else:
+        about = given.get("properties") if isinstance(given, Mapping) else None
+        about = about if isinstance(about, Mapping) else {}
+        named = next((about[key] for key in about if str(key).lower() == "level"), None)
+        for part in [None] if named in (None, "") else re.split("[;,]", str(named).strip("[]")):
+            yield None if part is None else network.find_level(part), given
+
+
+def with_width(places: Places, shape: Shape, level: float | None = None) -> Shape:
     """A shape as an area: its lines and points become thin polygons."""
     if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
         return shape
     parts = shapely.get_parts(shapely.get_parts(shape))
-    return shapely.union_all([_with_width(places, part) for part in parts if not part.is_empty])
+    return shapely.union_all(
+        [_with_width(places, part, level) for part in parts if not part.is_empty]
+    )
 
 
-def _with_width(places: Places, part: Shape) -> Shape:
+def _with_width(places: Places, part: Shape, level: float | None) -> Shape:
+    network = places.network
     if isinstance(part, shapely.Polygon):
         return part
     if isinstance(part, shapely.Point):
-        part = shapely.Point(places.find_one(part).xy)
+        spots, label = [], coordinates_text(part.x, part.y, on_earth=network.on_earth)
+        for storey in network.levels if level is None and network.cell_m else ():
+            with suppress(PlaceError):  # It need not be on the floor of every storey.
+                spots.append(places.snap(part.x, part.y, label, storey))
+        spots = spots or [places.snap(part.x, part.y, label, level)]
+        part = shapely.MultiPoint([spot.xy for spot in spots])
     return widened(part, _THIN_M, on_earth=places.network.on_earth)
 
 

@@ -11,6 +11,7 @@ from routeq.errors import InputError
 from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
+from routeq.network.storeys import lie_on
 from routeq.routing.closures import Closure, near_m
 
 HAZARD_COST_RADII = 20  # the worst cost of a hazard, as a trip of this many times `near_m`
@@ -85,7 +86,7 @@ class Conditions:
         # Somebody on a closed road may drive off it, but nobody drives onto it.
         if enter == 0 and edge in self.closed_roads():
             return math.inf
-        if shapely.intersects(self.areas, self.network.shape(edge, enter, leave)).any():
+        if self.network.meets(self.areas, edge, enter, leave):
             return math.inf
         return (leave - enter) * float(self._passable(edge))
 
@@ -93,19 +94,20 @@ class Conditions:
         roads = (closure.edges for closure in self.closures if closure.area is None)
         return np.concatenate([_NO_EDGES, *roads])
 
-    def holding(self, xy: tuple[float, float]) -> Flags:
+    def holding(self, xy: tuple[float, float], level: float) -> Flags:
         """Which of the areas a point is in."""
-        return np.asarray(shapely.intersects_xy(self.areas, *xy))
+        return np.asarray(shapely.intersects_xy(self.areas, *xy) & lie_on(self.areas, level))
 
-    def covers(self, xy: tuple[float, float]) -> bool:
-        return bool(len(self.areas) and self.holding(xy).any())
+    def covers(self, xy: tuple[float, float], level: float) -> bool:
+        return bool(len(self.areas) and self.holding(xy, level).any())
 
     def cuts_off(self, spot: Spot) -> bool:
         """Whether getting from where a spot was asked for to where it is enters a closed area."""
         if not len(self.areas) or spot.xy == spot.asked_xy:
             return False
         crossed = shapely.intersects(self.areas, shapely.linestrings([spot.asked_xy, spot.xy]))
-        return bool(crossed.any() and (crossed & ~self.holding(spot.asked_xy)).any())
+        crossed &= lie_on(self.areas, spot.level)
+        return bool(crossed.any() and (crossed & ~self.holding(spot.asked_xy, spot.level)).any())
 
     def _passable(self, edges: Indices | int) -> Floats:
         caution = self._caution and self._caution * (self._near_to[edges] > 0)

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _ON_A_PLAN = ("up", "up-right", "right", "down-right", "down", "down-left", "lef
 _BENDS = ((20, "straight"), (50, "slight {}"), (130, "{}"), (172, "sharp {}"), (181, "uturn"))
 _SIGHT_M = 10.0  # bearings are taken over this distance, so that a kink at a kerb is no turn
 _FORK_DEGREES = 35
+_LINKS = {"stair": "the stairs", "ramp": "the ramp", "lift": "the lift"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Step:
     """A manoeuvre, and the stretch up to the next one."""
 
     instruction: str
-    maneuver: str  # depart, turn, new name, continue, fork, roundabout or arrive
+    maneuver: str  # depart, turn, new name, continue, fork, roundabout, arrive; stair, ramp or lift
     modifier: str  # straight, uturn, or left or right, perhaps after slight or sharp
     name: str
     length_m: float | None
@@ -35,6 +37,7 @@ class Step:
     bearing_after: int
     first_point: int  # in the route's geometry
     exit: int | None = None  # of a roundabout
+    level: float | None = None  # where it starts, on a map that has levels
 
     def __str__(self) -> str:
         return self.instruction
@@ -56,16 +59,23 @@ def directions(route: "Route") -> list[Step]:
     network, (points, first) = route.network, route.outline
     marks, guide = [], _Guide(route)
     if len(route.edges):
-        marks = guide.across_floor() if network.cell_m else guide.along_streets()
+        marks = guide.across_storeys() if network.cell_m else guide.along_streets()
+        marks = guide.with_links(marks)
     arrival = _Mark(len(route.edges), "arrive", "straight", "", guide.final_bearing(), 0)
     steps = []
     for mark, following in pairwise([*marks, arrival, arrival]):
         pieces = slice(mark.piece, following.piece)
         point = min(int(first[mark.piece]), len(points) - 1)
         length = float(route.piece_lengths_m[pieces].sum())
+        level, onward = guide.level(mark.piece), guide.level(following.piece)
+        instruction = _instruction(route, mark)
+        if mark.maneuver in _LINKS:
+            instruction = _link_instruction(route, mark, level, onward)
+        elif level is not None and (guide.leaves_the_ground or network.cell_m):
+            instruction += f", on {network.level_label(level)}"
         steps.append(
             Step(
-                instruction=_instruction(route, mark),
+                instruction=instruction,
                 maneuver=mark.maneuver,
                 modifier=mark.modifier,
                 name=mark.name,
@@ -76,6 +86,7 @@ def directions(route: "Route") -> list[Step]:
                 bearing_after=round(mark.after) % 360,
                 first_point=point,
                 exit=mark.exit,
+                level=level,
             )
         )
     return steps
@@ -102,13 +113,65 @@ class _Guide:
         self.scale[1] *= -1 if self.network.y_down else 1
         self.points: list[list[float]] = (points * self.scale).tolist()
         self.edges: list[int] = route.edges.tolist()
+        self.levels: list[float] = []  # where each piece starts, and where the last ends
+        if len(self.network.levels) > 1:
+            along = map(self.network.level_along, self.edges, route.enter.tolist())
+            self.levels = [*along, route.stops[-1].level]
+        self.leaves_the_ground = any(self.levels)
+
+    def level(self, piece: int) -> float | None:
+        return self.levels[piece] if self.levels else None
+
+    @cached_property
+    def links(self) -> list[tuple[str, int, int]]:
+        """The kind, first piece and end of each run of stairs, ramps or lifts."""
+        if "kind" not in self.network.edge_texts:
+            return []
+
+        def link(piece: int) -> tuple[str, str]:
+            edge = self.edges[piece]
+            kind = self.network.text("kind", edge)
+            return (kind, self.network.text("name", edge)) if kind in _LINKS else ("", "")
+
+        runs = [(kind, list(run)) for (kind, _), run in groupby(range(len(self.edges)), link)]
+        return [(kind, run[0], run[-1] + 1) for kind, run in runs if kind]
+
+    def with_links(self, marks: list[_Mark]) -> list[_Mark]:
+        """Each run of stairs, ramps or lifts is a step of its own."""
+        by_piece = {mark.piece: mark for mark in marks}
+        for kind, first, end in self.links:
+            for piece in range(first + 1, end):
+                by_piece.pop(piece, None)
+            for piece, maneuver in ((first, kind), (end, "continue")):
+                if piece < len(self.edges) and (piece == first or piece not in by_piece):
+                    name, bearings = self.network.street(self.edges[piece]), self._bearings(piece)
+                    modifier = "straight" if piece == first else _modifier(*bearings)
+                    by_piece[piece] = _Mark(piece, maneuver, modifier, name, *bearings)
+        onward = [by_piece[piece] for piece in sorted(by_piece)]
+        # Callers count on a first step that departs, even where it has no length.
+        return (
+            [marks[0], *onward]
+            if marks and onward[0].maneuver != "depart" and not self.network.cell_m
+            else onward
+        )
 
     def final_bearing(self) -> float:
         return _bearing(self.points[:-21:-1]) + 180
 
-    def across_floor(self) -> list[_Mark]:
+    def across_storeys(self) -> list[_Mark]:
+        ends = [0, *(end for _, *run in self.links for end in run), len(self.edges)]
+        stretches = zip(ends[::2], ends[1::2], strict=True)
+        return [
+            mark
+            for first, end in stretches
+            if first < end
+            for mark in self._across_floor(first, end)
+        ]
+
+    def _across_floor(self, first: int, end: int) -> list[_Mark]:
         """Straight stretches, with the zigzag of cells smoothed away."""
-        numbered = shapely.linestrings(np.c_[self.points, np.arange(len(self.points))])
+        points = slice(self.first[first], self.first[end] + 1)
+        numbered = shapely.linestrings(np.c_[self.points, np.arange(len(self.points))][points])
         outline = numbered.simplify(0.7 * (self.network.cell_m or 0), preserve_topology=False)
         corners = shapely.get_coordinates(outline, include_z=True)[:, 2].astype(int).tolist()
         marks: list[_Mark] = []
@@ -116,7 +179,9 @@ class _Guide:
             piece = int(self.first.searchsorted(corner))
             after = _bearing([self.points[corner], self.points[following]])
             if not marks:
-                marks.append(_Mark(0, "depart", "straight", "", 0, after))
+                marks.append(
+                    _Mark(first, "continue" if first else "depart", "straight", "", 0, after)
+                )
             elif (modifier := _modifier(marks[-1].after, after)) != "straight":
                 marks.append(_Mark(piece, "turn", modifier, "", marks[-1].after, after))
         return marks
@@ -202,7 +267,7 @@ def _instruction(route: "Route", mark: _Mark) -> str:
         return f"Arrive at {route.goal}"
     if not network.has_coordinates:
         return f"Take {mark.name}"
-    if mark.maneuver == "depart":
+    if mark.maneuver == "depart" or (mark.maneuver == "continue" and network.cell_m):
         heading = (_COMPASS if network.on_earth else _ON_A_PLAN)[round(mark.after / 45) % 8]
         plan = "" if network.on_earth else " on the plan"
         return f"Head {heading}{plan}" + (f" along {mark.name}" if mark.name else "")
@@ -213,4 +278,15 @@ def _instruction(route: "Route", mark: _Mark) -> str:
         return f"Make a U-turn{onto}"
     if mark.maneuver == "fork":
         return f"Keep {mark.modifier.removeprefix('slight ')}{onto}"
-    return f"Continue{onto}" if mark.maneuver == "new name" else f"Turn {mark.modifier}{onto}"
+    if mark.maneuver == "new name" or (mark.maneuver, mark.modifier) == ("continue", "straight"):
+        return f"Continue{onto}"
+    return f"Turn {mark.modifier}{onto}"
+
+
+def _link_instruction(
+    route: "Route", mark: _Mark, level: float | None, onward: float | None
+) -> str:
+    way = f"Take {_LINKS[mark.maneuver]}" + (f" ({mark.name})" if mark.name else "")
+    if level is None or onward is None or level == onward:
+        return way
+    return f"{way} {'up' if onward > level else 'down'} to {route.network.level_label(onward)}"

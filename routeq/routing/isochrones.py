@@ -47,7 +47,7 @@ def isochrones(
     )
     start = next(filter(None, choices), None)
     starts, spent = stances(network, start) if start else [], 0.0
-    if start and conditions.covers(start.xy):
+    if start and conditions.covers(start.xy, start.level):
         starts, spent = _just_outside(learner, conditions, start)
     moves, cost = network.moves, conditions.cost
     values = Values(network, cost, legs.departures(conditions, starts), outward=True)
@@ -74,7 +74,7 @@ def _just_outside(
     learner: Learner, conditions: Conditions, start: Spot
 ) -> tuple[list[Stance], float]:
     """Where the quickest way out of a hazard leaves it, and its cost. Dead ends come last."""
-    inside = Inside(conditions, start.xy)
+    inside = Inside(conditions, start)
     rim: list[Stance] = []
 
     def carry_on(least_states: int, outside: Sequence[Stance]) -> Onward:

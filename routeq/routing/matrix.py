@@ -120,8 +120,8 @@ def _between(learner: Learner, conditions: Conditions, starts: Spots, goals: Spo
         for edge in {end.stance.edge for end in goal} - {-1}:
             columns_on[edge].append(column)
     for row, (spot, start) in enumerate(zip(starts, leaving, strict=True)):
-        if spot and conditions.covers(spot.xy):
-            inside = Inside(conditions, spot.xy)
+        if spot and conditions.covers(spot.xy, spot.level):
+            inside = Inside(conditions, spot)
             for column, goal in enumerate(reaching):
                 carry_on = partial(legs.best_leg, learner, conditions, goals=goal)
                 table[row, column] = (

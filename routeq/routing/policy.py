@@ -13,7 +13,7 @@ from routeq.learning.values import Ends, Values
 from routeq.network.places import Place
 from routeq.network.snapping import Spot
 from routeq.routing import legs
-from routeq.routing.closures import Closure
+from routeq.routing.closures import LIFTS_ARE_OFF, Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
 from routeq.routing.route import Route
@@ -53,7 +53,10 @@ class Policy:
         with self.router.lock:
             trip, start = self._best(place, with_path=True)
             if trip.cost == math.inf:
-                raise NoRouteError(f"No route from {start.label}: it is cut off from every goal.")
+                hint = f" {LIFTS_ARE_OFF}." * any(off.id == "lifts" for off in self._avoided)
+                raise NoRouteError(
+                    f"No route from {start.label}: it is cut off from every goal.{hint}"
+                )
             stops = [start, self._spots[trip.goal]]
             times, spread = self.router.learner.model.forecast(self._when())
             return Route(self.network, trip.path, stops, times, self._conditions.closures, spread)
@@ -139,7 +142,7 @@ class Policy:
             start = usable(places, conditions, asked, leaving=True, avoid_stubs=avoid_stubs)
             if start is None or start == tried:
                 break
-            if conditions.covers(start.xy):
+            if conditions.covers(start.xy, start.level):
                 trip = lead_out(self.router.learner, self._inside(start), start, carry_on)
             else:
                 trip = carry_on(stances(self.network, start))
@@ -150,7 +153,7 @@ class Policy:
 
     def _inside(self, start: Spot) -> Inside:
         """People who ask one after another from the same areas share their ways out."""
-        key = self._conditions.holding(start.xy).tobytes()
+        key = self._conditions.holding(start.xy, start.level).tobytes()
         if key not in self._insides:
-            self._insides = {key: Inside(self._conditions, start.xy)}
+            self._insides = {key: Inside(self._conditions, start)}
         return self._insides[key]

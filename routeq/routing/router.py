@@ -13,9 +13,10 @@ from routeq.network.cache import open_network
 from routeq.network.network import Network
 from routeq.network.places import Place, Places
 from routeq.network.snapping import Spot
+from routeq.network.storeys import OnLevel
 from routeq.routing.alternatives import MOST_ALTERNATIVES, alternatives
 from routeq.routing.batch import plan_trips
-from routeq.routing.closures import Closure, area_closure, road_closure
+from routeq.routing.closures import Closure, area_closure, lifts_off, road_closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.experience import Experience
 from routeq.routing.legs import Onward
@@ -76,16 +77,18 @@ class Router:
         depart: Time | None = None,
         pessimism: float = 0.0,
         explore: bool = False,
+        lifts: bool | None = None,
     ) -> Route:
         """The best route. Raises `NoRouteError` if there is none.
 
         With `explore`, a few routes try streets that are in doubt, so that a fleet learns more.
+        A building's lifts are off while any area is closed or avoided, unless `lifts` says.
         """
         passed = [start] if via is None else [start, *_listed(via)]
         stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
         when = unix_seconds(depart, "depart")
         with self.lock:
-            conditions = self.conditions(when, avoid, pessimism, explore=explore)
+            conditions = self.conditions(when, avoid, pessimism, explore=explore, lifts=lifts)
             trip, spots = plan_trip(self.learner, self.places, conditions, stops)
             return self._as_route(trip, spots, conditions, when)
 
@@ -98,6 +101,7 @@ class Router:
         avoid: Any = None,
         depart: Time | None = None,
         pessimism: float = 0.0,
+        lifts: bool | None = None,
     ) -> list[Route]:
         """The best route, and then up to `count` others that are sensible and differ from it."""
         if count not in range(MOST_ALTERNATIVES + 1):
@@ -105,7 +109,7 @@ class Router:
         stops = [self.places.find_one(start)], self.places.find(goal)
         when = unix_seconds(depart, "depart")
         with self.lock:
-            conditions = self.conditions(when, avoid, pessimism)
+            conditions = self.conditions(when, avoid, pessimism, lifts=lifts)
             best, spots = plan_trip(self.learner, self.places, conditions, stops)
             trips = best, *alternatives(self.network, conditions, best, spots[0], spots[1], count)
             return [self._as_route(trip, spots, conditions, when) for trip in trips]
@@ -168,8 +172,12 @@ class Router:
         avoid: Any = None,
         depart: Time | None = None,
         pessimism: float = 0.0,
+        lifts: bool | None = None,
     ) -> Policy:
-        """Everyone's best way to the nearest of the goals, which default to a floor's own exits."""
+        """Everyone's best way to the nearest of the goals, which default to a floor's own exits.
+
+        A building's lifts are off, unless `lifts` says otherwise.
+        """
         if goals is None:
             spots = self.places.exits()
         else:
@@ -178,7 +186,7 @@ class Router:
             raise InputError("There is nowhere to go. Give at least one exit or goal.")
         when = None if depart is None else unix_seconds(depart, "depart")
         with self.lock:
-            return Policy(self, spots, self._avoided(avoid), pessimism, when)
+            return Policy(self, spots, self._avoided(avoid, lifts, alarm=True), pessimism, when)
 
     def train(
         self,
@@ -205,13 +213,16 @@ class Router:
         *,
         road: tuple[Hashable, Hashable] | None = None,
         until: Time | None = None,
+        level: float | str | None = None,
     ) -> str:
-        """Close an area, or the road between two nodes. Returns an id for `reopen`."""
+        """Close an area, on one level or all, or the road between two nodes. Returns its id."""
         if (area is None) == (road is None):
             raise InputError("Give either an area or a road to close.")
         end = math.inf if until is None else unix_seconds(until, "until")
         if road is None:
-            closure = area_closure(self.places, area, end)
+            closure = area_closure(
+                self.places, area if level is None else OnLevel(area, level), end
+            )
         else:
             closure = road_closure(self.places, road, end)
         self.experience.close(closure)
@@ -239,13 +250,20 @@ class Router:
             return self.experience.observe(trip)
 
     def conditions(
-        self, when: float, avoid: Any = None, pessimism: float = 0.0, *, explore: bool = False
+        self,
+        when: float,
+        avoid: Any = None,
+        pessimism: float = 0.0,
+        *,
+        explore: bool = False,
+        lifts: bool | None = None,
     ) -> Conditions:
         """The costs for one question. They are valid for as long as the caller holds the lock."""
         closures = self.closures(when)  # first, since it takes in other processes' trips too
         costs = self.learner.costs(when, explore=explore)
         conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
-        conditions.update(costs, closures, self._avoided(avoid))
+        alarm = any(closure.area for closure in closures)
+        conditions.update(costs, closures, self._avoided(avoid, lifts, alarm=alarm))
         return conditions
 
     def _as_route(
@@ -254,22 +272,31 @@ class Router:
         times, spread = self.learner.model.forecast(when)
         return Route(self.network, trip.path, spots, times, conditions.closures, spread)
 
-    def _avoided(self, avoid: Any) -> tuple[Closure, ...]:
-        if avoid is None or (isinstance(avoid, list | tuple) and not avoid):
-            return ()
-        return (area_closure(self.places, avoid),)
+    def _avoided(
+        self, avoid: Any, lifts: bool | None = None, *, alarm: bool = False
+    ) -> tuple[Closure, ...]:
+        nothing = avoid is None or (isinstance(avoid, list | tuple) and not avoid)
+        areas = () if nothing else (area_closure(self.places, avoid),)
+        if lifts is None:
+            lifts = not (self.network.cell_m and (alarm or areas))
+        return areas if lifts else areas + lifts_off(self.network)
 
 
 def open_router(
-    path: FilePath, *, mode: str | None = None, weight: str = "time", state: FilePath | None = None
+    path: FilePath,
+    *,
+    mode: str | None = None,
+    weight: str = "time",
+    state: FilePath | None = None,
+    **reading: Any,
 ) -> Router:
     """A router on a file's network, which is compiled once and then cached."""
-    return Router(open_network(path, mode), weight, state=state)
+    return Router(open_network(path, mode, **reading), weight, state=state)
 
 
 def _listed(places: Any) -> list[Place]:
-    """Several places, or one given without a list: a name, an id, or a pair of floats."""
+    """Several places, or one given without a list: a name, an id, or coordinates as floats."""
     if isinstance(places, str) or not isinstance(places, Iterable):
         return [places]
     listed = list(places)
-    return [places] if len(listed) == 2 and isinstance(listed[0], float) else listed
+    return [places] if len(listed) in (2, 3) and isinstance(listed[0], float) else listed

@@ -7,6 +7,7 @@ from routeq.errors import NoRouteError
 from routeq.learning.learner import Learner
 from routeq.network.places import Places
 from routeq.network.snapping import Spot
+from routeq.routing.closures import LIFTS_ARE_OFF
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, best_leg, stances
 from routeq.routing.way_out import Inside, lead_out
@@ -23,7 +24,7 @@ def usable(
         is_stub = avoid_stubs and places.is_stub(other, leaving=leaving)
         return not is_stub and not conditions.cuts_off(other)
 
-    if not leaving and conditions.covers(spot.asked_xy):
+    if not leaving and conditions.covers(spot.asked_xy, spot.level):
         return None
     if not spot.snapped or will_do(spot):
         return spot
@@ -70,8 +71,8 @@ def _through(learner: Learner, conditions: Conditions, stops: Stops) -> Onward:
         else:
             rest = carry_on(passing)
             goals = [rest._replace(stance=stance) for stance in passing]
-    if conditions.covers(start.xy):
-        return lead_out(learner, Inside(conditions, start.xy), start, carry_on)
+    if conditions.covers(start.xy, start.level):
+        return lead_out(learner, Inside(conditions, start), start, carry_on)
     return carry_on(stances(network, start))
 
 
@@ -81,7 +82,9 @@ def _why_not(conditions: Conditions, stops: Stops) -> str:
     reason = "the map does not join them in this direction"
     if conditions.closures:
         reason = f"closed or avoided areas cut every way, or {reason}"
+    if any(closure.id == "lifts" for closure in conditions.closures):
+        reason += f". {LIFTS_ARE_OFF}"
     for stop in stops[1:]:
-        if all(conditions.covers(spot.asked_xy) for spot in stop):
+        if all(conditions.covers(spot.asked_xy, spot.level) for spot in stop):
             reason = f"{stop[0].label} lies in a closed or avoided area"
     return f"No route from {labels[0]} to {labels[-1]}{via}: {reason}."

@@ -7,9 +7,11 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
+from routeq.geo import Shape
 from routeq.kernels.lines import project
 from routeq.learning.learner import Learner
 from routeq.network.snapping import Spot
+from routeq.network.storeys import part_on
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, best_leg, stances, stances_on
 
@@ -21,15 +23,20 @@ class Inside:
 
     floor = None  # the way is short, and needs no shaping
 
-    def __init__(self, conditions: Conditions, xy: tuple[float, float]) -> None:
+    def __init__(self, conditions: Conditions, start: Spot) -> None:
         self.network = network = conditions.network
-        holding = conditions.holding(xy)
-        self._area = area = shapely.union_all(conditions.areas[holding])
+        holding = conditions.holding(start.xy, start.level)
+        self._own = own = conditions.areas[holding]
+        self._areas: dict[float, Shape] = {}
         self._others = conditions.areas[~holding]
         self._closed_roads = conditions.closed_roads()
-        edges = network.edges_touching(area)
+        edges = np.unique(np.concatenate([network.edges_touching(area) for area in own]))
         lines = network.shapes(edges)
-        crossing = ~shapely.contains_properly(area, lines)
+        levels = network.level[network.tail[edges]]
+        crossing = levels != network.level[network.head[edges]]
+        for level in np.unique(levels).tolist():
+            here = levels == level
+            crossing[here] |= ~shapely.contains_properly(self._area_on(level), lines[here])
         self._rims = {
             edge: self._ways_out_along(edge, line)
             for edge, line in zip(edges[crossing].tolist(), lines[crossing], strict=True)
@@ -37,7 +44,11 @@ class Inside:
         self.open_cost = conditions.open_cost
         self.cost = np.full(len(self.open_cost), np.inf)
         self.cost[edges] = self.open_cost[edges]
-        self.cost[edges[shapely.STRtree(lines).query(self._others, "intersects")[1]]] = np.inf
+        others, met = shapely.STRtree(lines).query(self._others, "intersects")
+        limited = shapely.has_z(self._others[others])
+        self.cost[edges[met[~limited]]] = np.inf
+        for other in self._others[np.unique(others[limited])]:
+            self.cost[network.edges_touching(other)] = np.inf
         self.cost[[edge for edge, rims in self._rims.items() if rims]] = np.inf
         self.cost[self._closed_roads] = np.inf
 
@@ -56,22 +67,37 @@ class Inside:
         if self.cost[edge] == math.inf and (
             any(enter < rim < leave for rim in self._rims.get(edge, ()))
             or (enter == 0 and edge in self._closed_roads)
-            or shapely.intersects(self._others, self.network.shape(edge, enter, leave)).any()
+            or self.network.meets(self._others, edge, enter, leave)
         ):
             return math.inf
         return (leave - enter) * float(self.open_cost[edge])
 
     def _ways_out_along(self, edge: int, line: shapely.LineString) -> list[float]:
         """The fractions at which an edge has just left the area."""
-        crossings = shapely.get_coordinates(line.intersection(self._area.boundary)).tolist()
-        cuts = {project(self.network.lines, edge, x, y)[0] for x, y in crossings}
+        network, cuts = self.network, set()
+        levels = {network.level_along(edge, end) for end in (0, 1)}
+        for area in filter(None, map(self._area_on, levels)):
+            crossings = shapely.get_coordinates(line.intersection(area.boundary)).tolist()
+            cuts |= {project(network.lines, edge, x, y)[0] for x, y in crossings}
+        if len(levels) > 1:  # Halfway up a stair, one leaves a storey and what is closed on it.
+            cuts = {cut for cut in cuts | {0.5} if self._holds(edge, max(cut - _JUST_OUTSIDE, 0))}
         found = []
         for cut, following in pairwise(sorted(cuts | {1.0})):
             beyond = cut + min(_JUST_OUTSIDE, (following - cut) / 2)
-            point = self.network.shape(edge, beyond, beyond).coords[0]
-            if not shapely.intersects_xy(self._area, *point):
+            if not self._holds(edge, beyond):
                 found.append(beyond)
         return found
+
+    def _holds(self, edge: int, fraction: float) -> bool:
+        point = self.network.shape(edge, fraction, fraction).coords[0]
+        area = self._area_on(self.network.level_along(edge, fraction))
+        return bool(shapely.intersects_xy(area, *point))
+
+    def _area_on(self, level: float) -> Shape:
+        if level not in self._areas:
+            self._areas[level] = part_on(self._own, level)
+            shapely.prepare(self._areas[level])
+        return self._areas[level]
 
 
 def lead_out(

@@ -38,7 +38,7 @@ def train(
     def run(closures: tuple[Closure, ...], settings: Settings) -> Training:
         conditions = Conditions(router.network, costs, 0.0 if textbook else settings.pessimism)
         conditions.update(costs, closures)
-        if conditions.covers(stops[0][0].xy):
+        if conditions.covers(stops[0][0].xy, stops[0][0].level):
             raise InputError(
                 f"{stops[0][0].label} lies in a closed area. Train from outside it, "
                 "or ask for a route, which leads out."

@@ -1,0 +1,112 @@
+"""The building file, and the options with which a plan is read."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import shapely
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from routeq.errors import InputError
+from routeq.geo import Shape, as_shape
+
+MAX_STOREYS = 300
+
+
+def _shape(given: Any) -> Shape:
+    """WKT, a point as [x, y], or a line as [[x, y], [x, y]]."""
+    if isinstance(given, list):
+        try:
+            given = (shapely.LineString if isinstance(given[0], list) else shapely.Point)(given)
+        except (IndexError, TypeError, ValueError, shapely.errors.ShapelyError):
+            raise ValueError("give [x, y], [[x, y], [x, y]] or WKT") from None
+    if (shape := as_shape(given)).is_empty:
+        raise ValueError("the shape is empty")
+    return shape
+
+
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Drawn = Annotated[Any, BeforeValidator(_shape)]
+Positive = Annotated[float, Field(gt=0, le=1e5)]
+LayerKind = Literal["floor", "wall", "obstacle", "door", "exit", "people", "room"]
+Units = Annotated[
+    Literal["m", "cm", "mm", "ft", "in"], BeforeValidator(lambda text: str(text).strip().lower())
+]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Reading(_Table):
+    """How to read a plan. A storey's own settings count before the building's."""
+
+    units: Units | None = None
+    layers: dict[LayerKind, Annotated[list[str], BeforeValidator(_as_list)]] | None = None
+    pixel_m: Positive | None = None
+    image_width_m: Positive | None = None
+    wall_below: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class Storey(Reading):
+    plan: str
+    level: float | None = None
+    name: str = ""
+    height_m: Positive | None = None  # up to the next storey
+    shift_m: tuple[float, float] = (0.0, 0.0)
+
+
+class Mark(_Table):
+    """An exit or a named place."""
+
+    at: Drawn
+    name: str = ""
+    level: float | None = None
+
+
+class Link(_Table):
+    """A stair, ramp or lift. Lengths and times are from one of its levels to the next."""
+
+    levels: Annotated[list[float], Field(min_length=2, max_length=MAX_STOREYS)] | None = None
+    name: str = ""
+    at: Drawn = None
+    bottom: Drawn = None
+    top: Drawn = None
+    width_m: Positive | None = None
+    length_m: Positive | None = None
+    time_s: Positive | None = None
+
+
+class Lift(Link):
+    wait_s: Annotated[float, Field(ge=0, le=1e5)] = 30.0  # our assumption
+
+
+class Building(Reading):
+    storeys: Annotated[list[Storey], Field(min_length=1, max_length=MAX_STOREYS)]
+    cell_m: Annotated[float, Field(ge=0.02, le=20)] = 0.5
+    passable_m: Annotated[float, Field(ge=0.05, le=5)] | None = None
+    height_m: Positive | None = None
+    credit: str = ""
+    exits: list[Mark] = []
+    places: list[Mark] = []
+    stairs: list[Link] = []
+    ramps: list[Link] = []
+    lifts: list[Lift] = []
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def checked(model: type[Model], settings: Any, source: Path) -> Model:
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = " ".join(f"no. {key + 1}," if isinstance(key, int) else key for key in fault["loc"])
+        problem = {
+            "extra_forbidden": "is not a setting. Check its spelling and the table that it is in",
+            "missing": "is missing",
+        }.get(fault["type"], f"is {fault['input']!r:.60}: {fault['msg'].rstrip('.')}")
+        raise InputError(f"{source}: {where or 'the file'} {problem}.") from None

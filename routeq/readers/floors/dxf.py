@@ -1,0 +1,231 @@
+"""Plans in DXF. A layer's name says what is on it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.geo import Shape, repaired
+from routeq.readers.floors.plan import METRES_PER_UNIT, Item, Plan, kind_of
+from routeq.readers.source import MB, check_size
+
+MAX_BYTES = 200 * MB
+MAX_ENTITIES = 1_000_000  # with blocks unpacked
+MAX_NESTING = 32
+_CHORD_M = 0.005  # how far a curve's chords may stray from it
+_JOIN_M = 0.001  # loose lines whose ends are this close meet
+_THICKEST_WALL_M = 1.0  # a closed outline on a wall layer is solid up to this, and a room beyond
+
+_UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}  # by $INSUNITS
+_ANNOTATION = re.compile(r"(?i)(?<![a-z])(anno|dim|iden|label|light|note|route|sign|tag|te?xt)")
+_CURVES = ("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE")
+_NO_SHAPE = ("TEXT", "MTEXT", "ATTDEF", "DIMENSION", "LEADER", "MULTILEADER", "POINT", "IMAGE")
+
+Entity = Any
+
+
+def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | None) -> Plan:
+    drawing, plan = _load(path), Plan([])
+    if not (units := units or _UNITS.get(drawing.units)):
+        plan.notes.append(f"{path.name} does not give its units, so they are taken as metres.")
+    scale = METRES_PER_UNIT[units or "m"]
+    by_layer: dict[str, list[Entity]] = defaultdict(list)
+    try:
+        _check_blocks(path, drawing)
+        for layer, entity in _unpacked(drawing.modelspace()):
+            by_layer[layer].append(entity)
+        kinds = _kinds(path, drawing, by_layer, chosen or {})
+        for kind in dict.fromkeys(kinds.values()):
+            entities = [e for layer in kinds if kinds[layer] == kind for e in by_layer[layer]]
+            plan.items += _items(path, kind, entities, scale)
+    except InputError:
+        raise
+    except Exception as error:  # ezdxf parses lazily, and lets through whatever bad values cause
+        raise InputError(f"{path} is damaged ({error!r:.200}). Save it again as DXF.") from error
+    if not any(shape.length for shape in plan.shapes("floor", "wall")):
+        raise InputError(
+            f"{path} has no layer with a closed floor outline or with walls. {_listed(by_layer)} "
+            "Say which is which, as in --layer wall=NAME or layers = {wall = 'NAME'}."
+        )
+    used = ", ".join(f"{layer} as {kind}" for layer, kind in kinds.items())
+    unused = ", ".join(sorted(set(by_layer) - set(kinds))) or "none"
+    plan.notes.append(f"Layers of {path.name}: {used:.600}. Left out: {unused:.600}.")
+    return plan
+
+
+def _load(path: Path) -> Any:
+    try:
+        import ezdxf
+    except ImportError:
+        raise InputError(f"Reading {path} needs ezdxf: pip install 'routeq[dxf]'.") from None
+    check_size(path, path.stat().st_size, MAX_BYTES)
+    try:
+        return ezdxf.readfile(path)
+    except Exception as error:  # A repaired drawing may have lost walls, so none is repaired.
+        raise InputError(
+            f"{path} is cut short, or is not DXF ({error!s:.200}). A DWG must be saved as DXF."
+        ) from error
+
+
+def _check_blocks(path: Path, drawing: Any) -> None:
+    """Count what blocks would unpack to before unpacking any."""
+    sizes: dict[str, int] = {}
+
+    def size(entities: Iterable[Entity], depth: int) -> int:
+        if depth > MAX_NESTING:
+            raise InputError(f"{path} nests blocks more than {MAX_NESTING} deep, or in a circle.")
+        total = 0
+        for entity in entities:
+            total += 1
+            if entity.dxftype() == "INSERT":
+                name, block = entity.dxf.name, entity.block()
+                if block is None or block.block.is_xref:
+                    raise InputError(f"{path} lacks its block {name!r}. Bind it, and save again.")
+                if name not in sizes:
+                    sizes[name] = size(block, depth + 1)
+                total += entity.mcount * (sizes[name] + 1)
+        return total
+
+    if size(drawing.modelspace(), 0) > MAX_ENTITIES:
+        raise InputError(f"{path} has more than {MAX_ENTITIES:,} entities. Purge what is not plan.")
+
+
+def _unpacked(entities: Iterable[Entity], outer: str = "0") -> Iterator[tuple[str, Entity]]:
+    """Each entity in its place, with its layer. Layer 0 in a block is the layer it is put on."""
+    for entity in entities:
+        layer = entity.dxf.layer if entity.dxf.is_supported("layer") else "0"
+        layer = outer if layer == "0" else layer
+        if entity.dxftype() == "INSERT":
+            for copy in entity.multi_insert() if entity.mcount > 1 else [entity]:
+                yield from _unpacked(copy.virtual_entities(), layer)
+        elif entity.dxftype() == "MLINE":
+            yield from ((layer, line) for line in entity.virtual_entities())
+        else:
+            yield layer, entity
+
+
+def _kinds(
+    path: Path, drawing: Any, by_layer: Mapping[str, list[Entity]], chosen: Mapping[Any, list[str]]
+) -> dict[str, str]:
+    """What each layer is. A kind that the user gives layers for is not looked for elsewhere."""
+    hidden = {la.dxf.name.casefold() for la in drawing.layers if la.is_off() or la.is_frozen()}
+    kinds = {}
+    for layer in by_layer:
+        kind = kind_of(layer)
+        if kind == "floor" and not re.search("(?i)walkable|floor", layer):
+            continue  # areas and corridors are parts of a floor, without the doorways between
+        # A door layer holds leaves and swings, which neither open a wall nor are one.
+        wanted = kind in ("floor", "wall", "obstacle", "exit", "people", "room")
+        wanted = wanted and (kind == "room" or not _ANNOTATION.search(layer))
+        if kind and wanted and kind not in chosen and layer.casefold() not in hidden:
+            kinds[layer] = kind
+    for kind, names in chosen.items():
+        for name in names:
+            found = [layer for layer in by_layer if layer.casefold() == name.strip().casefold()]
+            if not found:
+                raise InputError(f"{path} has nothing on a layer {name!r}. {_listed(by_layer)}")
+            kinds |= dict.fromkeys(found, kind)
+    return kinds
+
+
+def _listed(by_layer: Mapping[str, list[Entity]]) -> str:
+    counts = Counter({layer: len(entities) for layer, entities in by_layer.items()})
+    listed = ", ".join(f"{layer!r} ({count:,})" for layer, count in counts.most_common(60))
+    return f"Its layers, with their numbers of entities, are: {listed or 'none'}."
+
+
+def _items(path: Path, kind: str, entities: list[Entity], scale: float) -> list[Item]:
+    if kind == "room":
+        return [
+            Item(kind, shapely.Point(np.array(_anchor(text))[:2] * scale), " ".join(words))
+            for text in entities
+            if text.dxftype() in ("TEXT", "MTEXT") and (words := text.plain_text().split())
+        ]
+    filled, outlines, lines = [], [], []
+    for entity in entities:
+        if entity.dxftype() in ("HATCH", "MPOLYGON"):
+            filled.append(_with_holes(_polygons(_traced(entity, scale))))
+        elif entity.dxftype() in _CURVES:
+            traced = _traced(entity, scale)
+            outlines += _polygons(line for line in traced if line.is_closed)
+            lines += [line for line in traced if not line.is_closed]
+            if kind in ("wall", "obstacle") and (width := _width(entity) * scale):
+                filled += [line.buffer(width / 2, cap_style="flat") for line in traced]
+        elif entity.dxftype() not in _NO_SHAPE and kind in ("wall", "obstacle"):
+            raise InputError(
+                f"{path} has a {entity.dxftype()} among its {kind}s, which routeq cannot trace. "
+                "Explode it to lines, or move it to another layer."
+            )
+    if kind == "wall":
+        thin = [shape.buffer(-_THICKEST_WALL_M / 2).is_empty for shape in outlines]
+        shapes = [s if solid else s.boundary for s, solid in zip(outlines, thin, strict=True)]
+        return [Item(kind, shape) for shape in filled + shapes + lines if not shape.is_empty]
+    joined = shapely.union_all(lines, grid_size=_JOIN_M)
+    faces = list(shapely.get_parts(shapely.polygonize([joined])))
+    if kind == "floor":
+        shapes = [*filled, _with_holes(outlines + _polygons(face.exterior for face in faces))]
+    else:
+        rest = shapely.line_merge(joined.difference(shapely.union_all(faces)))
+        shapes = (
+            filled + outlines + faces + list(shapely.get_parts(rest) if kind != "people" else [])
+        )
+    return [Item(kind, shape) for shape in shapes if not shape.is_empty]
+
+
+def _anchor(text: Entity) -> Any:
+    return (
+        text.dxf.insert if text.dxftype() == "MTEXT" else text.ocs().to_wcs(text.get_placement()[1])
+    )
+
+
+def _width(entity: Entity) -> float:
+    if entity.dxftype() != "LWPOLYLINE":
+        return 0.0
+    return float(max([entity.dxf.const_width, *(max(ends) for ends in entity.get_points("se"))]))
+
+
+def _traced(entity: Entity, scale: float) -> list[Shape]:
+    """An entity's lines in metres, with curves as chords."""
+    from ezdxf import path
+
+    if entity.dxftype() in ("HATCH", "MPOLYGON"):
+        paths = list(path.from_hatch(entity))
+    else:
+        paths = [path.make_path(entity)]
+    lines = []
+    for part in (part for whole in paths for part in whole.sub_paths() if len(part)):
+        corners = np.array(part.control_vertices())
+        if not np.isfinite(corners).all():
+            raise ValueError("coordinates that are not numbers")
+        # A drawing in the wrong units must not be cut into millions of chords.
+        stray = max(_CHORD_M / scale, float(np.ptp(corners, axis=0).max()) * 1e-5)
+        xy = np.array(list(part.flattening(stray)))[:, :2] * scale
+        if len(xy) > 3 and np.hypot(*(xy[-1] - xy[0])) < _JOIN_M:
+            xy[-1] = xy[0]
+        if np.ptp(xy, axis=0).max() > _JOIN_M:  # drawings collect stray dots
+            lines.append(shapely.LineString(xy))
+    return lines
+
+
+def _polygons(rings: Iterable[Shape]) -> list[Shape]:
+    """A ring that encloses nothing stays a line."""
+    return [
+        repaired(shapely.Polygon(ring.coords)) if len(ring.coords) > 3 else ring for ring in rings
+    ]
+
+
+def _with_holes(outlines: list[Shape]) -> Shape:
+    """An outline within another is a hole, and one within that is an island."""
+    areas = np.array([shape for shape in outlines if shape.area > 0], object)
+    areas = np.array(list(dict.fromkeys(shapely.normalize(areas))), object)
+    depths = np.bincount(shapely.STRtree(areas).query(areas, "within")[0], minlength=len(areas))
+    whole = shapely.Polygon()
+    for depth in np.unique(depths):
+        ring = shapely.union_all(areas[depths == depth])
+        whole = whole.union(ring) if depth % 2 else whole.difference(ring)
+    return whole

@@ -1,0 +1,190 @@
+"""A building as one graph, with the attributes that docs/graphs.md lists."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.geo import Shape
+from routeq.readers.floors.building import Building, Lift, Link, checked
+from routeq.readers.floors.cutting import Cells, cut
+from routeq.readers.floors.links import End, flights
+from routeq.readers.floors.plan import LINKS, Item, walkable_area
+from routeq.readers.floors.sight import Sight
+from routeq.readers.floors.sources import building_settings
+from routeq.readers.floors.storeys import Storey, read_storeys
+from routeq.readers.grid import MAX_WALKABLE_CELLS
+
+# The narrowest gap that is a way through; our assumptions.
+PASSABLE_M = {"walk": 0.4, "wheelchair": 0.75}
+# Ids are tried before names, so they start far above any room's number.
+IDS_PER_STOREY = 10_000_000
+
+_NAMED = ("room", "floor", "door")  # these are places if they have a name
+_LISTS = {"exit": "exits", "room": "places"}
+
+
+def read_building(path: Path, mode: str, options: dict[str, Any]) -> nx.Graph:
+    building = checked(Building, building_settings(path) | options, path)
+    storeys = read_storeys(path, building)
+    try:
+        return _Builder(building, storeys, mode).graph
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+class _Builder:
+    def __init__(self, building: Building, storeys: list[Storey], mode: str) -> None:
+        self.cell_m, self.mode = building.cell_m, mode
+        self.passable_m = building.passable_m or PASSABLE_M.get(mode, PASSABLE_M["walk"])
+        self.graph = nx.Graph(cell_m=self.cell_m, y_down=storeys[0].plan.y_down)
+        self.about = self.graph.graph
+        self.about.update(storeys=[], features=[], places=[], hazards=[], credit=building.credit)
+        self.sights: dict[float, Sight] = {}
+        self.ids: dict[float, list[int]] = {}  # by level: its cells, and then its landings
+        self.elevations = {storey.level: storey.elevation_m for storey in storeys}
+
+        self._add_storeys(storeys)
+        self.notes = [note for storey in storeys for note in storey.plan.notes]
+        marks = [
+            item._replace(levels=(storey.level,))
+            for storey in storeys
+            for item in storey.plan.items
+            if item.kind in ("exit", "people", "fire") or (item.name and item.kind in _NAMED)
+        ]
+        for kind, listed in (("exit", building.exits), ("room", building.places)):
+            marks += [Item(kind, m.at, m.name, (self._level(m.level, kind),)) for m in listed]
+        self._add_marks(marks)
+        self._add_links(building, storeys)
+        self.about["notes"] = list(dict.fromkeys(self.notes))
+
+    def _add_storeys(self, storeys: list[Storey]) -> None:
+        areas = [walkable_area(storey.plan, self.passable_m) for storey in storeys]
+        if (area := sum(walkable.area for walkable in areas)) > MAX_WALKABLE_CELLS * self.cell_m**2:
+            raise InputError(
+                f"{area:,.0f} m² of floor make more than {MAX_WALKABLE_CELLS:,} cells of "
+                f"{self.cell_m:g} m. Check the plan's units, or give a larger cell_m."
+            )
+        cuts: dict[Shape, Cells] = {}  # upper storeys are often alike
+        for index, (storey, walkable) in enumerate(zip(storeys, areas, strict=True), 1):
+            if walkable.is_empty:
+                raise InputError(
+                    f"Level {storey.level:g} has no floor that is {self.passable_m:g} m wide. "
+                    "Check the plan's units, and that its outline is closed."
+                )
+            if walkable not in cuts:
+                cuts[walkable] = cut(walkable, self.cell_m, self.passable_m)
+            self._add_cells(cuts[walkable], storey.level, index * IDS_PER_STOREY)
+            self.sights[storey.level] = Sight(walkable, cuts[walkable].xy, self.cell_m)
+            outline = shapely.to_wkt(walkable, rounding_precision=-1)
+            self.about["storeys"].append((storey.level, storey.name, storey.elevation_m, outline))
+
+    def _add_cells(self, cells: Cells, level: float, first_id: int) -> None:
+        self.ids[level] = ids = list(range(first_id, first_id + len(cells.xy)))
+        self.graph.add_nodes_from(
+            (node, {"x": x, "y": y, "level": level})
+            for node, (x, y) in zip(ids, cells.xy.tolist(), strict=True)
+        )
+        ends = cells.xy[cells.pairs]
+        tails, heads = np.array(ids, object)[cells.pairs].T.tolist()
+        lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T).tolist()
+        self.graph.add_weighted_edges_from(zip(tails, heads, lengths, strict=True), "length")
+        for pair in np.flatnonzero(~np.isnan(cells.bends[:, 0])).tolist():
+            line = shapely.LineString([ends[pair, 0], cells.bends[pair], ends[pair, 1]])
+            self.graph.add_edge(tails[pair], heads[pair], length=line.length, geometry=line)
+
+    def _level(self, level: float | None, what: str) -> float:
+        known = ", ".join(f"{level:g}" for level in self.sights)
+        if level is None and len(self.sights) == 1:
+            return next(iter(self.sights))
+        if level is None or level not in self.sights:
+            given = "no level" if level is None else f"level {level:g}"
+            raise InputError(f"One of the {_LISTS[what]} has {given}. Give one of {known}.")
+        return level
+
+    def _add_marks(self, marks: list[Item]) -> None:
+        exits = people = 0
+        for kind, shape, name, (level,) in marks:
+            if kind == "fire":
+                geometry = shapely.geometry.mapping(shape)
+                hazard = {"type": "Feature", "geometry": geometry, "properties": {"level": level}}
+                self.about["hazards"].append(hazard)
+                continue
+            if kind == "exit":
+                name = name or f"E{(exits := exits + 1)}"
+                cells = self._touching(shape, level, f"The exit {name}")
+            elif kind == "people":
+                name, cells = name or f"P{(people := people + 1)}", []
+            else:
+                kind, cells = "room", self.sights[level].touching(shape)
+                if not cells:
+                    self.notes.append(f"{name} on level {level:g} is not on the floor: left out.")
+                    continue
+                cells = [self._middle(cells, shape, level)]
+            self.about["features"].append((name, kind, shape.wkt, level))
+            points = self.sights[level].xy[cells].tolist()
+            self.about["places"] += [(name, kind, x, y, level) for x, y in points]
+
+    def _touching(self, shape: Shape, level: float, what: str) -> list[int]:
+        sight = self.sights[level]
+        if cells := sight.touching(shape):
+            return cells
+        gap, at = sight.walkable.distance(shape), shape.centroid
+        problem = f"is {gap:.3g} m from the nearest" if gap else "is in too narrow a gap in the"
+        raise InputError(
+            f"{what} touches no floor: at {at.x:.6g},{at.y:.6g} it {problem} floor of level "
+            f"{level:g}. Move it onto the floor or its edge, in metres."
+        )
+
+    def _middle(self, cells: list[int], shape: Shape, level: float) -> int:
+        gaps = self.sights[level].xy[cells] - shape.centroid.coords[0]
+        return cells[int(np.hypot(*gaps.T).argmin())]
+
+    def _add_links(self, building: Building, storeys: list[Storey]) -> None:
+        links: dict[str, list[Link]] = {
+            "stair": list(building.stairs),
+            "ramp": list(building.ramps),
+            "lift": list(building.lifts),
+        }
+        drawn = (item for storey in storeys for item in storey.plan.items if item.kind in LINKS)
+        for kind, shape, name, levels in dict.fromkeys(drawn):
+            if len(levels) < 2:
+                raise InputError(
+                    f"The {kind} {name or f'at {shape.centroid.wkt}'} leads nowhere. "
+                    "Give it the levels that it joins, such as 0;1."
+                )
+            model = Lift if kind == "lift" else Link
+            links[kind].append(model(name=name, at=shape, levels=list(levels)))
+        for kind, listed in links.items():
+            for number, link in enumerate(listed, 1):
+                link.name = link.name or f"{kind.title()} {number}"
+                landings: dict[End, int] = {}
+                for *ends, about in flights(kind, link, self.elevations, self.mode, self.notes):
+                    for end in ends:
+                        if end not in landings:
+                            landings[end] = self._add_landing(end, about)
+                    if (kind, self.mode) != ("stair", "wheelchair"):
+                        self.graph.add_edge(*(landings[end] for end in ends), **about)
+
+    def _add_landing(self, end: End, link: dict[str, Any]) -> int:
+        """A node of the link's own, which the cells across its mouth lead to."""
+        (level, shape), sight, ids = end, self.sights[end.level], self.ids[end.level]
+        cells = self._touching(shape, level, f"{link['name']} leads nowhere. It")
+        middle = self._middle(cells, shape, level)
+        x, y = shape.centroid.coords[0]
+        if not (sight.holds(x, y) and sight.sees(x, y, middle)):
+            x, y = sight.xy[middle].tolist()
+        ids.append(landing := ids[-1] + 1)
+        self.graph.add_node(landing, x=x, y=y, level=level)
+        for cell in cells:
+            gap = math.dist((x, y), sight.xy[cell])
+            if cell == middle or (
+                gap <= link["width_m"] / 2 + self.cell_m and sight.sees(x, y, cell)
+            ):
+                self.graph.add_edge(ids[cell], landing, length=gap)
+        self.about["features"].append((link["name"], link["kind"], shape.wkt, level))
+        return landing

@@ -1,0 +1,73 @@
+"""Stairs, ramps and lifts: which landings they join, how long they are and how long they take."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple
+
+from routeq.errors import InputError
+from routeq.geo import Shape
+from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.readers.floors.building import Lift, Link
+
+STAIR_SPEED_M_S = 0.92  # along the slope (SFPE)
+# The rest are our assumptions.
+LIFT_SPEED_M_S = 1.0
+USUAL_WIDTH_M = 1.2
+_USUAL_RUN = {"stair": 0.28 / 0.18, "ramp": 12.0}  # metres forward for each metre up
+_LEAST_RUN = {"stair": 1.0, "ramp": 6.0}  # ends that are closer than this have a turn between them
+
+
+class End(NamedTuple):
+    level: float
+    shape: Shape
+
+
+def flights(
+    kind: str, link: Link, elevations: Mapping[float, float], mode: str, notes: list[str]
+) -> Iterator[tuple[End, End, dict[str, Any]]]:
+    """The lower end, upper end and attributes of each of a link's edges."""
+    levels = _levels(link, elevations)
+    bottom, top = link.bottom or link.at, link.top or link.at
+    if bottom is None or top is None:
+        raise InputError(f"{link.name} needs `at`, or `bottom` and `top`, to say where it is.")
+    drawn = [end.length for end in (bottom, top) if end.geom_type == "LineString"]
+    width = link.width_m or min(drawn, default=0) or USUAL_WIDTH_M
+    if kind != "lift" and not (link.width_m or drawn):
+        notes.append(f"{link.name} has no width_m, and is taken as {width:g} m wide.")
+
+    # A lift is waited for once, however far it goes, so it joins every pair of its levels.
+    for low, high in combinations(levels, 2) if kind == "lift" else pairwise(levels):
+        rise = elevations[high] - elevations[low]
+        if isinstance(link, Lift):
+            stops = levels.index(high) - levels.index(low)
+            length = rise
+            time = link.wait_s + (link.time_s * stops if link.time_s else rise / LIFT_SPEED_M_S)
+        else:
+            run = bottom.centroid.distance(top.centroid)
+            if link.length_m and link.length_m < 0.99 * run:
+                raise InputError(
+                    f"{link.name} has length_m = {link.length_m:g}, but its ends are {run:.3g} m "
+                    "apart. Give the length along the slope."
+                )
+            if run < _LEAST_RUN[kind] * rise:
+                run = _USUAL_RUN[kind] * rise
+            length = link.length_m or math.hypot(run, rise)
+            if not link.length_m:
+                notes.append(f"{link.name} has no length_m, and is taken as {length:.1f} m long.")
+            speed = STAIR_SPEED_M_S if kind == "stair" else DEFAULT_SPEED_KPH[mode] / 3.6
+            time = link.time_s or length / speed
+        about = {"kind": kind, "name": link.name, "width_m": width}
+        yield End(low, bottom), End(high, top), about | {"length": length, "travel_time": time}
+
+
+def _levels(link: Link, known: Mapping[float, float]) -> list[float]:
+    levels = sorted(set(link.levels or known))
+    listed = ", ".join(f"{level:g}" for level in known)
+    if missing := [level for level in levels if level not in known]:
+        raise InputError(
+            f"{link.name} leads nowhere: there is no level {missing[0]:g}, only {listed}."
+        )
+    if len(levels) < 2:
+        raise InputError(f"{link.name} leads nowhere: it needs two levels, out of {listed}.")
+    return levels

@@ -1,0 +1,139 @@
+"""What any kind of plan is read into, and how its walkable area follows from that."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import shapely
+
+from routeq.errors import InputError
+from routeq.geo import Shape
+from routeq.readers.floors.cutting import core_of
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+LINKS = ("stair", "ramp", "lift")
+LARGEST_M = 2000.0  # a plan that is wider, and states no units, is taken to be in the wrong ones
+SMALLEST_M = 1.5
+LINE_WALL_M = 0.02  # the thickness of a wall drawn as one line
+WIDEST_OPENING_M = 3.0  # in an outer wall, where only walls are drawn
+HOLLOW_M = 1.5  # a sealed space narrower than this may be the inside of a wall
+_DOOR_REACH_M = 0.3  # a door drawn as a line opens the wall this far to each side
+
+# The words by which layers and features say what they are. The first kind that fits counts.
+_WORDS = {
+    "exit": "exit|ausgang|notausgang|sortie|salida",
+    "obstacle": "obstacle|column|cols|pillar|furn|furniture|void|hole|shaft",
+    "wall": "wall|partition|glaz|window|wand|waende|mur|muro",
+    "door": "door|doorway|opening",
+    "people": "people|distribution|occupant|occupancy",
+    "stair": "stair|staircase|stairway|stairwell|step",
+    "ramp": "ramp",
+    "lift": "lift|elevator",
+    "fire": "fire|hazard",
+    "room": "room|place",
+    "floor": "floor|walkable|walkablearea|corridor|hall|hallway|lobby|area",
+}
+KINDS = tuple(_WORDS)
+
+
+class Item(NamedTuple):
+    """Something drawn on a plan."""
+
+    kind: str
+    shape: Shape
+    name: str = ""
+    levels: tuple[float, ...] = ()  # empty where the plan does not say
+
+
+@dataclass
+class Plan:
+    items: list[Item]
+    notes: list[str] = field(default_factory=list)
+    y_down: bool = False
+    traced: bool = False  # from pixels
+
+    def shapes(self, *kinds: str) -> list[Shape]:
+        return [item.shape for item in self.items if item.kind in kinds]
+
+    def transform(self, scale: float | tuple[float, float], shift: tuple[float, float]) -> None:
+        shapes = [item.shape for item in self.items]
+        moved = shapely.transform(shapes, lambda xy: xy * scale + shift)
+        self.items = [item._replace(shape=s) for item, s in zip(self.items, moved, strict=True)]
+
+
+def kind_of(label: str) -> str | None:
+    """What a layer's name or a feature's type says that it is."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
+    for kind, pattern in _WORDS.items():
+        if any(re.fullmatch(f"(?:{pattern})s?", word) for word in words):
+            return kind
+    return None
+
+
+def check_scale(plan: Plan, source: object, *, stated: bool) -> None:
+    """Refuse a plan that no building is the size of, unless its units were given outright."""
+    west, south, east, north = shapely.total_bounds(plan.shapes("floor", "room", "wall")).tolist()
+    size = f"{source} would be {east - west:,.6g} m by {north - south:,.6g} m"
+    if plan.traced and not SMALLEST_M <= max(east - west, north - south) <= LARGEST_M:
+        raise InputError(f"{size}, which is not the size of a floor. Check its scale.")
+    if max(east - west, north - south) > LARGEST_M and not stated:
+        raise InputError(
+            f"{size}, so it is probably drawn in millimetres. Give units = mm (or cm, in, ft), "
+            "or units = m if it really is that large."
+        )
+    if max(east - west, north - south) < SMALLEST_M:
+        raise InputError(f"{size}, which is too small for a floor. Check its units.")
+
+
+def walkable_area(plan: Plan, passable_m: float) -> Shape:
+    """Floors and rooms, less walls and obstacles, plus doors. Parts too small for anybody go."""
+    rooms, walls, doors = (plan.shapes(kind) for kind in ("room", "wall", "door"))
+    floors = [shape for shape in plan.shapes("floor") + rooms if shape.area > 0]
+    only_walls = bool(walls) and not any(shape.area for shape in plan.shapes("floor"))
+    if doors and not walls:  # then the rooms' outlines are all that says where the walls are
+        walls = [room.boundary for room in rooms if room.area > 0]
+    solid = shapely.union_all([_solid(shape) for shape in walls + plan.shapes("obstacle")])
+    openings = shapely.union_all([_opening(door) for door in doors])
+    floor = shapely.union_all([*floors, _enclosed(solid) if only_walls else openings])
+    parts = shapely.get_parts(floor.difference(solid.difference(openings)))
+    parts = [part for part in parts if not core_of(part, passable_m).is_empty]
+    if only_walls:
+        plan.notes.append("No floor is drawn, so all within the outer walls is taken as floor.")
+    if only_walls or plan.traced:
+        parts = _without_hollows(plan, parts)
+    return shapely.MultiPolygon(parts)
+
+
+def _without_hollows(plan: Plan, parts: list[Shape]) -> list[Shape]:
+    """Walls drawn in outline, and a scanner's stray beams, enclose scraps that are no floor."""
+    marks = shapely.GeometryCollection(plan.shapes("exit", "people", "room", *LINKS))
+    largest = max(parts, key=lambda part: part.area, default=None)
+    kept = [
+        part
+        for part in parts
+        if part is largest or part.intersects(marks) or not core_of(part, HOLLOW_M).is_empty
+    ]
+    if len(kept) < len(parts):
+        plan.notes.append(f"Sealed spaces under {HOLLOW_M:g} m wide are taken as solid.")
+    return kept
+
+
+def _solid(shape: Shape) -> Shape:
+    if shape.geom_type.endswith("Polygon"):
+        return shape
+    return shape.buffer(LINE_WALL_M / 2, cap_style="square", join_style="mitre")
+
+
+def _opening(door: Shape) -> Shape:
+    if door.area > 0:
+        return door.buffer(LINE_WALL_M / 2 + 1e-4, join_style="mitre")
+    return door.buffer(_DOOR_REACH_M, cap_style="flat")
+
+
+def _enclosed(walls: Shape) -> Shape:
+    """All that lies within the outer walls, taking their doorways as shut."""
+    reach = WIDEST_OPENING_M / 2
+    grown = shapely.get_parts(walls.buffer(reach, join_style="mitre"))
+    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(grown)))
+    # A little more comes off than was put on, so that no sliver of floor runs round the outside.
+    return filled.buffer(-reach - LINE_WALL_M / 4, join_style="mitre")

@@ -1,0 +1,118 @@
+"""From a building file and its plans to storeys, in metres."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.geo import metres_per_unit
+from routeq.readers.floors.building import MAX_STOREYS, Building, Reading
+from routeq.readers.floors.plan import LINKS, METRES_PER_UNIT, Plan, check_scale
+from routeq.readers.floors.sources import (
+    IMAGE_SUFFIXES,
+    PLAN_SUFFIXES,
+    ROS_SUFFIXES,
+    VECTOR_SUFFIXES,
+    beside,
+)
+
+USUAL_HEIGHT_M = 3.0  # from floor to floor; our assumption
+_DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
+
+
+@dataclass
+class Storey:
+    level: float
+    name: str
+    plan: Plan
+    height_m: float | None
+    elevation_m: float = 0.0
+
+
+def read_storeys(path: Path, building: Building) -> list[Storey]:
+    """The storeys from the bottom up. One plan gives several if its features have levels."""
+    storeys, plans = [], _Plans()
+    shared = building.model_dump(include=set(Reading.model_fields), exclude_none=True)
+    for index, entry in enumerate(building.storeys):
+        own = entry.model_dump(include=set(Reading.model_fields), exclude_none=True)
+        file = beside(path, entry.plan)
+        whole = plans.read(file, Reading(**shared | own))
+        drawn = sorted({n for item in whole.items if item.kind not in LINKS for n in item.levels})
+        if len(drawn) > MAX_STOREYS:
+            raise InputError(f"{file} has {len(drawn):,} levels. The limit is {MAX_STOREYS}.")
+        for level in [entry.level] if entry.level is not None else drawn or [float(index)]:
+            items = [i for i in whole.items if len(drawn) < 2 or level in (i.levels or [level])]
+            plan = replace(whole, items=items, notes=list(whole.notes))
+            if any(entry.shift_m):
+                plan.transform(1.0, entry.shift_m)
+            storeys.append(Storey(level, entry.name, plan, entry.height_m or building.height_m))
+
+    storeys.sort(key=lambda storey: storey.level)
+    for below, above in pairwise(storeys):
+        if below.level == above.level:
+            raise InputError(f"{path} has two storeys at level {below.level:g}. Renumber one.")
+        usual = USUAL_HEIGHT_M * (above.level - below.level)
+        above.elevation_m = below.elevation_m + (below.height_m or usual)
+    if len({storey.plan.y_down for storey in storeys}) > 1:
+        raise InputError(
+            f"{path} mixes text floors, whose y runs down the page, with plans whose y runs up. "
+            "Draw all storeys as text, or none."
+        )
+    return storeys
+
+
+class _Plans:
+    """Reads each plan once, and brings those in degrees to one plane."""
+
+    def __init__(self) -> None:
+        self._read: dict[tuple[Path, str], Plan] = {}
+        self._origin: tuple[float, float] | None = None
+
+    def read(self, file: Path, reading: Reading) -> Plan:
+        key = file, reading.model_dump_json()
+        if key not in self._read:
+            self._read[key] = plan = self._in_metres(file, reading)
+            if not any(shape.length for shape in plan.shapes("floor", "room", "wall")):
+                raise InputError(f"{file} has no floor: it needs an area to walk on, or walls.")
+            check_scale(plan, file, stated=bool(reading.units))
+        return self._read[key]
+
+    def _in_metres(self, file: Path, reading: Reading) -> Plan:
+        suffix = file.suffix.lower()
+        if suffix in VECTOR_SUFFIXES:
+            from routeq.readers.floors.vector import read_vector
+
+            plan = read_vector(file)
+            if reading.units:
+                plan.transform(METRES_PER_UNIT[reading.units], (0, 0))
+            elif plan.items:
+                self._flatten(plan)
+            return plan
+        if suffix == ".dxf":
+            from routeq.readers.floors.dxf import read_dxf
+
+            return read_dxf(file, reading.units, reading.layers)
+        if suffix in IMAGE_SUFFIXES + ROS_SUFFIXES:
+            from routeq.readers.floors.image import read_image, read_ros_map
+
+            return read_ros_map(file) if suffix in ROS_SUFFIXES else read_image(file, reading)
+        if suffix == ".txt":
+            from routeq.readers.floors.text import read_text_plan
+
+            return read_text_plan(file)
+        raise InputError(f"{file} is not a plan. Give one of {', '.join(PLAN_SUFFIXES)}, .txt.")
+
+    def _flatten(self, plan: Plan) -> None:
+        """Longitude and latitude become metres from the first such plan's south-west corner."""
+        bounds = shapely.total_bounds([item.shape for item in plan.items])
+        if max(bounds[2:] - bounds[:2]) > _DEGREES or (np.abs(bounds) > (180, 90, 180, 90)).any():
+            return
+        lon, lat = self._origin = self._origin or (float(bounds[0]), float(bounds[1]))
+        east, north = metres_per_unit(lat, on_earth=True).tolist()
+        plan.transform((east, north), (-lon * east, -lat * north))
+        plan.notes.append(
+            f"The plan is in degrees. x and y are metres east and north of {lat:.7f},{lon:.7f}."
+        )
