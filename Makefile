@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo maps test lint
 
 demo: .venv/installed
 	$(BIN)/routeq demo
+
+maps: .venv/installed-dev
+	$(BIN)/python maps/rebuild.py
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto

@@ -9,12 +9,15 @@ import routeq
 from routeq.cli import describe, escape, output
 from routeq.samples import sample
 
-OFFICE_FIRE = "POLYGON ((19.6 4.3, 23.4 4.3, 23.4 7.6, 19.6 7.6, 19.6 4.3))"
+OFFICE_FIRE = (
+    "POLYGON ((19.6 4.3, 23.9 4.3, 23.9 5.7, 22.7 5.7, 22.7 7.6, 21.3 7.6, 21.3 5.7, 19.6 5.7, "
+    "19.6 4.3))"
+)
 
 
 def a_to_g(folder: Path) -> Path:
     """Thirteen places and nineteen roads"""
-    with output.progress():
+    with output.progress("Routing"):
         route = routeq.open(sample("a-to-g.edges.csv"), weight="length").route("A", "G")
         route.to_map().save(page := folder / "a-to-g.html")
     describe.headline(route)
@@ -24,7 +27,7 @@ def a_to_g(folder: Path) -> Path:
 def office_fire(folder: Path) -> Path:
     """A made-up office, with a fire in the corridor to the north exit"""
     rooms = ["Boardroom", "Accounts", "Kitchen", "Library", "Canteen"]
-    with output.progress():
+    with output.progress("Routing"):
         policy = routeq.open(sample("office.txt")).policy(avoid=OFFICE_FIRE, pessimism=0.5)
         ways = escape.ways_out(policy, rooms)
         drawn = policy.to_map(starts=rooms, title="Ways out of an office on fire")
@@ -35,9 +38,9 @@ def office_fire(folder: Path) -> Path:
 
 def helsinki(folder: Path) -> Path:
     """A walk in central Helsinki, between places that the map names"""
-    with output.progress():
+    with output.progress("Routing"):
         router = routeq.open(sample("helsinki.osm.pbf"), mode="walk")
-        route = router.route("Kiasma", "Helsingin tuomiokirkko")
+        route = router.route("Narinkkatori", "Market Square")
         route.to_map().save(page := folder / "helsinki.html")
     describe.headline(route)
     return page

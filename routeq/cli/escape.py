@@ -1,7 +1,7 @@
 """`routeq escape`"""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
@@ -13,9 +13,13 @@ from routeq.render import units
 if TYPE_CHECKING:
     from routeq import Policy, Route
 
-Ways = list[tuple[str, "Route | None"]]  # each start's label, and its way out if it has one
+MOST_NAMES = 20
 
-MOST_ROWS = 20
+
+class Way(NamedTuple):
+    start: str
+    route: "Route | None"  # None if the start is cut off
+    in_hazard: bool
 
 
 def escape(
@@ -53,8 +57,9 @@ def escape(
             policy.to_map(starts=starts or [], tiles=tiles).save(page)
     if as_json:
         routes = [
-            (route.to_dict() if route else {"from": label}) | {"cut_off": route is None}
-            for label, route in ways
+            (way.route.to_dict() if way.route else {"from": way.start})
+            | {"cut_off": way.route is None, "in_hazard": way.in_hazard}
+            for way in ways
         ]
         output.print_json(summary | {"routes": routes, "notes": router.network.notes})
         return
@@ -62,18 +67,25 @@ def escape(
         show_ways(ways)
     else:
         show_summary(summary, "cell" if router.network.cell_m else "node")
+        if pessimism and policy.closures:
+            output.say("These figures include pessimism's penalty near hazards.", "dim")
     for name in summary["exits_closed"]:
         output.warn(f"The exit {name} lies in a hazard.")
-    describe.snaps([*policy.goals, *(route.stops[0] for _, route in ways if route)])
+    describe.snaps([*policy.goals, *(way.route.stops[0] for way in ways if way.route)])
     describe.experience(router, when)
     describe.notes(router.network)
     describe.written(page)
 
 
-def ways_out(policy: "Policy", starts: list[str]) -> Ways:
+def ways_out(policy: "Policy", starts: list[str]) -> list[Way]:
     spots = [policy.router.places.find_one(start) for start in starts]
     return [
-        (spot.label, policy.route(spot) if policy.cost(spot) < math.inf else None) for spot in spots
+        Way(
+            spot.label,
+            policy.route(spot) if policy.cost(spot) < math.inf else None,
+            bool(_in_hazard(policy, [spot.asked_xy, spot.xy]).any()),
+        )
+        for spot in spots
     ]
 
 
@@ -84,7 +96,7 @@ def summarise(policy: "Policy") -> dict[str, Any]:
     network, (costs, _) = policy.network, policy.by_node()
     reached = np.isfinite(costs)
     inside = ~reached & _in_hazard(policy, network.xy)
-    covered = _in_hazard(policy, np.array([goal.xy for goal in policy.goals]))
+    covered = _in_hazard(policy, [goal.xy for goal in policy.goals])
     exits = dict.fromkeys(goal.label for goal in policy.goals)
     usable = {goal.label for goal, shut in zip(policy.goals, covered, strict=True) if not shut}
     return {
@@ -101,8 +113,8 @@ def summarise(policy: "Policy") -> dict[str, Any]:
     }
 
 
-def show_ways(ways: Ways) -> None:
-    found = [route for _, route in ways if route]
+def show_ways(ways: list[Way]) -> None:
+    found = [way.route for way in ways if way.route]
     if len(ways) == len(found) == 1:
         describe.headline(found[0])
         describe.steps(found[0])
@@ -112,9 +124,11 @@ def show_ways(ways: Ways) -> None:
             for r in found
         ]
         output.table(["From", "Exit", "Length", "Time"], rows, right=2)
-    for label, route in ways:
-        if route is None:
-            output.warn(f"{label} is cut off: it has no way to any exit.")
+    for way in ways:
+        if way.in_hazard:
+            output.warn(f"{way.start} lies in a hazard.")
+        if way.route is None:
+            output.warn(f"{way.start} is cut off: it has no way to any exit.")
 
 
 def show_summary(summary: dict[str, Any], noun: str) -> None:
@@ -132,8 +146,8 @@ def show_summary(summary: dict[str, Any], noun: str) -> None:
     line = f"Cut off: {units.counted(summary['cut_off'], noun)}."
     (output.warn if summary["cut_off"] else output.say)(line)
     if names := summary["cut_off_names"]:
-        more = f" and {len(names) - MOST_ROWS:,} more" if len(names) > MOST_ROWS else ""
-        output.warn(f"No way out from {', '.join(names[:MOST_ROWS])}{more}.")
+        more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
+        output.warn(f"No way out from {', '.join(names[:MOST_NAMES])}{more}.")
 
 
 def _in_hazard(policy: "Policy", xy: Any) -> Any:

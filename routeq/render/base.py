@@ -4,22 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
-from routeq.render import layers, style
+from routeq.network.places import Places
+from routeq.render import layers, style, units
 from routeq.render.layers import Bands, Bounds, Layer
 
 MOST_POINTS = 350_000  # in a layer of streets, at about 4 bytes each
+MANY_STREETS = 20_000
 MOST_PIXELS = 4096  # along a floor's longer side
 MOST_NAMES = 400
 FEW_NODES = 60  # a network this small is shown whole, with every node named
 
 # From the least road to the greatest: colour, width, and OSM's classes.
 _ROADS = (
-    ("#d9d6cd", 0.8, "footway path steps cycleway track bridleway corridor platform service"),
-    ("#c3c6ca", 1.3, ""),
+    ("#d3cfc3", 0.9, "footway path steps cycleway track bridleway corridor platform service"),
+    ("#bfc3c8", 1.4, ""),
     ("#adb2b9", 2.0, "secondary secondary_link tertiary tertiary_link"),
     ("#969ea8", 2.6, "motorway motorway_link trunk trunk_link primary primary_link"),
 )
@@ -27,7 +30,7 @@ _ORDINARY = 1
 # What people find their way by, most telling first.
 _LANDMARKS = (
     "city town suburb village quarter neighbourhood station hospital university townhall square "
-    "park museum attraction place_of_worship library theatre school"
+    "park museum attraction marketplace place_of_worship library theatre school"
 )
 
 
@@ -35,7 +38,10 @@ def background(network: Network, view: Bounds) -> list[Layer]:
     if network.cell_m:
         return [_floor(network)]
     edges = thinned(network, one_way_each(network), view)
-    ranks, shapes = _ranks(network)[edges], network.shapes(edges)
+    ranks, shapes = _ranks(network)[edges], streets(network, edges)
+    if len(network.node_ids) <= FEW_NODES:
+        tooltips = [_road_in_words(network, edge) for edge in edges.tolist()]
+        return [layers.lines(shapes, color=_ROADS[-2][0], width=2.5, tooltips=tooltips)]
     return [
         layers.lines(shapes[ranks == rank], color=color, width=width, steps=layers.COARSE)
         for rank, (color, width, _) in enumerate(_ROADS)
@@ -60,6 +66,14 @@ def thinned(network: Network, edges: Indices, view: Bounds) -> Indices:
     return np.sort(edges[order[np.cumsum(sizes[order]) <= MOST_POINTS]])
 
 
+def streets(network: Network, edges: Indices) -> NDArray[Any]:
+    """The edges' lines. A city's lose the bends that move them by less than a lane."""
+    shapes = network.shapes(edges)
+    if len(edges) <= MANY_STREETS:
+        return shapes
+    return np.asarray(shapely.simplify(shapes, 1.5 / network.unit_m, preserve_topology=False))
+
+
 def cells(
     network: Network,
     codes: NDArray[Any],
@@ -75,24 +89,34 @@ def cells(
 
 def place_names(network: Network, view: Bounds) -> Layer:
     """The names of a floor's rooms, a small network's nodes, or a city's landmarks."""
-    found: list[Any] = [(name, *network.xy[node]) for name, node in network.node_names]
-    if not network.cell_m and len(network.node_ids) <= FEW_NODES and not network.places:
-        found = [(network.node_label(node), *xy) for node, xy in enumerate(network.xy)]
     places = [place for place in network.places if place[1] != "exit"]
     if network.on_earth and not network.cell_m:
         rank = {kind: index for index, kind in enumerate(_LANDMARKS.split())}
         places = sorted((p for p in places if p[1] in rank), key=lambda place: rank[place[1]])
-    found += [(name, x, y) for name, _, x, y in places]
+    nodes = [node for _, node in network.node_names]
+    if len(network.node_ids) <= FEW_NODES and not network.cell_m and not network.places:
+        nodes = list(range(len(network.node_ids)))
+    # A place may have several names, and the first is its usual one.
+    name_at: dict[tuple[float, float], str] = {}
+    for name, _, x, y in places:
+        name_at.setdefault((x, y), name)
+    for node, (x, y) in zip(nodes, network.xy[nodes].tolist(), strict=True):
+        name_at.setdefault((x, y), network.node_label(node))
     west, south, east, north = view
-    found.sort(key=lambda place: not (west <= place[1] <= east and south <= place[2] <= north))
-    found = found[:MOST_NAMES]
+    shown = sorted(name_at, key=lambda xy: not (west <= xy[0] <= east and south <= xy[1] <= north))
     return layers.points(
-        [xy for _, *xy in found],
-        names=[place[0] for place in found],
+        shown[:MOST_NAMES],
+        names=[name_at[xy] for xy in shown[:MOST_NAMES]],
         color=style.MUTED,
         radius=0 if network.cell_m or places else 4,
         quiet=True,
     )
+
+
+def _road_in_words(network: Network, edge: int) -> str:
+    ends = (network.node_label(int(end[edge])) for end in (network.tail, network.head))
+    length, time = units.distance(network.length_m[edge]), units.duration(network.time_s[edge])
+    return f"{network.street(edge) or ' to '.join(ends)}\n{length}, {time}"
 
 
 def _ranks(network: Network) -> NDArray[np.intp]:
@@ -104,11 +128,13 @@ def _ranks(network: Network) -> NDArray[np.intp]:
 
 
 def _floor(network: Network) -> Layer:
-    """Whatever borders a walkable cell is drawn as a wall."""
-    floor, bounds = _raster(network, np.ones(len(network.xy)))
-    padded, (height, width) = np.pad(floor, 1), floor.shape
+    """Whatever borders a walkable cell is drawn as a wall, except beyond an exit."""
+    walled = np.ones(len(network.xy), bool)
+    walled[[spot.node for spot in Places(network).exits()]] = False
+    floor, bounds = _raster(network, 1 + walled)
+    padded, (height, width) = np.pad(floor == 2, 1), floor.shape
     around = [padded[y : y + height, x : x + width] for y in range(3) for x in range(3)]
-    pixels = np.maximum.reduce(around) + floor
+    pixels = np.where(floor, 2, np.logical_or.reduce(around)).astype(np.uint8)
     return layers.image(pixels, [style.WALL, style.FLOOR], bounds)
 
 

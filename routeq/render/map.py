@@ -59,10 +59,10 @@ class Map(folium.Map):  # type: ignore[misc]
     def data(self) -> dict[str, Any]:
         """All that `routeq.draw` in assets/map.js needs."""
         network, view = self.network, self.view or self._view()
-        drawn = [] if self.tiles and not network.cell_m else base.background(network, view)
-        drawn += self.layers
-        if self.names:
-            drawn.append(base.place_names(network, view))
+        drawn = [*base.background(network, view), *self.layers]
+        if self.names:  # above the lines, and below the result's own dots
+            dots = (i for i, layer in enumerate(drawn) if layer.data["kind"] == "points")
+            drawn.insert(next(dots, len(drawn)), base.place_names(network, view))
         return {
             "title": self.title,
             "subtitle": self.subtitle,

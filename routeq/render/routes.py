@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from routeq.routing.closures import Closure
 from routeq.routing.policy import Policy
 from routeq.routing.route import Route
 
-MOST_ARROWS = 30_000
+MOST_ARROWS = 40_000
 
 
 def route_map(route: Route, *, alternatives: Sequence[Route] = (), **options: Any) -> Map:
@@ -33,6 +34,7 @@ def route_map(route: Route, *, alternatives: Sequence[Route] = (), **options: An
         *hazards(route.closures),
         *route_lines(alternatives, color=style.SERIES[1], label="Alternative"),
         *route_lines([route], label="Route"),
+        turns(route),
         spots([start], color=style.INK, label="Start"),
         spots(via, color=style.ROUTE, label="Via"),
         spots([goal], color=style.EXIT, label="Goal"),
@@ -59,15 +61,18 @@ def policy_map(
             except NoRouteError:
                 cut_off.append(router.places.find_one(start))
     if heat:
-        page.draw(*cost_to_go(network, costs, closures, by_time=router.learner.weight == "time"))
+        by_time, pessimism = router.learner.weight == "time", policy.pessimism
+        page.draw(*cost_to_go(network, costs, closures, by_time=by_time, pessimism=pessimism))
     page.draw(*hazards(closures))
     if arrows:
         page.draw(policy_arrows(network, edges))
+    shut = in_closed_area([goal.xy for goal in policy.goals], closures)
     return page.draw(
         *route_lines(routes, label="Way out"),
         spots([route.stops[0] for route in routes], color=style.INK, label="Start"),
         spots(cut_off, color=style.CUT_OFF, label="Start with no way out"),
-        spots(policy.goals, color=style.EXIT, label="Exit"),
+        spots(list(compress(policy.goals, ~shut)), color=style.EXIT, label="Exit"),
+        spots(list(compress(policy.goals, shut)), color=style.HAZARD, label="Exit in a hazard"),
     )
 
 
@@ -87,6 +92,14 @@ def route_lines(
         layers.lines(gaps, color=style.MUTED, width=2, dashed=True),
         layers.lines(shapes, color=color, width=4.5, cased=True, label=label, tooltips=tooltips),
     ]
+
+
+def turns(route: Route) -> Layer:
+    """A small dot at each turn on streets, with its instruction as a tooltip."""
+    steps = [] if route.network.cell_m else route.steps[1:-1]
+    xy = route.outline[0][[step.first_point for step in steps]]
+    tooltips = [step.instruction for step in steps]
+    return layers.points(xy, color=style.ROUTE, radius=3.5, tooltips=tooltips)
 
 
 def spots(places: Sequence[Spot], *, color: str, label: str = "") -> Layer:
@@ -110,7 +123,12 @@ def hazards(closures: Sequence[Closure]) -> list[Layer]:
 
 
 def cost_to_go(
-    network: Network, costs: Floats, closures: Sequence[Closure] = (), *, by_time: bool = True
+    network: Network,
+    costs: Floats,
+    closures: Sequence[Closure] = (),
+    *,
+    by_time: bool = True,
+    pessimism: float = 0.0,
 ) -> list[Layer]:
     """A heat map of each node's cost, with what is cut off in a colour of its own."""
     reached = np.isfinite(costs)
@@ -121,6 +139,8 @@ def cost_to_go(
         seconds=by_time,
     )
     label = "Time to go" if by_time else "Distance to go"
+    if pessimism and closures:
+        label += ", plus a penalty near hazards"
     if network.cell_m:
         codes = np.where(reached, key.index(costs) + 1, 0)
         drawn = [base.cells(network, codes, key.colors, label=label, key=key)]
@@ -136,8 +156,9 @@ def cost_to_go(
     # A one-way street is left only at its head.
     left_by = np.where(network.twin[edges] < 0, at_head, np.minimum(at_tail, at_head))
     middle = np.where(np.isfinite(at_tail + at_head), (at_tail + at_head) / 2, left_by)
-    shapes, lost = network.shapes(edges), np.isinf(middle)
-    look: dict[str, Any] = {"width": 1.4 if len(edges) > 20_000 else 2.4, "steps": layers.COARSE}
+    shapes, lost = base.streets(network, edges), np.isinf(middle)
+    width = 1.3 if len(edges) > base.MANY_STREETS else 1.8 if len(edges) > 2000 else 3
+    look: dict[str, Any] = {"width": width, "steps": layers.COARSE}
     return [
         layers.lines(shapes[~lost], color=key.of(middle[~lost]), label=label, key=key, **look),
         layers.lines(shapes[lost], color=style.CUT_OFF, label="Cut off", **look),

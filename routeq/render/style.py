@@ -13,9 +13,9 @@ PALE_CUT_OFF = "#cdb0e0"
 
 SERIES = (ROUTE, "#e08a00", "#009e73", "#c2529b", "#3aa6dd", "#8a5a2b", "#6b5bd2", MUTED)
 
-# From near to far. Floors take pale tints, which arrows and names can be read over.
-RAMP = ("#1a9c8a", "#5cb874", "#a9c653", "#e6c440", "#f0a03c", "#e0744a", "#b9505e")
-PALE_RAMP = ("#bfe6dc", "#d5edcb", "#ecf3bf", "#fdf0b3", "#fddca4", "#f9c19c", "#eda5a0")
+# From near to far, without red, which means a hazard. Floors take pale tints, to be written over.
+RAMP = ("#12897e", "#4bb08a", "#9cc765", "#e0c93f", "#e3a02f", "#b87525", "#7d4f1e")
+PALE_RAMP = ("#a5dcd2", "#c5e8cf", "#e3f2c8", "#fbf4b9", "#f8e09c", "#ecc788", "#d6ac7a")
 
 
 def series(index: int) -> str:

@@ -40,6 +40,7 @@ class Policy:
         self._avoided, self._depart = avoided, depart
         self._conditions = Conditions(self.network, router.learner.costs(self._when()), pessimism)
         self._conditions.update(*self._present())
+        self.pessimism = pessimism
         self._insides: dict[bytes, Inside] = {}
         self._place_goals()
         self._values = Values(self.network, self._conditions.cost, self._ends)

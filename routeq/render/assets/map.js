@@ -4,8 +4,12 @@ var routeq = (() => {
 
   const ARROW_GAP_PX = 26;
   const MOST_NAMES_SHOWN = 80;
+  const MOST_ROUTES_SPARED = 30;
 
   L.CRS.YDown = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
+
+  // folium's own popups call on jQuery, for this alone.
+  window.$ ??= html => document.createRange().createContextualFragment(html).children;
 
   function element(tag, className, ...children) {
     const node = L.DomUtil.create(tag, className);
@@ -71,7 +75,7 @@ var routeq = (() => {
 
     points: layer => shapesOf(layer, i => i, ([[at]], radius, { color, interactive }) =>
       L.circleMarker(at, { radius, interactive, color: "#fff", weight: 1.5, fillColor: color,
-        fillOpacity: 1, stroke: radius > 0, fill: radius > 0 })),
+        fillOpacity: 1, stroke: radius >= 4, fill: radius > 0 })),
 
     image(layer, map) {
       const image = L.imageOverlay(layer.url, corners(layer.bounds), { pane: "tilePane", zIndex: 2 });
@@ -107,7 +111,24 @@ var routeq = (() => {
     },
   };
 
-  // Each name takes the first free side of its dot, or waits for a closer zoom.
+  function cardsOn(map) {
+    const { x, y } = map.getContainer().getBoundingClientRect();
+    return [...map.getContainer().querySelectorAll(".leaflet-control")]
+      .map(card => card.getBoundingClientRect())
+      .map(box => L.bounds([box.left - x, box.top - y], [box.right - x, box.bottom - y]));
+  }
+
+  // Points a few pixels apart along the part of a path that is on the screen.
+  function alongScreen(map, path, screen) {
+    const bends = L.LineUtil.simplify(path.map(at => map.latLngToContainerPoint(at)), 2);
+    return bends.slice(1).flatMap((end, i) => {
+      const [a, b] = L.LineUtil.clipSegment(bends[i], end, screen) || [];
+      const length = a ? Math.ceil(a.distanceTo(b) / 8) : 0;
+      return Array.from({ length }, (_, k) => a.add(b.subtract(a).multiplyBy(k / length)));
+    });
+  }
+
+  // Each name takes a free side of its dot, off the routes if it can, or waits for a closer zoom.
   function writeNames(map, drawn) {
     const written = L.layerGroup().addTo(map), pen = element("canvas", "").getContext("2d");
     const named = drawn.filter(({ layer }) => layer.names)
@@ -115,6 +136,8 @@ var routeq = (() => {
       .flatMap(({ layer, shapes }) =>
         shapes.map((dot, i) => ({ dot, name: layer.names[i], quiet: layer.quiet })));
     const around = (at, r) => L.bounds(at.subtract([r, r]), at.add([r, r]));
+    const routes = drawn.filter(({ layer }) => layer.cased)
+      .flatMap(({ shapes }) => shapes.slice(0, Math.min(shapes.length / 2, MOST_ROUTES_SPARED)));
     return () => {
       written.clearLayers();
       const screen = L.bounds([0, 0], map.getSize()), said = new Set();
@@ -122,18 +145,24 @@ var routeq = (() => {
         .map(place => ({ ...place, at: map.latLngToContainerPoint(place.dot.getLatLng()) }))
         .filter(({ at }) => screen.contains(at));
       const taken = visible.filter(({ quiet }) => !quiet).map(({ at, dot }) => around(at, dot.getRadius()));
+      taken.push(...cardsOn(map));
+      const crossed = routes.flatMap(route => route.getLatLngs())
+        .flatMap(path => alongScreen(map, path, screen));
       let shown = 0;
       for (const { dot, name, quiet, at } of visible) {
         if (!name || (quiet && said.has(name))) continue;
         pen.font = `${quiet ? "500 11.5px" : "650 13px"} system-ui, sans-serif`;
-        const width = pen.measureText(name).width, gap = dot.getRadius() + 4;
+        const width = pen.measureText(name).width, gap = dot.getRadius() + 6;
         const sides = [[gap, -8], [-gap - width, -8], [-width / 2, -gap - 16], [-width / 2, gap],
           [gap, -gap - 16], [gap, gap], [-gap - width, -gap - 16], [-gap - width, gap]];
         const boxOf = side => L.bounds(at.add(side), at.add(side).add([width, 16]));
-        const side = (dot.getRadius() ? sides : [[-width / 2, -8]]).find(side =>
-          screen.contains(boxOf(side)) && !taken.some(box => box.overlaps(boxOf(side))));
+        const centred = [-8, -24, 8].map(y => [-width / 2, y]);
+        const free = (dot.getRadius() ? sides : centred).map(side => [side, boxOf(side)])
+          .filter(([, box]) => screen.contains(box) && !taken.some(other => other.overlaps(box)));
+        const clear = free.find(([, box]) => !crossed.some(point => box.contains(point)));
+        const [side] = clear ?? (quiet && !dot.getRadius() ? null : free[0]) ?? [];
         if (!side) continue;
-        const room = quiet && !dot.getRadius() ? [8, 10] : [0, 0];
+        const room = quiet && map.options.crs === L.CRS.EPSG3857 ? [30, 22] : [3, 0];
         taken.push(L.bounds(boxOf(side).min.subtract(room), boxOf(side).max.add(room)));
         said.add(name);
         const icon = L.divIcon({ html: element("span", "", name), iconSize: [0, 0],
