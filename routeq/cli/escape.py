@@ -164,4 +164,5 @@ def _cut_off_names(policy: "Policy") -> list[str]:
     if network.cell_m:
         rooms = [place for place in network.places if place[1] != "exit"]
         spots += [places.snap(x, y, name) for name, _, x, y in rooms]
-    return sorted({spot.label for spot in spots if policy.cost(spot) == math.inf})
+    by_node = {spot.node: spot for spot in spots}  # a room's name replaces its letter
+    return sorted({spot.label for spot in by_node.values() if policy.cost(spot) == math.inf})

@@ -62,7 +62,7 @@ def thinned(network: Network, edges: Indices, view: Bounds) -> Indices:
     radius = (high - low).max() / 2 or 1e-9
     away = np.abs(network.xy[network.tail[edges]] - (low + high) / 2).max(axis=1) / radius
     ranks = _ranks(network)[edges]
-    order = np.lexsort((-network.span_m[edges], np.maximum(away, 1.5) / 3.0**ranks))
+    order = np.lexsort((-network.span_m[edges], np.maximum(away, 1) / 3.0**ranks, away > 1))
     return np.sort(edges[order[np.cumsum(sizes[order]) <= MOST_POINTS]])
 
 

@@ -15,8 +15,8 @@ from routeq.render.markup import Verbatim, html, map_assets, save_page, script_d
 
 LEAST_VIEW_M = 300.0  # on streets
 
-# OSM's own tile servers refuse pages that are opened from a disk.
-_USUAL_TILES = "CartoDB Positron"
+# OSM's own tile servers refuse pages that are opened from a disk, and CARTO's want a key.
+_USUAL_TILES = "OpenStreetMap.HOT"
 
 
 class Map(folium.Map):  # type: ignore[misc]

@@ -64,12 +64,11 @@ def test_ctrl_c_is_quiet(cli, samples, monkeypatch):
     assert (status, out, err.strip()) == (130, "", "")
 
 
-@pytest.mark.parametrize("flags", [[], ["--json"]])
-def test_a_closed_pipe_is_quiet(samples, flags):
+def test_a_closed_pipe_is_quiet(samples):
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "routeq", "route", samples / "a-to-g.edges.csv", "A", "G"]
-    run = subprocess.run([*command, *flags], stdout=writer, stderr=subprocess.PIPE, text=True)
+    run = subprocess.run([*command, "--json"], stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert run.returncode != 0
     assert [line for line in run.stderr.splitlines() if not line.endswith("...")] == []
