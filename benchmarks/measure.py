@@ -37,7 +37,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("", "| " + " | ".join(header) + " |", "|---" * len(header) + "|", sep="\n")
     for row in rows:
         cells = (
-            f"{cell:,.{(cell < 1) + (cell < 10) + (cell < 100)}f}"
+            f"{cell:,.{sum(cell < limit for limit in (1, 10, 100))}f}"
             if isinstance(cell, float)
             else str(cell)
             for cell in row

@@ -33,7 +33,7 @@ def isochrone_map(
     options.setdefault("title", f"Within reach of {start.label}")
     options.setdefault("subtitle", f"Mode: {network.mode}")
     return Map(network, **options).draw(
-        layers.areas(rings, color=colors, opacity=0.45, width=1, label="Reached in", key=key),
+        layers.areas(rings, color=colors, opacity=0.45, width=0, label="Reached in", key=key),
         *hazards(closures),
         spots([start], color=style.INK, label="Start"),
     )

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import contourpy
@@ -55,6 +56,8 @@ def isochrones(
     np.minimum.at(entered, moves.edge, spent + values.value[moves.source])
     closed = shapely.union_all(conditions.areas)
     shapes = [_polygon(network, conditions, entered, starts, spent, limit) for limit in limits]
+    for smaller, larger in pairwise(np.argsort(limits)):  # each was drawn on pixels of its own
+        shapes[larger] = shapes[larger].union(shapes[smaller])
     return gpd.GeoDataFrame(
         {"time_s" if learner.weight == "time" else "length_m": limits},
         geometry=shapely.difference(shapes, closed),

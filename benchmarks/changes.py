@@ -1,0 +1,88 @@
+"""How soon Porto routes fast: from its PBF, after a change, and in a new process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+import routeq
+from benchmarks import osrm_peer
+from benchmarks.measure import DATA, in_turns, median_ms, print_table, seconds
+
+PORTO = DATA / "osm/porto-portugal.osm.pbf"
+TRIP = "41.1496,-8.6110", "41.2350,-8.6200"
+FAST_ROUTE = f"import routeq; r = routeq.open({str(PORTO)!r}); r.prepare(); r.route(*{TRIP})"
+IMPORTS = "import numba, shapely"
+RESIDENT_MB = "; import psutil; print(psutil.Process().memory_info().rss / 1e6)"
+
+
+def python(*arguments, **env):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | env, check=True, capture_output=True).stdout
+
+
+def after_changes():
+    router, rng = routeq.open(PORTO), np.random.default_rng(0)
+    router.prepare()
+    network = router.network
+    core = network.node_ids[np.logical_and(*network.joined_nodes)]
+    closing, learning = [], []
+    for _ in range(100):
+        driven, asked = rng.choice(core, (2, 2)).tolist()
+        if isinstance(route := router.routes([driven])[0], routeq.RouteqError):
+            continue
+        area = shapely.Point(route.geometry.interpolate(0.5, normalized=True)).buffer(2e-4)
+        start = time.perf_counter()
+        closure = router.close(area)
+        router.routes([asked])
+        closing.append(time.perf_counter() - start)
+        router.reopen(closure)
+        spent = np.r_[0, np.cumsum(network.time_s[route.edges] * rng.uniform(0.8, 1.6))]
+        start = time.perf_counter()
+        router.observe(route.nodes, time.time() - spent[-1] + spent)
+        router.routes([asked])
+        learning.append(time.perf_counter() - start)
+    return median_ms(closing), median_ms(learning)
+
+
+def main():
+    python("-c", FAST_ROUTE)  # compiles the kernels
+    ours, theirs, customizing = [], [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            ours.append(seconds(lambda: python("-c", FAST_ROUTE, ROUTEQ_CACHE=folder)))
+            theirs.append(seconds(osrm_peer.prepare, PORTO, Path(folder)))
+            customizing.append(seconds(python, "-m", "osrm", "customize", f"{folder}/map.osrm"))
+    jobs = {
+        "route": lambda _: python("-m", "routeq", "route", PORTO, *TRIP),
+        "imports": lambda _: python("-c", IMPORTS),
+    }
+    command, imports = map(median_ms, in_turns(jobs, range(10)).values())
+    closing, learning = after_changes()
+    customize = median_ms(customizing)
+    rows = [
+        (
+            "PBF to a fast route, whole process",
+            median_ms(ours),
+            "OSRM's three steps",
+            median_ms(theirs),
+        ),
+        ("Close a road, then route", closing, "osrm-customize", customize),
+        ("Learn a trip, then route", learning, "osrm-customize", customize),
+        ("routeq route, cached, whole process", command, "importing numba and shapely", imports),
+    ]
+    print_table(
+        ["Porto by car", "routeq, ms", "Beside", "ms", "Gain"],
+        [(*row, f"{row[3] / row[1]:.2f}x") for row in rows],
+    )
+    opened, bare = (float(python("-c", code + RESIDENT_MB)) for code in (FAST_ROUTE, IMPORTS))
+    print(f"\nAn opened Porto takes {opened - bare:.0f} MB beyond importing numba and shapely.")
+
+
+if __name__ == "__main__":
+    main()
