@@ -1,0 +1,138 @@
+"""Files of trips: GPS traces, and sequences of nodes with a time at each."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, tzinfo
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.files import FilePath
+from routeq.readers.chunks import read_chunks
+from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
+from routeq.readers.gpx import read_gpx
+from routeq.readers.source import TABLE_SUFFIXES, existing_file
+
+GPX_SUFFIXES = (".gpx", ".gpx.gz")
+
+
+def _with_ids(names: str) -> tuple[str, ...]:
+    return tuple(name + end for name in names.split() for end in ("_id", "", "_no", "_name"))
+
+
+TRIP = _with_ids("trip trace track trajectory traj journey ride run route")
+VEHICLE = _with_ids("vehicle device driver person user unit taxi car bus truck tag")
+NODE = ("node", "node_id", "osm_node_id", "osmid", "place")
+TIME = (
+    *("timestamp", "datetime", "time", "time_s", "timestamp_s", "timestamp_ms", "time_ms"),
+    *("time_utc", "timestamp_utc", "datetime_utc", "utc", "gps_time", "recorded_at"),
+    *("unix_time", "epoch", "ts", "t", "seconds", "date"),
+)
+X, Y = ("x", "x_m", "x_coord", "easting"), ("y", "y_m", "y_coord", "northing")
+_EXPECTED = (*TRIP, *VEHICLE, *NODE, *TIME, *LATITUDE, *LONGITUDE, *X, *Y)
+
+log = logging.getLogger(__name__)
+
+
+class Rows(NamedTuple):
+    """Some rows of one trip, in the order listed. More may follow under the same label."""
+
+    label: str  # "" where the source holds one trip
+    times: Floats  # NaN where blank
+    xy: Floats | None  # x first; NaN where blank or not on the Earth
+    nodes: list[str] | None = None
+
+
+class Calendar(NamedTuple):
+    """How to read dates that leave something open."""
+
+    zone: tzinfo = UTC
+    day_first: bool | None = None
+
+
+def read_trips(path: FilePath, calendar: Calendar, *, on_earth: bool) -> Iterator[Rows]:
+    file = existing_file(path)
+    if file.name.lower().endswith(GPX_SUFFIXES):
+        return _trips(read_gpx(file), Calendar(), on_earth)  # GPX's times are UTC
+    if not file.name.lower().endswith((*TABLE_SUFFIXES, ".txt")):
+        kinds = ", ".join((*GPX_SUFFIXES, *TABLE_SUFFIXES))
+        raise InputError(f"{path} is not a file of trips. Its name must end in one of {kinds}.")
+    return _trips(read_chunks(file, _EXPECTED), calendar, on_earth)
+
+
+def frame_trips(frame: Any, calendar: Calendar, *, on_earth: bool) -> Iterator[Rows]:
+    """The trips in a pandas DataFrame that has the columns of a file."""
+    if not len(frame):
+        raise InputError("The DataFrame has no rows.")
+    columns = [list(map(str, cells.mask(cells.isna(), None))) for _, cells in frame.items()]
+    header, rows = list(map(str, frame.columns)), range(len(frame))
+    table = Table("The DataFrame", header, columns, rows, row_word="row")
+    return _trips([table], calendar, on_earth)
+
+
+def _trips(tables: Iterable[Table], calendar: Calendar, on_earth: bool) -> Iterator[Rows]:
+    count, owners = 0, None
+    for table in tables:
+        owners = _owner_columns(table) if owners is None else owners
+        nodes = table.text(NODE, blank_ok=True) if table.find(NODE) else None
+        xy = _positions(table, on_earth) if nodes is None else None
+        times = _times(table, calendar)
+        rows_of: dict[tuple[str, ...], list[int]] = {}
+        keys = zip(*(table.text(owner) for owner in owners), strict=True)
+        for row, key in enumerate(keys if owners else [()] * len(table)):
+            rows_of.setdefault(key, []).append(row)
+        for key, rows in rows_of.items():
+            label = ", ".join(map(" ".join, zip(owners, key, strict=True)))
+            passed = None if nodes is None else [nodes[row] for row in rows]
+            yield Rows(label, times[rows], None if xy is None else xy[rows], passed)
+        count += len(table)
+        log.info("Reading %s: %s rows", table.source, f"{count:,}")
+
+
+def _owner_columns(table: Table) -> list[str]:
+    """The columns that tell trips apart. A bare `id` does so unless it numbers the rows."""
+    found = [title for names in (VEHICLE, TRIP) if (title := table.find(names))]
+    found = [title for title in found if any(table.text(title, blank_ok=True))]
+    bare = None if found else table.find(("id", "name"))
+    if bare and 2 * len(set(table.text(bare, blank_ok=True)) - {""}) in range(1, len(table) + 1):
+        return [bare]
+    return found
+
+
+def _positions(table: Table, on_earth: bool) -> Floats:
+    in_degrees = bool(table.find(LATITUDE) or table.find(LONGITUDE))
+    if not (in_degrees or table.find(X) or table.find(Y)):
+        raise table.lacks("columns 'lat' and 'lon', 'x' and 'y', or 'node'")
+    if in_degrees and not on_earth and not table.find(X):
+        raise InputError(
+            f"{table.source} has latitudes and longitudes, but this network is a plane. "
+            "Give x and y in its metres."
+        )
+    names = (LONGITUDE, LATITUDE) if in_degrees and on_earth else (X, Y)
+    xy = np.column_stack([table.numbers(name, blank_ok=True) for name in names])
+    if on_earth:
+        astray = (np.abs(xy) > (180, 90)).any(axis=1)
+        if astray.all():
+            problem = "is out of range. Give lat and lon in degrees, and check that they are not swapped."
+            raise table.error(0, names[int(abs(xy[0, 1]) > 90)], problem)
+        xy[astray] = np.nan
+    return xy
+
+
+def _times(table: Table, calendar: Calendar) -> Floats:
+    title, date = table.find(TIME), table.find("date")
+    if title is None:
+        raise table.lacks("column 'time'")
+    clocks = table.text(title, blank_ok=True)
+    if date and date != title and all(":" in clock[:3] for clock in clocks[:100] if clock):
+        # A workbook gives a date as its midnight.
+        days = [day.removesuffix(" 00:00:00") for day in table.text(date, blank_ok=True)]
+        columns = list(table.columns)
+        columns[table.header.index(title)] = [
+            day and clock and f"{day} {clock}" for day, clock in zip(days, clocks, strict=True)
+        ]
+        table = replace(table, columns=columns)
+    zone = UTC if "utc" in title.lower() else calendar.zone
+    return table.times(title, blank_ok=True, zone=zone, day_first=calendar.day_first)

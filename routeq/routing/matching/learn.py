@@ -1,0 +1,166 @@
+"""`Router.learn`: reading trips, matching and timing them, and handing them to the model."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.geo import distance_m
+from routeq.readers.trips import Calendar
+from routeq.routing.matching.report import TripReport
+from routeq.routing.matching.spool import Spool, Trip
+from routeq.routing.matching.timing import STANDING_NOISES, timed
+from routeq.routing.matching.traces import is_file, is_one_source, rows_in
+from routeq.routing.trip_times import TimedTrip, trip_through
+
+if TYPE_CHECKING:
+    from routeq.routing.router import Router
+
+BATCH_TRIPS = 1000  # in one transaction
+LEAST_CONFIDENCE = 0.5
+LEAST_MATCHED = 0.25  # of the fixes: less than this is as likely to be chance
+_UNDATED_S = 365 * 86400
+
+OFF_MAP, DOUBTFUL = "off the map", "a doubtful match"
+INVALID = "impossible as given"
+
+log = logging.getLogger(__name__)
+
+
+class Unusable(Exception):  # noqa: N818 - it never leaves this module
+    """A reason to leave a trip out, and perhaps a detail."""
+
+
+def learn_trips(
+    router: "Router", given: Any, noise_m: float | None, stop_s: float, calendar: Calendar
+) -> TripReport:
+    """Every source is read before anything is learned, so that a bad file changes nothing."""
+    if not stop_s > 0:
+        raise InputError(f"The length of a stop must be over 0 seconds, not {stop_s!r}.")
+    sources = [given] if is_one_source(given) or not isinstance(given, Iterable) else given
+    report = TripReport()
+    with closing(Spool(report)) as spool:
+        for number, source in enumerate(sources, 1):
+            for rows in rows_in(source, calendar, on_earth=router.network.on_earth):
+                if rows.xy is not None:
+                    router.network.require_coordinates("A trace of positions")
+                parts = [str(source) * is_file(source), rows.label]
+                spool.add(number, ", ".join(filter(None, parts)) or f"trace {number}", rows)
+        learning, trips = _Learning(router, report, noise_m, stop_s), spool.trips()
+        while learning.take(islice(trips, BATCH_TRIPS)):
+            pass
+    report.fixes_left_out, report.passages_left_out = (
+        +report.fixes_left_out,
+        +report.passages_left_out,
+    )
+    return report
+
+
+class _Learning:
+    def __init__(
+        self, router: "Router", report: TripReport, noise_m: float | None, stop_s: float
+    ) -> None:
+        self.router, self.report, self.noise_m, self.stop_s = router, report, noise_m, stop_s
+        self.done = 0
+
+    def take(self, trips: Iterable[Trip]) -> bool:
+        """Learn one batch. Returns whether there was any trip in it."""
+        report, batch, before = self.report, [], self.done
+        for trip in trips:
+            if self.done % 100 == 0:
+                log.info("Learning trip %s of %s", f"{self.done + 1:,}", f"{report.trips:,}")
+            self.done += 1
+            try:
+                batch.append(self._through_nodes(trip) if trip.nodes else self._matched(trip))
+            except Unusable as reason:
+                report.leave_out(trip.name, *reason.args)
+        learned = self.router.experience.learn(batch)
+        report.used += len(learned.used)
+        report.duplicates += len(learned.duplicates)
+        report.passages += learned.passages
+        report.add_events(learned.events)
+        for index, _, why, edges in learned.set_aside:
+            if edges is None:
+                report.leave_out(batch[index].name, INVALID, why)
+            else:
+                report.passages_left_out[why] += edges
+        if not report.notes and any(batch[i].entered[0] < _UNDATED_S for i in learned.used):
+            report.notes.append(
+                "Some times have no date, and were taken as 1970's. Give dates, so that routeq "
+                "can tell what is recent."
+            )
+        return self.done > before
+
+    def _through_nodes(self, trip: Trip) -> TimedTrip:
+        """Rows that form a way as they are listed are that way. Others are sorted by time."""
+        router = self.router
+        visits = list(dict.fromkeys(zip(trip.nodes or (), trip.times.tolist(), strict=True)))
+        self.report.fixes_left_out["the same time as another fix"] += len(trip.times) - len(visits)
+        passed = [router.places.node(node) for node, _ in visits]
+        if not all(
+            a is None or b is None or a == b or len(router.network.edges_between(a, b))
+            for a, b in pairwise(passed)
+        ):
+            visits.sort(key=lambda visit: visit[1])
+        nodes, times = zip(*visits, strict=True)
+        try:
+            with router.lock:
+                found = trip_through(router.places, nodes, times, router.learner.costs, "it")
+        except InputError as error:
+            detail = str(error).replace("it's ", "its ", 1).removesuffix(".")
+            raise Unusable("an unknown node" if None in passed else INVALID, detail) from None
+        return TimedTrip(found.edges, found.entered, found.durations_s, name=trip.name)
+
+    def _matched(self, trip: Trip) -> TimedTrip:
+        matcher, report = self.router.matcher, self.report
+        if len(trip.times) < 2:
+            raise Unusable("fewer than two usable fixes")
+        found = matcher.stretches(trip.xy, trip.times, self.noise_m)
+        sure = [stretch for stretch in found if stretch.confidence >= LEAST_CONFIDENCE]
+        placed, trusted = (sum(len(s.fixes) for s in stretches) for stretches in (found, sure))
+        if not sure or trusted < LEAST_MATCHED * self._on_map(trip.xy):
+            raise self._why_unmatched(trip, placed)
+
+        parts, faults = [], Counter[str]()
+        for stretch in sure:
+            *columns, faulty = timed(matcher, stretch, trip.times, self.stop_s)
+            faults.update({reason: int(flags.sum()) for reason, flags in faulty.items()})
+            sound = ~np.logical_or.reduce(list(faulty.values()))
+            parts.append([np.asarray(column)[sound] for column in columns])
+        edges, entered, durations_s, shares = map(np.concatenate, zip(*parts, strict=True))
+        if not len(edges):
+            cause = ", ".join(+faults) or "it is too short, or did not move"
+            raise Unusable("no whole edge could be timed", cause)
+        report.fixes_left_out["off the way taken, or off the map"] += len(trip.times) - placed
+        report.fixes_left_out[DOUBTFUL] += placed - trusted
+        report.passages_left_out.update(faults)
+        # The same fixes are the same trip, whichever file or format they come in.
+        fixes = np.column_stack([trip.xy * matcher.network.unit_m / 0.11, trip.times * 10])
+        identity = np.round(fixes).astype("<i8").tobytes()
+        return TimedTrip(edges, entered, durations_s, shares, trip.name, identity)
+
+    def _on_map(self, xy: np.ndarray) -> int:
+        low, high = np.reshape(self.router.network.bounds, (2, 2))
+        return int(((xy >= low) & (xy <= high)).all(axis=1).sum())
+
+    def _why_unmatched(self, trip: Trip, placed: int) -> Unusable:
+        matcher, count = self.router.matcher, len(trip.times)
+        network, noise_m = matcher.network, self.noise_m or matcher.usual_noise_m
+        if not placed and not self._on_map(trip.xy):
+            swapped = self._on_map(trip.xy[:, ::-1]) > count / 2
+            return Unusable(OFF_MAP, "it would fit with its two coordinates swapped" * swapped)
+        steps_m = distance_m(trip.xy[:-1], trip.xy[1:], on_earth=network.on_earth)
+        if np.median(steps_m / np.diff(trip.times)) > matcher.top_speed_m_s:
+            hint = "check the times, and that a column tells the trips apart"
+            return Unusable(INVALID, f"its speed is impossible; {hint}")
+        away_m = distance_m(trip.xy, np.median(trip.xy, axis=0), on_earth=network.on_earth)
+        if np.percentile(away_m, 95) < STANDING_NOISES * noise_m:
+            return Unusable("it did not move")
+        if placed < count / 2:
+            return Unusable(OFF_MAP, f"{placed:,} of {count:,} fixes follow its ways")
+        return Unusable(DOUBTFUL, f"it does not follow the ways open to the mode {network.mode}")

@@ -1,0 +1,124 @@
+"""A trace's match as routes: what `Router.match` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.kernels.arrays import Floats
+from routeq.network.network import Network
+from routeq.network.snapping import Spot, coordinates_text
+from routeq.readers.trips import Calendar
+from routeq.routing.legs import Path, Piece
+from routeq.routing.matching.matcher import Matcher, Stretch
+from routeq.routing.matching.traces import rows_in
+from routeq.routing.route import Route
+
+MAX_FIXES = 200_000
+UNTIMED_STEP_S = 120.0  # assumed between fixes without times: long enough to rule out no way
+
+
+class Snapped(NamedTuple):
+    """Where a fix lies on a match."""
+
+    xy: tuple[float, float]  # x first, as geometry is
+    gap_m: float  # from the fix
+    route: int  # which of the match's routes
+    piece: int  # which of that route's edges
+    along_m: float  # from that route's start; never less than for an earlier fix
+
+
+@dataclass(frozen=True, repr=False)
+class Match:
+    """The way that a trace took. It has several routes where the trace breaks off and resumes."""
+
+    routes: list[Route]
+    confidences: list[float]  # by route, from 0 to 1: a score, not a probability
+    fixes: list[Snapped | None]  # in the order given; None for a fix that is on no route
+
+    def __repr__(self) -> str:
+        placed = f"{len(self.fixes) - self.fixes.count(None):,} of {len(self.fixes):,} fixes"
+        return f"Match({placed}, routes: {len(self.routes)}, confidence {self.confidence:.2f})"
+
+    @property
+    def confidence(self) -> float:
+        """The mean over the fixes of their route's confidence, with 0 for those on none."""
+        total = sum(self.confidences[fix.route] for fix in self.fixes if fix)
+        return total / max(len(self.fixes), 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        routes = zip(self.routes, self.confidences, strict=True)
+        return {
+            "confidence": self.confidence,
+            "routes": [route.to_dict() | {"confidence": score} for route, score in routes],
+            "fixes": [fix and fix._asdict() for fix in self.fixes],
+        }
+
+
+RouteMaker = Callable[[Path, list[Spot]], Route]
+
+
+def match_trace(
+    matcher: Matcher, trace: Any, noise_m: float | None, calendar: Calendar, make: RouteMaker
+) -> Match:
+    xy, times = _one_trace(trace, calendar, matcher.network)
+    if np.isnan(times).all():
+        times = UNTIMED_STEP_S * np.arange(len(xy))
+    usable = np.flatnonzero(np.isfinite(xy[:, 0] + xy[:, 1] + times))
+    usable = usable[times[usable].argsort(kind="stable")]
+    match = Match([], [], [None] * len(xy))
+    for stretch in matcher.stretches(xy[usable], times[usable], noise_m):
+        _add(match, matcher.network, stretch, usable[stretch.fixes].tolist(), xy, make)
+    return match
+
+
+def _one_trace(trace: Any, calendar: Calendar, network: Network) -> tuple[Floats, Floats]:
+    labels, xy, times = set(), [], []
+    for rows in rows_in(trace, calendar, on_earth=network.on_earth):
+        labels.add(rows.label)
+        if rows.xy is None or len(labels) > 1:
+            held = "nodes, not positions" if rows.xy is None else "several trips"
+            raise InputError(f"{trace!s:.80} holds {held}. `match` takes one trace at a time.")
+        xy.append(rows.xy)
+        times.append(rows.times)
+        if sum(map(len, times)) > MAX_FIXES:
+            raise InputError(f"The trace has more than {MAX_FIXES:,} fixes. Match it in parts.")
+    return np.concatenate(xy), np.concatenate(times)
+
+
+def _add(
+    match: Match, network: Network, stretch: Stretch, rows: list[int], xy: Floats, make: RouteMaker
+) -> None:
+    starts_m, along_m = stretch.starts_m, np.maximum.accumulate(stretch.along_m)
+    piece = (starts_m.searchsorted(along_m) - 1).clip(0, len(stretch.edges) - 1)
+    share = (along_m - starts_m[piece]) / np.maximum(starts_m[piece + 1] - starts_m[piece], 1e-9)
+    share = np.where(share > 1 - 1e-9, 1.0, share)
+    first, last = piece.item(0), piece.item(-1)
+    edges, enter, leave = stretch.edges[first : last + 1], share.item(0), share.item(-1)
+    path: Path = (Piece(edges.item(0), enter, leave),)
+    if last > first:
+        path = Piece(edges.item(0), enter, 1.0), edges[1:-1], Piece(edges.item(-1), 0.0, leave)
+
+    def spot(fix: int, edge: int, fraction: float) -> Spot:
+        (x, y), (px, py) = xy[rows[fix]].tolist(), stretch.snapped[fix].tolist()
+        label, gap_m = coordinates_text(x, y, on_earth=network.on_earth), stretch.gap_m.item(fix)
+        if 0 < fraction < 1:
+            return Spot(label, -1, edge, fraction, (px, py), (x, y), gap_m)
+        node = (network.head if fraction else network.tail).item(edge)
+        return Spot(label, node, -1, 0.0, (px, py), (x, y), gap_m)
+
+    route = make(path, [spot(0, edges.item(0), enter), spot(-1, edges.item(-1), leave)])
+    # In the network's own lengths, which need not be those drawn.
+    lengths_m = np.diff(starts_m)[first : last + 1]
+    if route.length_m is not None:
+        lengths_m = network.length_m[edges]
+    piece -= first
+    from_start_m = lengths_m.cumsum()[piece] - (1 - share) * lengths_m[piece]
+    columns = stretch.gap_m.tolist(), piece.tolist(), (from_start_m - from_start_m[0]).tolist()
+    number = len(match.routes)
+    for row, (x, y), gap_m, on, along in zip(rows, stretch.snapped.tolist(), *columns, strict=True):
+        match.fixes[row] = Snapped((x, y), gap_m, number, on, along)
+    match.routes.append(route)
+    match.confidences.append(stretch.confidence)

@@ -1,0 +1,147 @@
+"""Finding the edges that a trace followed. kernels/viterbi.py describes the model."""
+
+import math
+import threading
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.geo import distance_m
+from routeq.kernels import viterbi
+from routeq.kernels.arrays import Floats, Indices
+from routeq.kernels.fixes import Rows, gather, place
+from routeq.kernels.lines import trace
+from routeq.network.network import Network
+
+STREET_NOISE_M = 10.0
+FLOOR_NOISE_M = 1.0
+MAX_NOISE_M = 200.0
+LONGEST_GAP_S = 600.0  # without a fix; after that, the way between is anybody's guess
+TOP_SPEED_M_S = {"drive": 60.0, "bike": 20.0, "walk": 7.0, "wheelchair": 7.0}
+GATHER_NOISES = 2.5
+SLOW_ROAD_POWER = 0.25  # a road half as fast counts as 2 ** this times as long
+_MEDIAN_GAP = 0.6745  # of normal noise across a street, in standard deviations
+
+
+class Stretch(NamedTuple):
+    """An unbroken part of a match."""
+
+    edges: Indices
+    starts_m: Floats  # where each edge starts along the stretch, and where the last ends
+    fixes: Rows  # those that lie on it, as indices into the trace
+    snapped: Floats  # by fix: x, y
+    gap_m: Floats  # by fix
+    along_m: Floats  # by fix; noise can make it step backward
+    confidence: float
+    noise_m: float
+
+
+class Matcher:
+    """Matches traces to one network. Threads may share it."""
+
+    def __init__(self, network: Network) -> None:
+        network.require_coordinates("Matching a trace")
+        self.network = network
+        self.drawn_m = _drawn_m(network)
+        speeds = np.divide(self.drawn_m, np.maximum(network.time_s, 1e-9))
+        self.usual_speed_m_s = float(np.median(speeds)) or 1.0
+        fast = float(np.percentile(speeds, 95)) or 1.0
+        self.top_speed_m_s = max(TOP_SPEED_M_S[network.mode], 2 * fast)
+        effort_m = self.drawn_m * (fast / np.clip(speeds, fast / 10, fast)) ** SLOW_ROAD_POWER
+        self._streets = viterbi.Streets(
+            network.lines, network.moves, network.twin, self.drawn_m, effort_m, network.unit_m
+        )
+        self._thread = threading.local()
+
+    @property
+    def usual_noise_m(self) -> float:
+        if self.network.cell_m:
+            return max(FLOOR_NOISE_M, self.network.cell_m / 2)
+        return STREET_NOISE_M
+
+    def stretches(self, xy: Floats, times: Floats, noise_m: float | None = None) -> list[Stretch]:
+        """Match finite fixes, in order of time. Without `noise_m`, the trace shows its own."""
+        if noise_m is not None:
+            if not 0 < noise_m <= MAX_NOISE_M:
+                raise InputError(f"The noise must be over 0 and up to {MAX_NOISE_M:g} m: {noise_m}")
+            return self._match(xy, times, float(noise_m))
+        usual = self.usual_noise_m
+        found = self._match(xy, times, usual)
+        gaps = np.concatenate([np.empty(0), *(stretch.gap_m for stretch in found)])
+        if len(gaps) < max(10, len(xy) / 2) or self.network.cell_m:
+            return found
+        shown = float(np.sort(gaps)[min(len(xy) // 2, len(gaps) - 1)]) / _MEDIAN_GAP
+        if usual / 2 < shown < usual * 1.4:
+            return found
+        return self._match(xy, times, min(max(1.1 * shown, usual / 2), 3 * usual))
+
+    def _match(self, xy: Floats, times: Floats, noise_m: float) -> list[Stretch]:
+        network, radius_m = self.network, GATHER_NOISES * noise_m
+        points, first_fix = gather(xy, times, radius_m / network.unit_m, network.on_earth)
+        guesses = np.empty(len(points) * viterbi.MAX_GUESSES, viterbi.GUESS)
+        limits = viterbi.Limits(noise_m, self.top_speed_m_s, LONGEST_GAP_S)
+        last, trail = viterbi.likeliest_way(self._streets, self._scratch(), limits, points, guesses)
+        chain, piece, all_edges = viterbi.read_way(guesses, last, trail)
+
+        found, placed = [], np.full((len(xy), 4), np.inf)
+        starts = np.flatnonzero(chain["how"] == viterbi.RESUMED).tolist()
+        for first, stop in pairwise([*starts, len(chain)]):
+            if stop - first < 2:
+                continue
+            edges = all_edges[piece[first] : piece[stop - 1] + 1]
+            pieces, point = piece[first:stop] - piece[first], chain["point"][first:stop]
+            drawn_m, starts_m = self.drawn_m[edges], np.zeros(len(edges) + 1)
+            drawn_m.cumsum(out=starts_m[1:])
+            points_m = starts_m[pieces] + chain["fraction"][first:stop] * drawn_m[pieces]
+            begin, end = first_fix[point], first_fix[point + 1]
+            slack_m, unit_m = 2 * radius_m, network.unit_m
+            place(network.lines, xy, edges, starts_m, begin, end, points_m, slack_m, unit_m, placed)
+            fixes = begin[0] + np.flatnonzero(placed[begin[0] : end[-1], 2] <= viterbi.REACH * noise_m)
+            if len(fixes) < 2:
+                continue
+            on_way = placed[fixes]
+            explained = len(point) / (point[-1] - point[0] + 1)
+            path = points[point, :2]
+            confidence = explained * self._fit(path, points_m, on_way[:, 2], noise_m)
+            snapped, gap_m, along_m = on_way[:, :2], on_way[:, 2], on_way[:, 3]
+            found.append(
+                Stretch(edges, starts_m, fixes, snapped, gap_m, along_m, confidence, noise_m)
+            )
+        return found
+
+    def _fit(self, path: Floats, along_m: Floats, gap_m: Floats, noise_m: float) -> float:
+        """From 0 to 1: whether the fixes lie near the way, and the way is as direct as they are."""
+        network = self.network
+        squeeze = math.cos(math.radians(path[0, 1])) if network.on_earth else 1.0
+        steps = path[1:] - path[:-1]
+        straight_m = np.hypot(steps[:, 0] * squeeze, steps[:, 1]) * network.unit_m
+        mismatch_m = np.abs(along_m[1:] - along_m[:-1] - straight_m).sum()
+        detour = mismatch_m / (0.25 * straight_m.sum() + len(steps) * noise_m)
+        scatter = math.sqrt(gap_m @ gap_m / len(gap_m)) / min(noise_m, 2 * self.usual_noise_m)
+        # A few fixes lie near some street by chance.
+        evidence = 1 - 0.6 ** len(steps) / 1.5
+        return float(evidence / (1 + (detour / 1.2) ** 4) / (1 + (scatter / 1.6) ** 6))
+
+    def _scratch(self) -> viterbi.Scratch:
+        if not hasattr(self._thread, "scratch"):
+            moves = self.network.moves
+            room = 2 * len(moves.edge) + viterbi.MAX_GUESSES * (viterbi.MAX_SKIPS + 1)
+            labels = np.zeros(len(moves.node), viterbi.LABEL)
+            labels["score"] = np.inf
+            touched, items = np.empty((2, room + len(labels)), np.uint32)
+            offers = np.empty(room, viterbi.GUESS)
+            self._thread.scratch = viterbi.Scratch(labels, touched, offers, np.empty(room), items)
+        scratch: viterbi.Scratch = self._thread.scratch
+        return scratch
+
+
+def _drawn_m(network: Network) -> Floats:
+    """Each edge's length as drawn, which fixes measure. Its stated length may differ."""
+    count = len(network.tail)
+    edges = np.arange(count, dtype=np.uint32)
+    points, first = trace(network.lines, edges, np.zeros(count), np.ones(count), False)
+    segments_m = np.append(distance_m(points[:-1], points[1:], on_earth=network.on_earth), 0.0)
+    segments_m[first[1:] - 1] = 0  # from the end of one edge to the start of the next
+    return np.asarray(np.add.reduceat(segments_m, first[:-1]))

@@ -1,0 +1,90 @@
+"""Putting any number of trips in order of time, on disk, so that memory holds only one."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.kernels.arrays import Floats
+from routeq.learning.clock import FIRST_S, LAST_S
+from routeq.readers.trips import Rows
+from routeq.routing.matching.matcher import LONGEST_GAP_S
+from routeq.routing.matching.report import TripReport
+
+LONGEST_TRIP_S = 4 * 3600  # a logger that is never off has its trace cut on the hour
+
+
+class Trip(NamedTuple):
+    name: str
+    times: Floats
+    xy: Floats  # no rows for a trip of nodes
+    nodes: list[str] | None
+
+
+class Spool:
+    """Takes rows in any order, and gives whole trips, earliest first."""
+
+    def __init__(self, report: TripReport) -> None:
+        self.report = report
+        self._store = sqlite3.connect("")  # a temporary file, which SQLite itself removes
+        self._store.execute("CREATE TABLE rows (source, label, name, times, xy, nodes)")
+        self._store.execute("CREATE TABLE trips (start, name, times, xy, nodes)")
+
+    def close(self) -> None:
+        self._store.close()
+
+    def add(self, source: int, name: str, rows: Rows) -> None:
+        xy = b"" if rows.xy is None else rows.xy.tobytes()
+        texts = map(json.dumps, (rows.label, name))  # as ASCII, whatever a file's name holds
+        values = source, *texts, rows.times.tobytes(), xy, json.dumps(rows.nodes)
+        self._store.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", values)
+        self.report.fixes += len(rows.times)
+
+    def trips(self) -> Iterator[Trip]:
+        store = self._store
+        store.execute("CREATE INDEX by_trip ON rows (source, label)")
+        listed = store.execute("SELECT * FROM rows ORDER BY source, label, rowid")
+        for _, group in groupby(listed, itemgetter(0, 1)):
+            _, _, names, times, xy, nodes = zip(*group, strict=True)
+            passed = [node for part in nodes for node in json.loads(part) or ()]
+            whole = _trip(names[0], b"".join(times), b"".join(xy), passed or None)
+            for trip in [whole] if whole.nodes else self._cut(whole):
+                self.report.trips += 1
+                start = float(np.fmin.reduce(trip.times, initial=LAST_S))
+                values = json.dumps(trip.name), trip.times.tobytes(), trip.xy.tobytes()
+                row = start, *values, json.dumps(trip.nodes)
+                store.execute("INSERT INTO trips VALUES (?, ?, ?, ?, ?)", row)
+        store.execute("CREATE INDEX by_start ON trips (start, name)")
+        for _, *values, nodes_text in store.execute("SELECT * FROM trips ORDER BY start, name"):
+            yield _trip(values[0], values[1], values[2], json.loads(nodes_text))
+
+    def _cut(self, trace: Trip) -> list[Trip]:
+        """A trace's sound fixes in order of time, as one trip for each outing."""
+        times, left_out = trace.times, self.report.fixes_left_out
+        timed = (times >= FIRST_S) & (times < LAST_S)
+        sound = np.flatnonzero(timed & np.isfinite(trace.xy).all(axis=1))
+        times, first = np.unique(times[sound], return_index=True)
+        left_out["no usable time"] += int((~timed).sum())
+        left_out["no usable position"] += int(timed.sum()) - len(sound)
+        left_out["the same time as another fix"] += len(sound) - len(times)
+
+        cuts = np.diff(times) > LONGEST_GAP_S
+        if len(times) and times[-1] - times[0] > LONGEST_TRIP_S:
+            outing = np.concatenate([[0], cuts.cumsum()])
+            lasts_s = np.bincount(outing[1:], np.diff(times) * ~cuts)
+            cuts |= (lasts_s[outing[1:]] > LONGEST_TRIP_S) & (np.diff(times // 3600) > 0)
+        at = np.flatnonzero(cuts) + 1
+        parts = zip(np.split(times, at), np.split(trace.xy[sound[first]], at), strict=True)
+        return [
+            Trip(f"{trace.name}, part {number}" if len(at) else trace.name, *part, None)
+            for number, part in enumerate(parts, 1)
+        ]
+
+
+def _trip(name: str, times: bytes, xy: bytes, nodes: list[str] | None) -> Trip:
+    columns = np.frombuffer(times).copy(), np.frombuffer(xy).reshape(-1, 2).copy()
+    return Trip(json.loads(name), *columns, nodes)

@@ -1,0 +1,79 @@
+"""Traces as callers give them: files, DataFrames, or positions and times in memory."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.kernels.arrays import Floats
+from routeq.readers.trips import Calendar, Rows, frame_trips, read_trips
+
+_FARTHEST = 1e9
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One trip's fixes. Points are pairs, as places are: lat, lon on the Earth and x, y on a plane.
+
+    Times are datetimes or Unix seconds. A trace without them can be matched, but not learned from.
+    """
+
+    points: Any
+    times: Any = None
+    name: str = ""
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_one_source(given: Any) -> bool:
+    """Whether this is a file, a table or a trace, as against a list of those."""
+    if isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple | np.ndarray):
+        return len(given[0]) > 0 and np.isscalar(given[0][0])
+    is_rows = isinstance(given, np.ndarray) and given.ndim == 2
+    return is_rows or is_file(given) or isinstance(given, Trace) or hasattr(given, "columns")
+
+
+def rows_in(source: Any, calendar: Calendar, *, on_earth: bool) -> Iterator[Rows]:
+    """`source` is a file, a DataFrame, a `Trace`, or rows of a point's two numbers and its time."""
+    if is_file(source):
+        return read_trips(source, calendar, on_earth=on_earth)
+    if hasattr(source, "columns"):
+        return frame_trips(source, calendar, on_earth=on_earth)
+    try:
+        trace = source if isinstance(source, Trace) else _from_rows(source)
+        points = np.array(trace.points, np.float64).reshape(len(trace.points), 2)
+        times = np.full(len(points), np.nan) if trace.times is None else _seconds(trace.times)
+    except (TypeError, ValueError, LookupError) as error:
+        pair = "lat, lon" if on_earth else "x, y"
+        raise InputError(
+            f"{source!r:.80} is not a trace ({error}). Give a file, a routeq.Trace, or rows of "
+            f"({pair}, time) with datetimes or Unix seconds."
+        ) from error
+    if times.shape != (len(points),):
+        raise InputError(f"A trace has {len(points):,} points but {times.size:,} times.")
+    xy = points[:, ::-1] if on_earth else points
+    xy[(np.abs(xy) > ((180, 90) if on_earth else _FARTHEST)).any(axis=1)] = np.nan
+    return iter([Rows(trace.name, times, xy)])
+
+
+def _from_rows(source: Any) -> Trace:
+    columns = source.T if isinstance(source, np.ndarray) else list(zip(*source, strict=True))
+    if len(columns) not in (2, 3):
+        raise ValueError(f"its rows have {len(columns)} values")
+    return Trace(np.transpose(columns[:2]), columns[2] if len(columns) == 3 else None)
+
+
+def _seconds(times: Any) -> Floats:
+    given = np.asarray(times)
+    if given.dtype.kind == "M":  # numpy's own, which have no zone
+        given = given.astype("datetime64[us]").astype(object)
+    if given.dtype == object:  # pandas' NaT is a datetime that differs from itself
+        seconds = [t.timestamp() if isinstance(t, datetime) and t == t else t for t in given]
+        given = np.array([second if second == second else None for second in seconds])
+    return given.astype(np.float64)
