@@ -1,6 +1,10 @@
 """Made-up trips with known answers, and the GPS traces that they would leave."""
 
+import csv
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
@@ -10,6 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 from routeq.geo import distance_m, metres_per_unit
 from routeq.kernels.lines import trace
 from routeq.network.network import Network
+from routeq.routing.matching.traces import Trace
 
 START = 1_767_607_200.0  # a Monday in January 2026, 10:00 UTC
 
@@ -21,6 +26,11 @@ class Drive:
     xy: np.ndarray  # the fixes
     times: np.ndarray
     line: shapely.LineString  # the true way, from the first fix to the last
+    on_earth: bool
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(self.xy[:, ::-1] if self.on_earth else self.xy, self.times)
 
 
 class Simulator:
@@ -99,7 +109,17 @@ class Simulator:
         scale = metres_per_unit(points[0, 1], on_earth=network.on_earth)
         xy = exact + random.normal(0, 1, exact.shape) * spread_m / scale
         line = shapely.linestrings([*points[along_m <= fixes_m[-1]], exact[-1]])
-        return Drive(edges, moving_s + waits_s, xy, start + times, line)
+        return Drive(edges, moving_s + waits_s, xy, start + times, line, network.on_earth)
+
+
+def write_csv(path: Path, drives: Iterable[Drive]) -> None:
+    with path.open("w", newline="") as stream:
+        writer = csv.writer(stream)
+        for trip, drive in enumerate(drives, 1):
+            if trip == 1:
+                writer.writerow(["trip_id", "time", *(("lat", "lon") if drive.on_earth else "xy")])
+            for at, point in zip(drive.times, drive.trace.points.round(6).tolist(), strict=True):
+                writer.writerow([trip, datetime.fromtimestamp(at, UTC).isoformat(), *point])
 
 
 def overlap(network: Network, truth: shapely.LineString, found: list) -> np.ndarray:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from routeq.evacuation.run import evacuate
     from routeq.evacuation.scenario import Scenario
     from routeq.network.storeys import OnLevel
+    from routeq.routing.matching.match import Match
+    from routeq.routing.matching.traces import Trace
     from routeq.routing.policy import Policy
     from routeq.routing.route import Route
     from routeq.routing.router import Router
@@ -28,6 +30,7 @@ __all__ = [
     "BatchError",
     "Change",
     "InputError",
+    "Match",
     "NoRouteError",
     "OnLevel",
     "PlaceError",
@@ -36,6 +39,7 @@ __all__ = [
     "RouteqError",
     "Router",
     "Scenario",
+    "Trace",
     "Training",
     "TrainingError",
     "World",
@@ -55,6 +59,11 @@ _HOMES = {
     "Training": "routing.training.result.Training",
     "World": "routing.training.world.World",
     "evacuate": "evacuation.run.evacuate",
+    "Match": "routing.matching.match.Match",
+    "Policy": "routing.policy.Policy",
+    "Route": "routing.route.Route",
+    "Router": "routing.router.Router",
+    "Trace": "routing.matching.traces.Trace",
     "open": "routing.router.open_router",
 }
 

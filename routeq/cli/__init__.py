@@ -11,6 +11,7 @@ from routeq.cli.demo import demo
 from routeq.cli.download import download
 from routeq.cli.escape import escape
 from routeq.cli.isochrone import isochrone
+from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
 from routeq.cli.options import as_parser_expects
 from routeq.cli.route import route
@@ -25,6 +26,7 @@ COMMANDS = (
     matrix,
     isochrone,
     train,
+    learn,
     download,
 )
 

@@ -71,7 +71,7 @@ def place(
             for piece in range(low, len(edges)):
                 if starts_m[piece] > middle + slack_m:
                     break
-                fraction, x, y, gap = project(lines, np.int64(edges[piece]), xy[fix, 0], xy[fix, 1])
+                fraction, x, y, gap = project(lines, edges[piece], xy[fix, 0], xy[fix, 1])
                 along = starts_m[piece] + fraction * (starts_m[piece + 1] - starts_m[piece])
                 misfit = gap * unit_m + max(abs(along - middle) - slack_m, 0.0)
                 if misfit + 1e-3 * abs(along - middle) < least:

@@ -122,7 +122,7 @@ def _search(
             continue
         if score + rate * (away_m - reach) > min(bound, best) + BEAM:
             continue
-        edge, state = np.int64(moves.edge[move]), moves.target[move]
+        edge, state = moves.edge[move], moves.target[move]
         if away_m < drawn_m[edge] + 2 * reach:
             there, _, _, gap = project(lines, edge, target.x, target.y)
             if gap * unit_m <= reach:
@@ -156,7 +156,7 @@ def _search(
             continue
         for slot in range(moves.first_out[state], moves.first_out[state + 1]):
             move = moves.leaving[slot]
-            edge, later = np.int64(moves.edge[move]), moves.target[move]
+            edge, later = moves.edge[move], moves.target[move]
             score = here["score"] + (U_TURN if edge == back else 0.0)
             head_m = _away_m(xy, moves.node[later], target)
             if tail_m + head_m <= drawn_m[edge] + 2 * reach:
@@ -193,8 +193,7 @@ def _resume(
     lines, moves = streets.lines, streets.moves
     x, y, reach = target.x, target.y, REACH * noise_m
     dx, dy = reach / target.x_m, reach / target.y_m
-    for near in edges_in_box(lines, x - dx, y - dy, x + dx, y + dy):
-        edge = np.int64(near)
+    for edge in edges_in_box(lines, x - dx, y - dy, x + dx, y + dy):
         there, _, _, gap = project(lines, edge, x, y)
         if gap * streets.unit_m <= reach:
             total = score + 0.5 * (gap * streets.unit_m / noise_m) ** 2
@@ -220,8 +219,9 @@ def likeliest_way(
     first_guess = np.zeros(len(points) + 1, np.int64)
     # The best history that explains no more points after some guess: one that will resume, and
     # so pays for a break, and one that will not.
-    broken, broken_at, ended, ended_at = 0.0, np.int64(-1), 0.0, np.int64(-1)
-    count = np.int64(0)
+    broken = ended = 0.0
+    count = first_guess[0]  # not a literal, for which numba would compile each callee again
+    broken_at = ended_at = count - 1
     for point in range(len(points)):
         x, y = points[point, 0], points[point, 1]
         x_m = streets.unit_m * (np.cos(np.radians(y)) if streets.lines.on_earth else 1.0)

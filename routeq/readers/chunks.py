@@ -30,11 +30,12 @@ def read_chunks(path: Path, expect: Iterable[str]) -> Iterator[Table]:
         if len(top) <= WHOLE_BYTES or path.suffix.lower() == ".xlsx":
             yield read_table(path, expect=expect)
             return
-        encoding = chardet.detect(top, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        found = chardet.detect(top, max_bytes=len(top), include_encodings=_ENCODINGS)["encoding"]
+        encoding = "utf-8" if top.isascii() or not found else found  # ASCII fits nearly any
         keys, start = set(map(header_key, expect)), top.decode(encoding, "ignore")
         separator = max(",;\t|", key=lambda mark: _fit(path, start, mark, keys))
         with opener(path, "rt", encoding=encoding, newline="") as stream:
-            rows, header = _rows(path, stream, separator), []
+            rows, header = _rows(path, stream, separator), list[Row]()
             while part := list(islice(rows, CHUNK_ROWS)):
                 table = _table(path, chain(header, part), keys, separator)
                 header = [(0, list(table.header))]

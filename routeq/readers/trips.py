@@ -115,7 +115,9 @@ def _positions(table: Table, on_earth: bool) -> Floats:
     if on_earth:
         astray = (np.abs(xy) > (180, 90)).any(axis=1)
         if astray.all():
-            problem = "is out of range. Give lat and lon in degrees, and check that they are not swapped."
+            problem = (
+                "is out of range. Give lat and lon in degrees, and check that they are not swapped."
+            )
             raise table.error(0, names[int(abs(xy[0, 1]) > 90)], problem)
         xy[astray] = np.nan
     return xy

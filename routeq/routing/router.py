@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from routeq.errors import InputError, RouteqError
@@ -32,6 +33,10 @@ if TYPE_CHECKING:
     import networkx as nx
     from geopandas import GeoDataFrame
 
+    from routeq.render.map import Map
+    from routeq.routing.matching.match import Match
+    from routeq.routing.matching.matcher import Matcher
+    from routeq.routing.matching.report import TripReport
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import AnyWorld
 
@@ -248,6 +253,38 @@ class Router:
         with self.lock:
             trip = trip_through(self.places, nodes, times, self.learner.costs)
             return self.experience.observe(trip)
+
+    def learn(
+        self,
+        trips: Any,
+        *,
+        noise_m: float | None = None,
+        stop_s: float | None = None,
+        zone: str | None = None,
+        day_first: bool | None = None,
+    ) -> "TripReport":
+        """Learn from files, DataFrames or traces: one, or any number. See docs/trips.md."""
+        from routeq.routing.matching.learn import learn_trips
+
+        return learn_trips(self, trips, noise_m, stop_s, zone, day_first)
+
+    def match(self, trace: Any, *, noise_m: float | None = None) -> "Match":
+        """The way that one trace took. It learns nothing, and pays no heed to closures."""
+        from routeq.routing.matching.match import match_trace
+
+        return match_trace(self, trace, noise_m)
+
+    def speed_map(self, at: Time | None = None, **options: Any) -> "Map":
+        """A map of where learned speeds differ from the map's, over the day or at a time."""
+        from routeq.render.speeds import speed_map
+
+        return speed_map(self, at, **options)
+
+    @cached_property
+    def matcher(self) -> "Matcher":
+        from routeq.routing.matching.matcher import Matcher
+
+        return Matcher(self.network)
 
     def conditions(
         self,

@@ -4,17 +4,20 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
+from datetime import tzinfo
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
+from dateutil.tz import tzlocal
 
 from routeq.errors import InputError
 from routeq.geo import distance_m
 from routeq.readers.trips import Calendar
 from routeq.routing.matching.report import TripReport
 from routeq.routing.matching.spool import Spool, Trip
-from routeq.routing.matching.timing import STANDING_NOISES, timed
+from routeq.routing.matching.timing import STANDING_NOISES, STOP_S, timed
 from routeq.routing.matching.traces import is_file, is_one_source, rows_in
 from routeq.routing.trip_times import TimedTrip, trip_through
 
@@ -27,7 +30,7 @@ LEAST_MATCHED = 0.25  # of the fixes: less than this is as likely to be chance
 _UNDATED_S = 365 * 86400
 
 OFF_MAP, DOUBTFUL = "off the map", "a doubtful match"
-INVALID = "impossible as given"
+INVALID, STILL = "impossible as given", "it did not move"
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +40,18 @@ class Unusable(Exception):  # noqa: N818 - it never leaves this module
 
 
 def learn_trips(
-    router: "Router", given: Any, noise_m: float | None, stop_s: float, calendar: Calendar
+    router: "Router",
+    given: Any,
+    noise_m: float | None,
+    stop_s: float | None,
+    zone: str | None,
+    day_first: bool | None,
 ) -> TripReport:
     """Every source is read before anything is learned, so that a bad file changes nothing."""
+    stop_s, calendar = (
+        STOP_S if stop_s is None else stop_s,
+        Calendar(_zone(router, zone), day_first),
+    )
     if not stop_s > 0:
         raise InputError(f"The length of a stop must be over 0 seconds, not {stop_s!r}.")
     sources = [given] if is_one_source(given) or not isinstance(given, Iterable) else given
@@ -54,11 +66,20 @@ def learn_trips(
         learning, trips = _Learning(router, report, noise_m, stop_s), spool.trips()
         while learning.take(islice(trips, BATCH_TRIPS)):
             pass
-    report.fixes_left_out, report.passages_left_out = (
-        +report.fixes_left_out,
-        +report.passages_left_out,
-    )
+    report.fixes_left_out = +report.fixes_left_out  # without the zeros
+    report.passages_left_out = +report.passages_left_out
     return report
+
+
+def _zone(router: "Router", name: str | None) -> tzinfo:
+    """Times that name no zone are on the network's own clock, unless the caller names one."""
+    zone: tzinfo = router.learner.model.zone or tzlocal()
+    try:
+        return zone if name is None else ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise InputError(
+            f"Unknown time zone {name!r}. Name one such as UTC or Asia/Tokyo."
+        ) from None
 
 
 class _Learning:
@@ -134,8 +155,9 @@ class _Learning:
             parts.append([np.asarray(column)[sound] for column in columns])
         edges, entered, durations_s, shares = map(np.concatenate, zip(*parts, strict=True))
         if not len(edges):
-            cause = ", ".join(+faults) or "it is too short, or did not move"
-            raise Unusable("no whole edge could be timed", cause)
+            if self._stood_still(trip):
+                raise Unusable(STILL)
+            raise Unusable("no whole edge could be timed", ", ".join(+faults) or "it is too short")
         report.fixes_left_out["off the way taken, or off the map"] += len(trip.times) - placed
         report.fixes_left_out[DOUBTFUL] += placed - trusted
         report.passages_left_out.update(faults)
@@ -148,9 +170,14 @@ class _Learning:
         low, high = np.reshape(self.router.network.bounds, (2, 2))
         return int(((xy >= low) & (xy <= high)).all(axis=1).sum())
 
+    def _stood_still(self, trip: Trip) -> bool:
+        matcher, middle = self.router.matcher, np.median(trip.xy, axis=0)
+        away_m = distance_m(trip.xy, middle, on_earth=matcher.network.on_earth)
+        near_m = STANDING_NOISES * (self.noise_m or matcher.usual_noise_m)
+        return bool(np.percentile(away_m, 95) < near_m)
+
     def _why_unmatched(self, trip: Trip, placed: int) -> Unusable:
-        matcher, count = self.router.matcher, len(trip.times)
-        network, noise_m = matcher.network, self.noise_m or matcher.usual_noise_m
+        matcher, network, count = self.router.matcher, self.router.network, len(trip.times)
         if not placed and not self._on_map(trip.xy):
             swapped = self._on_map(trip.xy[:, ::-1]) > count / 2
             return Unusable(OFF_MAP, "it would fit with its two coordinates swapped" * swapped)
@@ -158,9 +185,8 @@ class _Learning:
         if np.median(steps_m / np.diff(trip.times)) > matcher.top_speed_m_s:
             hint = "check the times, and that a column tells the trips apart"
             return Unusable(INVALID, f"its speed is impossible; {hint}")
-        away_m = distance_m(trip.xy, np.median(trip.xy, axis=0), on_earth=network.on_earth)
-        if np.percentile(away_m, 95) < STANDING_NOISES * noise_m:
-            return Unusable("it did not move")
+        if self._stood_still(trip):
+            return Unusable(STILL)
         if placed < count / 2:
             return Unusable(OFF_MAP, f"{placed:,} of {count:,} fixes follow its ways")
         return Unusable(DOUBTFUL, f"it does not follow the ways open to the mode {network.mode}")

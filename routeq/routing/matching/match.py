@@ -1,20 +1,24 @@
 """A trace's match as routes: what `Router.match` returns."""
 
-from collections.abc import Callable
+import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from routeq.errors import InputError
 from routeq.kernels.arrays import Floats
+from routeq.learning.model import Forecast
 from routeq.network.network import Network
 from routeq.network.snapping import Spot, coordinates_text
 from routeq.readers.trips import Calendar
 from routeq.routing.legs import Path, Piece
-from routeq.routing.matching.matcher import Matcher, Stretch
+from routeq.routing.matching.matcher import Stretch
 from routeq.routing.matching.traces import rows_in
 from routeq.routing.route import Route
+
+if TYPE_CHECKING:
+    from routeq.routing.router import Router
 
 MAX_FIXES = 200_000
 UNTIMED_STEP_S = 120.0  # assumed between fixes without times: long enough to rule out no way
@@ -57,26 +61,25 @@ class Match:
         }
 
 
-RouteMaker = Callable[[Path, list[Spot]], Route]
-
-
-def match_trace(
-    matcher: Matcher, trace: Any, noise_m: float | None, calendar: Calendar, make: RouteMaker
-) -> Match:
-    xy, times = _one_trace(trace, calendar, matcher.network)
+def match_trace(router: "Router", trace: Any, noise_m: float | None) -> Match:
+    matcher = router.matcher
+    xy, times = _one_trace(trace, matcher.network)
+    with router.lock:
+        router.experience.refresh()
+        expected = router.learner.model.forecast(time.time())
     if np.isnan(times).all():
-        times = UNTIMED_STEP_S * np.arange(len(xy))
+        times = np.arange(len(xy), dtype=np.float64) * UNTIMED_STEP_S
     usable = np.flatnonzero(np.isfinite(xy[:, 0] + xy[:, 1] + times))
     usable = usable[times[usable].argsort(kind="stable")]
     match = Match([], [], [None] * len(xy))
     for stretch in matcher.stretches(xy[usable], times[usable], noise_m):
-        _add(match, matcher.network, stretch, usable[stretch.fixes].tolist(), xy, make)
+        _add(match, matcher.network, stretch, usable[stretch.fixes].tolist(), xy, expected)
     return match
 
 
-def _one_trace(trace: Any, calendar: Calendar, network: Network) -> tuple[Floats, Floats]:
+def _one_trace(trace: Any, network: Network) -> tuple[Floats, Floats]:
     labels, xy, times = set(), [], []
-    for rows in rows_in(trace, calendar, on_earth=network.on_earth):
+    for rows in rows_in(trace, Calendar(), on_earth=network.on_earth):
         labels.add(rows.label)
         if rows.xy is None or len(labels) > 1:
             held = "nodes, not positions" if rows.xy is None else "several trips"
@@ -89,7 +92,12 @@ def _one_trace(trace: Any, calendar: Calendar, network: Network) -> tuple[Floats
 
 
 def _add(
-    match: Match, network: Network, stretch: Stretch, rows: list[int], xy: Floats, make: RouteMaker
+    match: Match,
+    network: Network,
+    stretch: Stretch,
+    rows: list[int],
+    xy: Floats,
+    expected: Forecast,
 ) -> None:
     starts_m, along_m = stretch.starts_m, np.maximum.accumulate(stretch.along_m)
     piece = (starts_m.searchsorted(along_m) - 1).clip(0, len(stretch.edges) - 1)
@@ -109,7 +117,8 @@ def _add(
         node = (network.head if fraction else network.tail).item(edge)
         return Spot(label, node, -1, 0.0, (px, py), (x, y), gap_m)
 
-    route = make(path, [spot(0, edges.item(0), enter), spot(-1, edges.item(-1), leave)])
+    ends = [spot(0, edges.item(0), enter), spot(-1, edges.item(-1), leave)]
+    route = Route(network, path, ends, expected.times, (), expected.spread)
     # In the network's own lengths, which need not be those drawn.
     lengths_m = np.diff(starts_m)[first : last + 1]
     if route.length_m is not None:

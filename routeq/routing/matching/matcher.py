@@ -98,7 +98,9 @@ class Matcher:
             begin, end = first_fix[point], first_fix[point + 1]
             slack_m, unit_m = 2 * radius_m, network.unit_m
             place(network.lines, xy, edges, starts_m, begin, end, points_m, slack_m, unit_m, placed)
-            fixes = begin[0] + np.flatnonzero(placed[begin[0] : end[-1], 2] <= viterbi.REACH * noise_m)
+            fixes = begin[0] + np.flatnonzero(
+                placed[begin[0] : end[-1], 2] <= viterbi.REACH * noise_m
+            )
             if len(fixes) < 2:
                 continue
             on_way = placed[fixes]

@@ -46,7 +46,7 @@ class TripReport:
         self.events = [*self.events, *events][-MOST_NAMED:]
 
     def to_dict(self) -> dict[str, Any]:
-        counters = {k: dict((+v).most_common()) for k, v in vars(self).items() if type(v) is Counter}
+        counters = {k: dict(v.most_common()) for k, v in vars(self).items() if type(v) is Counter}
         lists = {
             "left_out": [entry._asdict() for entry in self.left_out],
             "events": [event.to_dict() for event in self.events],

@@ -59,7 +59,9 @@ def timed(matcher: Matcher, stretch: Stretch, times: Floats, stop_s: float) -> T
     faults[TURNED] &= ~faults[PARKED] & ~faults[GAP]
     kept = shares >= LEAST_SHARE
     faults = {reason: faulty[kept] for reason, faulty in faults.items()}
-    return Timed(edges[kept], epoch + passed[:-1][kept], np.diff(passed)[kept], shares[kept], faults)
+    return Timed(
+        edges[kept], epoch + passed[:-1][kept], np.diff(passed)[kept], shares[kept], faults
+    )
 
 
 def _progress(at: Floats, along_m: Floats, window_s: float) -> tuple[Floats, Floats]:

@@ -33,7 +33,11 @@ def is_file(source: Any) -> bool:
 
 def is_one_source(given: Any) -> bool:
     """Whether this is a file, a table or a trace, as against a list of those."""
-    if isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple | np.ndarray):
+    if (
+        isinstance(given, list | tuple)
+        and given
+        and isinstance(given[0], list | tuple | np.ndarray)
+    ):
         return len(given[0]) > 0 and np.isscalar(given[0][0])
     is_rows = isinstance(given, np.ndarray) and given.ndim == 2
     return is_rows or is_file(given) or isinstance(given, Trace) or hasattr(given, "columns")

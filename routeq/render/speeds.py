@@ -1,0 +1,106 @@
+"""The map of where learned speeds differ from the map's own, with drift events."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from routeq.geo import metres_per_unit
+from routeq.kernels.arrays import Indices
+from routeq.network.network import Network
+from routeq.render import layers, style, units
+from routeq.render.layers import Bands, Layer
+from routeq.render.map import Map
+from routeq.routing.observing import DriftEvent, Speeds
+from routeq.routing.times import Time
+
+if TYPE_CHECKING:
+    from routeq.routing.router import Router
+
+FEW_PASSAGES = 3  # fewer than this say little
+MOST_EDGES = 40_000
+MOST_EVENTS = 5  # in one tooltip
+ASIDE_M = 4.0
+
+# Learned speed as a share of the map's.
+_SHARES = Bands(
+    [0, 0.4, 0.6, 0.8, 1.25, np.inf],
+    ["#7a0c1e", "#d92d20", "#f0a03c", "#7fae9b", "#1859c9"],
+    lambda share: f"{share:.0%} of the map's speed" if share < np.inf else "any higher speed",
+)
+
+
+def speed_map(router: "Router", at: Time | None, **options: Any) -> Map:
+    network = router.network
+    with router.lock:
+        speeds, events = router.experience.speeds(at), router.experience.events()
+    shares = np.maximum(speeds.map_s, 1e-9) / np.maximum(speeds.learned_s, 1e-9)
+    known, band = speeds.passages >= FEW_PASSAGES, _SHARES.index(shares)
+    slower, faster = (int((known & side).sum()) for side in (band < 3, band > 3))
+    summary = (
+        f"Of {units.counted(int(known.sum()), 'edge')} with {FEW_PASSAGES} or more passages, "
+        f"{slower:,} are slower and {faster:,} faster."
+    )
+    # The most telling edges are drawn last, and so on top.
+    order = np.lexsort([np.abs(np.log(shares)), known])[-MOST_EDGES:]
+    if len(order) < len(shares):
+        summary += f" The {MOST_EDGES:,} that differ most are drawn."
+    options.setdefault("title", "Learned speeds against the map's")
+    options.setdefault("subtitle", summary if len(order) else "Nothing has been learned yet.")
+
+    def drawn(rows: NDArray[np.intp], **look: Any) -> Layer:
+        tooltips = [_tooltip(network, speeds, row) for row in rows.tolist()]
+        shapes = _side_by_side(network, speeds.edges[rows])
+        return layers.lines(shapes, tooltips=tooltips, steps=layers.FINE // 10, **look)
+
+    few, many = order[~known[order]], order[known[order]]
+    widths = np.where(band[many] == 3, 2.0, 3.5)
+    return Map(network, **options).draw(
+        drawn(few, color=_SHARES.of(shares[few]), width=1, label=f"Under {FEW_PASSAGES} passages"),
+        drawn(many, color=_SHARES.of(shares[many]), width=widths, label="Learned", key=_SHARES),
+        _events(router, events),
+    )
+
+
+def _side_by_side(network: Network, edges: Indices) -> NDArray[Any]:
+    """Each direction of a two-way street on its own right, so that neither hides the other."""
+    shapes, two_way = network.shapes(edges), network.twin[edges] >= 0
+    if not two_way.any():
+        return shapes
+    scale = metres_per_unit(network.bounds[1], on_earth=network.on_earth)
+    aside_m = min(ASIDE_M, float(np.median(network.span_m)) / 8) * (1 if network.y_down else -1)
+    in_metres = shapely.transform(shapes[two_way], lambda xy: xy * scale)
+    moved = shapely.offset_curve(in_metres, aside_m, join_style="bevel")
+    moved = np.where(shapely.is_empty(moved), in_metres, moved)
+    shapes[two_way] = shapely.transform(moved, lambda xy: xy / scale)
+    return shapes
+
+
+def _tooltip(network: Network, speeds: Speeds, row: int) -> str:
+    edge = int(speeds.edges[row])
+    ends = (network.node_label(int(node[edge])) for node in (network.tail, network.head))
+    learned, mapped = units.duration(speeds.learned_s[row]), units.duration(speeds.map_s[row])
+    if np.isfinite(speeds.learned_kph[row] + speeds.map_kph[row]):
+        learned, mapped = f"{speeds.learned_kph[row]:.3g} km/h", f"{speeds.map_kph[row]:.3g} km/h"
+    passages = units.counted(int(speeds.passages[row]), "passage")
+    name = network.street(edge) or " to ".join(ends)
+    return f"{name}\n{learned} from {passages}\nThe map: {mapped}"
+
+
+def _events(router: "Router", events: Sequence[DriftEvent]) -> Layer:
+    """One dot in the middle of each edge that drifted."""
+    network, told = router.network, dict[int, list[str]]()
+    for event in events:
+        tail, head = map(router.places.node, event.nodes)
+        if tail is not None and head is not None:  # a newer map may lack them
+            for edge in network.edges_between(tail, head)[:1].tolist():
+                told.setdefault(edge, []).append(str(event))
+    return layers.points(
+        [network.shape(edge, 0.5, 0.5).coords[0] for edge in told],
+        color=style.CUT_OFF,
+        radius=5,
+        label="Drift event",
+        tooltips=["\n".join(lines[-MOST_EVENTS:]) for lines in told.values()],
+    )
