@@ -60,9 +60,6 @@ _HOMES = {
     "World": "routing.training.world.World",
     "evacuate": "evacuation.run.evacuate",
     "Match": "routing.matching.match.Match",
-    "Policy": "routing.policy.Policy",
-    "Route": "routing.route.Route",
-    "Router": "routing.router.Router",
     "Trace": "routing.matching.traces.Trace",
     "open": "routing.router.open_router",
 }
