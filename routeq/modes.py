@@ -6,6 +6,8 @@ from routeq.errors import InputError
 # the others are our assumptions.
 DEFAULT_SPEED_KPH = {"drive": 50.0, "walk": 4.32, "bike": 15.0, "wheelchair": 3.6}
 
+LINKS = ("stair", "ramp", "lift")  # the ways from one level to another
+
 
 def check_mode(mode: str) -> None:
     if mode not in DEFAULT_SPEED_KPH:

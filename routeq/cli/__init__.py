@@ -15,6 +15,7 @@ from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
 from routeq.cli.options import as_parser_expects
 from routeq.cli.route import route
+from routeq.cli.show import show
 from routeq.cli.train import train
 from routeq.errors import RouteqError
 
@@ -22,6 +23,7 @@ COMMANDS = (
     demo,
     route,
     escape,
+    show,
     routes,
     matrix,
     isochrone,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -43,6 +43,15 @@ Pessimism = Annotated[
 MapFile = Annotated[
     Path | None, Option("--map", metavar="FILE", help="Write an HTML map that opens offline.")
 ]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="How to read a floor plan, such as cell_m=0.25, units=mm, pixel_m=0.05 or "
+        "layers.wall=WALLS. Repeat it for more.",
+    ),
+]
 Tiles = Annotated[bool, Option("--tiles", help="Draw the map on online tiles.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -76,6 +85,21 @@ def avoided(files: Sequence[Path] | None, network: "Network") -> list["Shape"]:
 
     network.require_coordinates("An area")
     return [read_area(file, on_earth=network.on_earth) for file in files]
+
+
+def reading(settings: Sequence[str] | None) -> dict[str, Any]:
+    """The settings of `--set`, as `routeq.read` takes them."""
+    found: dict[str, Any] = {}
+    layers: dict[str, list[str]] = {}
+    for setting in settings or ():
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not value or name in ("path", "mode", "weight", "state"):
+            raise InputError(f"--set {setting!r} is not a plan's setting, such as cell_m=0.25.")
+        if name.startswith("layers."):
+            layers.setdefault(name.removeprefix("layers."), []).append(value)
+        else:
+            found[name] = value
+    return found | {"layers": layers} if layers else found
 
 
 def check_page(page: Path | None) -> None:

@@ -61,11 +61,20 @@ def allowed_moves(tail: Indices, head: Indices, nodes: int, forbidden: set[EdgeP
     )
 
 
+def largest_part(moves: Moves) -> Flags:
+    """Which states are in the largest part within which every trip is possible."""
+    _, part = connected_components(_as_matrix(moves), connection="strong")
+    return np.asarray(part == np.bincount(part).argmax())
+
+
+def _as_matrix(moves: Moves) -> scipy.sparse.csr_array:
+    ones, states = np.ones(len(moves.source), bool), len(moves.node)
+    return scipy.sparse.csr_array((ones, (moves.source, moves.target)), shape=(states, states))
+
+
 def joined_to_core(moves: Moves) -> tuple[Flags, Flags]:
     """Which states have a way to a large connected part of the network, and which from one."""
-    states = len(moves.node)
-    ones = np.ones(len(moves.source), bool)
-    graph = scipy.sparse.csr_array((ones, (moves.source, moves.target)), shape=(states, states))
+    states, graph = len(moves.node), _as_matrix(moves)
     _, part = connected_components(graph, connection="strong")
     sizes = np.bincount(part)
     if sizes.max() == 1:  # nothing can be told from a stub

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from routeq.render import style
 
-_HOUSE_STYLE: Any = {
+HOUSE_STYLE: Any = {
     "axes.axisbelow": True,
     "axes.edgecolor": style.RULE,
     "axes.grid": True,
@@ -50,7 +50,7 @@ def chart(
 ) -> Markup:
     """Whatever `draw` puts on a pair of axes. `size` is in inches; a report's column holds 9."""
     svg = io.StringIO()
-    with matplotlib.rc_context(_HOUSE_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(HOUSE_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
         figure = Figure(figsize=size, layout="constrained")
         draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))

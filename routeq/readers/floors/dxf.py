@@ -50,7 +50,7 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
     if not any(shape.length for shape in plan.shapes("floor", "wall")):
         raise InputError(
             f"{path} has no layer with a closed floor outline or with walls. {_listed(by_layer)} "
-            "Say which is which, as in --layer wall=NAME or layers = {wall = 'NAME'}."
+            "Say which is which, as in --set layers.wall=NAME or layers = {wall = 'NAME'}."
         )
     used = ", ".join(f"{layer} as {kind}" for layer, kind in kinds.items())
     unused = ", ".join(sorted(set(by_layer) - set(kinds))) or "none"

@@ -10,10 +10,11 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.geo import Shape
+from routeq.modes import LINKS
 from routeq.readers.floors.building import Building, Lift, Link, checked
 from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.links import End, flights
-from routeq.readers.floors.plan import LINKS, Item, walkable_area
+from routeq.readers.floors.plan import Item, walkable_area
 from routeq.readers.floors.sight import Sight
 from routeq.readers.floors.sources import building_settings
 from routeq.readers.floors.storeys import Storey, read_storeys

@@ -8,10 +8,10 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.geo import Shape
+from routeq.modes import LINKS
 from routeq.readers.floors.cutting import core_of
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-LINKS = ("stair", "ramp", "lift")
 LARGEST_M = 2000.0  # a plan that is wider, and states no units, is taken to be in the wrong ones
 SMALLEST_M = 1.5
 LINE_WALL_M = 0.02  # the thickness of a wall drawn as one line

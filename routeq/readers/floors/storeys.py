@@ -9,8 +9,9 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.geo import metres_per_unit
+from routeq.modes import LINKS
 from routeq.readers.floors.building import MAX_STOREYS, Building, Reading
-from routeq.readers.floors.plan import LINKS, METRES_PER_UNIT, Plan, check_scale
+from routeq.readers.floors.plan import METRES_PER_UNIT, Plan, check_scale
 from routeq.readers.floors.sources import (
     IMAGE_SUFFIXES,
     PLAN_SUFFIXES,

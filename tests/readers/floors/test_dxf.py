@@ -1,0 +1,93 @@
+import math
+
+import ezdxf
+import pytest
+
+import routeq
+
+OUTLINE = [(0, 0), (10, 0), (10, 6), (0, 6)]
+
+
+@pytest.fixture
+def drawing():
+    return ezdxf.new(units=6)
+
+
+def opened(drawing, tmp_path, **settings):
+    drawing.saveas(tmp_path / "plan.dxf")
+    return routeq.open(tmp_path / "plan.dxf", **settings)
+
+
+def on(layer):
+    return {"dxfattribs": {"layer": layer}}
+
+
+def area(router):
+    return router.network.storeys[0].walkable.area
+
+
+@pytest.mark.parametrize(("name", "people"), [("gallery", 4), ("iso-office", 12)])
+def test_real_plans_have_a_way_out_from_everywhere(shared, name, people):
+    router = routeq.open(shared / f"data/floors/{name}.dxf")
+    kinds = [feature.kind for feature in router.network.features]
+    assert (kinds.count("exit"), kinds.count("people")) == (2, people)
+    assert router.policy().by_node()[0].max() < 60
+
+
+def test_blocks_arcs_and_millimetres(tmp_path):
+    drawing = ezdxf.new(units=4)
+    space = drawing.modelspace()
+    space.add_lwpolyline(
+        [(0, 0, 0), (1e4, 0, 1), (1e4, 6e3, 0), (0, 6e3, 0)], "xyb", close=True, **on("Floor")
+    )
+    drawing.blocks.new("post").add_circle((0, 0), 250)
+    drawing.blocks.new("big post").add_blockref("post", (0, 0), {"xscale": -2, "yscale": 2})
+    space.add_blockref("big post", (2000, 3000), **on("S-COLS")).grid((1, 3), (1, 2000))
+    router = opened(drawing, tmp_path)
+    assert area(router) == pytest.approx(60 + math.pi * 9 / 2 - 3 * math.pi / 4, rel=0.002)
+    with pytest.raises(routeq.PlaceError, match="in a wall"):
+        router.places.find((6, 3))
+    drawing.units = 6
+    with pytest.raises(routeq.InputError, match="millimetres"):
+        opened(drawing, tmp_path)
+    assert area(opened(drawing, tmp_path, units="mm")) == pytest.approx(area(router))
+
+
+def test_an_architects_plan_has_only_walls(drawing, tmp_path):
+    space = drawing.modelspace()
+    space.add_lwpolyline([(0, 2), *OUTLINE, (0, 3)], **on("A-WALL"))
+    space.add_lwpolyline([(5, 0), (5, 5)], dxfattribs={"layer": "A-WALL", "const_width": 0.2})
+    space.add_arc((5, 5), 1, 0, 90, **on("A-DOOR"))
+    space.add_line((4, 1), (6, 1), **on("A-DOOR"))
+    space.add_line((0, 2), (0, 3), **on("Fire exits"))
+    space.add_circle((8, 1), 0.2, **on("EXIT-SIGNS"))
+    space.add_mtext("Back\\Proom", dxfattribs={"layer": "Room names", "insert": (8, 1)})
+    router = opened(drawing, tmp_path)
+    assert area(router) == pytest.approx(59, abs=0.5)
+    assert router.policy().route("Back room").length_m == pytest.approx(11.5, abs=1)
+
+
+def test_layers_are_listed_and_can_be_chosen(drawing, tmp_path):
+    space = drawing.modelspace()
+    for start, end in zip(OUTLINE, OUTLINE[1:] + OUTLINE[:1], strict=True):
+        space.add_line(start, end, **on("Umriss"))
+    space.add_hatch(**on("Kern")).paths.add_polyline_path([(1, 1), (3, 1), (3, 3), (1, 3)])
+    with pytest.raises(routeq.InputError, match=r"no layer.*'Umriss' \(4\), 'Kern' \(1\)"):
+        opened(drawing, tmp_path)
+    with pytest.raises(routeq.InputError, match="nothing on a layer 'Umris'"):
+        opened(drawing, tmp_path, layers={"floor": "Umris"})
+    chosen = {"floor": "umriss", "wall": ["Kern"]}
+    assert area(opened(drawing, tmp_path, layers=chosen)) == pytest.approx(56)
+
+
+def test_endless_blocks_and_cut_files_are_refused(drawing, tmp_path):
+    drawing.blocks.new("dot").add_point((0, 0))
+    drawing.modelspace().add_blockref("dot", (0, 0)).grid((3000, 3000), (1, 1))
+    with pytest.raises(routeq.InputError, match="more than 1,000,000 entities"):
+        opened(drawing, tmp_path)
+    drawing.blocks["dot"].add_blockref("dot", (0, 0))
+    with pytest.raises(routeq.InputError, match="in a circle"):
+        opened(drawing, tmp_path)
+    (file := tmp_path / "plan.dxf").write_bytes(file.read_bytes()[:9000])
+    with pytest.raises(routeq.InputError, match="cut short"):
+        routeq.open(file)
