@@ -171,28 +171,38 @@ def sweep_rewards(
     rules: Rules,
     model: Floats,
     q: Floats,
+    pending: Floats,
     priorities: Floats,
     items: Indices,
     queued: Flags,
 ) -> None:
-    """Prioritized sweeping for `goal_reward`, where pessimism gives values no order to follow."""
-    moves, size = task.moves, len(task.is_goal)
-    for state in range(size):
-        priorities[state], items[state], queued[state] = 0.0, state, True
+    """One round of prioritized sweeping for `goal_reward`, largest `pending` change first.
+
+    Pessimism ties every value to every other. So a state is backed up at most once a round, and
+    its later changes stay pending.
+    """
+    moves, size = task.moves, 0
+    for state in range(len(pending)):
+        queued[state] = pending[state] > 0
+        if queued[state]:
+            size = push(priorities, items, size, -pending[state], state)
     while size > 0:
         state = items[0]
-        size, queued[state] = pop(priorities, items, size), False
-        # A blocked move leads back to its own state, so the moves out are redone as well.
+        size, pending[state] = pop(priorities, items, size), 0.0
         into = moves.first_in[state + 1] - moves.first_in[state]
         for index in range(into + moves.first_out[state + 1] - moves.first_out[state]):
             if index < into:
                 move = moves.first_in[state] + index
-            else:
+            else:  # a blocked move out leads back here
                 move = moves.leaving[moves.first_out[state] + index - into]
+                if model[moves.edge[move]] < np.inf:
+                    continue
             target = _target(task, rules, q, move, model[moves.edge[move]])
             change, earlier = _update(q, move, target, 1.0), moves.source[move]
-            if change > 1e-12 * abs(target) + 1e-300 and not queued[earlier]:
-                size, queued[earlier] = push(priorities, items, size, -change, earlier), True
+            if change > 1e-11 * abs(target) + 1e-300:
+                pending[earlier] = max(pending[earlier], change)
+                if not queued[earlier]:
+                    size, queued[earlier] = push(priorities, items, size, -change, earlier), True
 
 
 @inline

@@ -81,7 +81,10 @@ class Planner:
             self._q = np.zeros(len(moves.edge))
             states = len(moves.node)
             heap = np.empty(states), np.empty(states, np.uint32), np.empty(states, bool)
-            sweep_rewards(task, self._rules, cost, self._q, *heap)
+            pending = task.is_goal.astype(float)
+            pending[moves.target[task.fire[moves.edge]]] = 1.0
+            while pending.any():
+                sweep_rewards(task, self._rules, cost, self._q, pending, *heap)
         else:
             head, value, choice, queue = self._course.head, self._value, self._choice, self._queue
             forget(moves, cost, head, changed, *self._goals, value, choice, queue)

@@ -48,8 +48,9 @@ def completed(settings: Settings, course: Course, world: Hidden) -> Settings:
     """The settings, with the defaults that depend on the task filled in."""
     textbook, asks = settings.reward == "goal", world.ask is not None
     last_change = max(world.changes, default=0)
-    # Each episode may need a sweep of the whole network.
-    episodes = min(max(10**9 // len(course.head), 1000), 200_000)
+    episodes = 200_000
+    if settings.planning == "prioritized":  # each episode may need a sweep of the whole network
+        episodes = min(max(10**10 // len(course.head), 1000), episodes)
     defaults = {
         "decay": "constant" if textbook else "exponential",
         "shaping": not textbook and not asks,
