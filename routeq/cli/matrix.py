@@ -77,9 +77,8 @@ def matrix(
         counts = {"origins": len(rows), "destinations": len(columns), "unreachable": unreachable}
         output.print_json({"file": out, **counts, "problems": problems})
     else:
-        output.say(
-            f"{len(rows):,} by {len(columns):,}; {unreachable:,} pairs have no route.", "bold"
-        )
+        pairs = units.counted(unreachable, "pair")
+        output.say(f"{len(rows):,} by {len(columns):,}; {pairs} with no route.", "bold")
         describe.written(out)
     _fail_for(problems, out)
 

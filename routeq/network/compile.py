@@ -68,7 +68,7 @@ def compile_network(graph: nx.Graph, mode: str | None = None) -> Network:
     turns_matter = mode == "drive" and "highway" in present
     forbidden = _restrictions(graph, keys, edge_at)
     if turns_matter:
-        forbidden |= turns.mid_street_u_turns(tails, heads, twin, len(ids))
+        forbidden |= turns.forbidden_u_turns(tails, heads, twin, len(ids), forbidden)
     moves = turns.allowed_moves(tails, heads, len(ids), forbidden)
     reaches_core, reached_from_core = turns.joined_to_core(moves)
 

@@ -13,16 +13,28 @@ from routeq.network.layout import offsets
 
 EdgePath = tuple[int, ...]
 
+DODGE_EDGES = 8  # by then, going round the block is usually quicker than turning round
 CORE_STATES = 1000  # a connected part this large is no stub, even beside a larger one
 
 
-def mid_street_u_turns(tail: Indices, head: Indices, twin: Links, nodes: int) -> set[EdgePath]:
-    """U-turns at nodes where a street merely carries on. Junctions and dead ends allow them."""
+def forbidden_u_turns(
+    tail: Indices, head: Indices, twin: Links, nodes: int, restrictions: set[EdgePath]
+) -> set[EdgePath]:
+    """U-turns in mid-street, and at junctions just after a restriction, unless at a dead end.
+
+    Only a restriction makes a U-turn worth while, so other junctions need no rule and no states.
+    """
     share = np.where(twin >= 0, 0.5, 1.0)
-    streets = np.bincount(tail, share, nodes) + np.bincount(head, share, nodes)
-    carries_on = (streets == 2) & (np.bincount(tail, minlength=nodes) == 2)
-    arriving = np.flatnonzero(carries_on[head] & (twin >= 0))
-    return set(zip(arriving.tolist(), twin[arriving].tolist(), strict=True))
+    mid_street = np.bincount(tail, share, nodes) + np.bincount(head, share, nodes) == 2
+    dodging = np.zeros(nodes, bool)
+    dodging[tail[[path[-1] for path in restrictions]]] = True
+    for _ in range(DODGE_EDGES):
+        dodging[head[dodging[tail]]] = True
+    ways_on = np.bincount(tail, minlength=nodes)[head] - 1
+    for *_, arriving, leaving in restrictions:
+        ways_on[arriving] -= leaving != twin[arriving]
+    edges = np.flatnonzero((mid_street | dodging)[head] & (twin >= 0) & (ways_on > 0))
+    return set(zip(edges.tolist(), twin[edges].tolist(), strict=True))
 
 
 def allowed_moves(tail: Indices, head: Indices, nodes: int, forbidden: set[EdgePath]) -> Moves:

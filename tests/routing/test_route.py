@@ -59,6 +59,14 @@ def test_a_car_dodges_a_restriction_at_a_dead_end_and_not_in_mid_street():
     assert [step.modifier for step in route.steps[1:-1]] == ["uturn", "right"]
 
 
+def test_a_car_goes_round_the_block_and_makes_no_u_turn_at_the_next_junction():
+    nodes = {"a": (0, 0), "b": (100, 0), "c": (100, 100), "j": (120, 0)}
+    nodes |= {"s": (120, -80), "t": (100, -80), "e": (900, 0)}
+    no_left = [[("a", "b", 0), ("b", "c", 0)]]
+    graph = streets(nodes, ["abje", "bc"], ["jstb"], restrictions=no_left)
+    assert routeq.Router(graph).route("a", "c").nodes == list("abjstbc")
+
+
 STUB = SQUARE | {"s": (40, 30), "t": (60, 30)}
 
 
