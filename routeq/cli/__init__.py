@@ -10,6 +10,7 @@ from routeq.cli import output
 from routeq.cli.demo import demo
 from routeq.cli.download import download
 from routeq.cli.escape import escape
+from routeq.cli.evacuate import evacuate
 from routeq.cli.isochrone import isochrone
 from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
@@ -24,6 +25,7 @@ COMMANDS = (
     route,
     escape,
     show,
+    evacuate,
     routes,
     matrix,
     isochrone,

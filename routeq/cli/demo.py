@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import routeq
-from routeq.cli import describe, escape, output
+from routeq.cli import describe, escape, evacuate, output
 from routeq.samples import sample
 
 OFFICE_FIRE = (
@@ -46,10 +46,20 @@ def helsinki(folder: Path) -> Path:
     return page
 
 
+def helsinki_flood(folder: Path) -> Path:
+    """A made-up flood in Helsinki: 9,000 people walk to shelters as the water rises"""
+    with output.progress("Planning"):
+        result = routeq.evacuate(sample("helsinki-flood.toml"))
+        page = result.save(folder / "helsinki-flood")
+    evacuate.show_outcome(result)
+    return page
+
+
 SCENES = (
     a_to_g,
     office_fire,
     helsinki,
+    helsinki_flood,
 )
 
 

@@ -3,20 +3,27 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
 
+from routeq.evacuation import export
 from routeq.evacuation.losses import losses, node_name, node_xy
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Assumption, Loss, Problem
 from routeq.evacuation.simulation import Outcome, Queues
+from routeq.evacuation.zones import Zone, zones_of
+from routeq.files import FilePath
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.lines import trace
 from routeq.kernels.routes import add_along
 from routeq.network.network import Network
+
+if TYPE_CHECKING:
+    from routeq.render.map import Map
 
 CATEGORIES = ("trapped", "overcome", "unsheltered", "unplaced")
 CURVE_POINTS = 200
@@ -94,6 +101,22 @@ class Result:
         safe, people, clearance_s = (self.summary[k] for k in ("safe", "people", "clearance_s"))
         when = "" if clearance_s is None else f" after {clearance_s:,.0f} s"
         return f"Result({safe:,} of {people:,} people safe{when})"
+
+    def save(self, folder: FilePath) -> Path:
+        """Write report.html, plan.csv, routes.geojson and summary.json. Returns the first."""
+        from routeq.render.evacuation.report import evacuation_report
+
+        return export.save(self, folder, evacuation_report(self).html(), self.summary)
+
+    def to_map(self, **options: Any) -> "Map":
+        """A folium map that opens offline. docs/maps.md lists the options."""
+        from routeq.render.evacuation.maps import evacuation_map
+
+        return evacuation_map(self, **options)
+
+    @cached_property
+    def zones(self) -> list[Zone]:
+        return zones_of(self.problem, self.outcome)
 
     @property
     def plan(self) -> Plan:

@@ -61,7 +61,7 @@ def map_assets() -> Markup:
         Markup(styles),
         asset("map.css"),
         Markup(script),
-        asset("map.js"),
+        asset("map.js") + asset("timeline.js"),
         script_data({"iconUrl": pin, "iconRetinaUrl": pin, "shadowUrl": shadow}),
     )
 

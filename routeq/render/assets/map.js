@@ -252,5 +252,5 @@ var routeq = (() => {
     L.Marker.prototype.options.icon = L.icon({ ...L.Icon.Default.prototype.options, ...urls });
   }
 
-  return { draw, embed, useMarkerImages };
+  return { painters, element, card, draw, embed, useMarkerImages };
 })();

@@ -1,0 +1,98 @@
+"""An evacuation as files: the zones' orders, every group's route, the summary and the report."""
+
+import json
+import logging
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from routeq.evacuation.losses import node_name
+from routeq.files import FilePath, replacing_together, write_text
+from routeq.readers.table import write_table
+
+if TYPE_CHECKING:
+    from routeq.evacuation.result import Result
+
+log = logging.getLogger(__name__)
+
+REPORT, PLAN, ROUTES, SUMMARY = FILES = "report.html", "plan.csv", "routes.geojson", "summary.json"
+_PLAN_COLUMNS = (
+    "zone near people vehicles destination main_roads depart_from_min depart_until_min "
+    "travel_min last_safe_departure_min not_safe reason"
+)
+
+
+def save(result: "Result", folder: FilePath, page: str, summary: Mapping[str, Any]) -> Path:
+    """Write all four files, or leave the folder as it was. Returns the report's path."""
+    log.info("Writing the plan and its routes")
+    with replacing_together(folder, FILES) as drafts:
+        (drafts / REPORT).write_bytes(page.encode(errors="replace"))
+        write_table(drafts / PLAN, _PLAN_COLUMNS.split(), plan_rows(result))
+        write_text(drafts / ROUTES, routes_geojson(result))
+        write_text(drafts / SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    return Path(folder) / REPORT
+
+
+def plan_rows(result: "Result") -> list[list[object]]:
+    """A row for each order, then one for each place and reason of those who are not safe."""
+    drives = result.problem.network.mode == "drive"
+    rows: list[list[object]] = [
+        [
+            *(zone.name, zone.place, order.people, order.vehicles if drives else None),
+            *(order.exit, " > ".join(order.roads)),
+            *map(_minutes, (order.depart_from_s, order.depart_until_s, order.travel_s)),
+            math.floor(order.latest_s / 6) / 10 if order.latest_s < math.inf else None,
+            *(None, None),
+        ]
+        for zone in result.zones
+        for order in zone.orders
+    ]
+    for loss in result.not_safe:
+        rows.append([None, loss.place, *[None] * 8, loss.people, f"{loss.category}: {loss.reason}"])
+    return rows
+
+
+def routes_geojson(result: "Result") -> str:
+    """A feature for each group, one to a line. With no coordinates, its nodes are listed."""
+    network, features = result.problem.network, []
+    zone_of = {node: zone.name for zone in result.zones for node in zone.origins.tolist()}
+    for group in result.groups:
+        properties: dict[str, Any] = {
+            "zone": zone_of[group.origin],
+            "origin": network.node_ids.item(group.origin),
+            "near": node_name(network, group.origin),
+            "exit": group.exit,
+            "people": group.people,
+            "vehicles": group.vehicles if network.mode == "drive" else None,
+            "depart_from_s": round(group.depart_from_s, 1),
+            "depart_until_s": round(group.depart_until_s, 1),
+            "travel_s": round(group.travel_s, 1),
+            "latest_s": math.floor(group.latest_s) if group.latest_s < math.inf else None,
+        }
+        if (shape := group.geometry) is None:
+            properties["nodes"] = group.nodes
+        features.append(
+            f'{{"type":"Feature","properties":{_json(properties)},'
+            f'"geometry":{_geometry(shape, 6 if network.on_earth else 3)}}}'
+        )
+    head = _json({"type": "FeatureCollection", "attribution": network.credit})[:-1]
+    return head + ',"features":[\n' + ",\n".join(features) + "\n]}\n"
+
+
+def _geometry(shape: Any, decimals: int) -> str:
+    if shape is None:
+        return "null"
+    xy = np.round(shapely.get_coordinates(shape), decimals).tolist()
+    return _json({"type": shape.geom_type, "coordinates": xy if len(xy) > 1 else xy[0]})
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=str)
+
+
+def _minutes(seconds: float) -> float | None:
+    return round(seconds / 60, 1) if math.isfinite(seconds) else None

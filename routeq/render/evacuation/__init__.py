@@ -1,0 +1,1 @@
+"""An evacuation in words, on maps, and as a report."""

@@ -1,0 +1,203 @@
+"""An evacuation as one page. A section is a function that adds to the report, or adds nothing."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+
+from matplotlib.axes import Axes
+
+from routeq.evacuation.result import Result
+from routeq.render import charts, style, units
+from routeq.render.evacuation import maps, words
+from routeq.render.report import Report
+
+log = logging.getLogger(__name__)
+
+Section = Callable[[Report, Result], None]
+
+MINOR_SHARE = 0.1  # of a zone; smaller orders are summed in a long table
+FEW_ORDERS = 60
+_CURVE_COLORS = {"plan": style.ROUTE, "partial_compliance": "#009e73", "nearest_exit": "#e08a00"}
+_MODES = {"drive": "by car", "walk": "on foot", "bike": "by bicycle", "wheelchair": "by wheelchair"}
+
+
+def headline(report: Report, result: Result) -> None:
+    summary = result.summary
+    lost = words.not_safe(summary)
+    figures = {
+        "People": summary["people"],
+        "Reach safety": summary["safe"],
+        "Not safe": lost,
+        "Last safe arrival": units.duration(summary["clearance_s"]),
+    }
+    report.figures(figures, alarming=["Not safe"] * bool(lost))
+    for warning in words.warnings(result):
+        report.warning(warning)
+    report.text(words.PLANNING_AID)
+
+
+def plan_map(report: Report, result: Result) -> None:
+    report.section("Who goes where")
+    if result.problem.network.has_coordinates:
+        caption = (
+            "A zone has the colour of the place where most of its people go. Point at a zone for "
+            "its orders, and click the legend to hide a layer."
+        )
+        report.map(maps.plan_map(result), caption)
+    else:
+        report.text("This network has no coordinates, so there is no map.")
+
+
+def not_safe(report: Report, result: Result) -> None:
+    report.section("Who cannot get out")
+    if not result.not_safe:
+        report.text("In the simulation, everyone reaches safety.")
+        return
+    lost = words.people(words.not_safe(result.summary))
+    report.warning(f"This plan does not bring {lost} to safety. plan.csv lists every place.")
+    report.table(["Outcome", "Why", "People", "Where"], words.reasons(result))
+
+
+def orders(report: Report, result: Result) -> None:
+    if not result.zones:
+        return
+    every = [order for zone in result.zones for order in zone.orders]
+    deadlines = any(order.latest_s < math.inf for order in every)
+    fine = max(order.depart_until_s for order in every) < 1200
+    rows: list[list[object]] = []
+    for zone in result.zones:
+        least = MINOR_SHARE * zone.people * (len(every) > FEW_ORDERS)
+        main = [zone.orders[0], *(order for order in zone.orders[1:] if order.people >= least)]
+        main = list(zone.orders) if len(main) == len(zone.orders) - 1 else main
+        for order in main:
+            where = [zone.name, zone.place] if order is main[0] else ["", ""]
+            what = [order.people, order.exit, words.roads(order), words.window(order, fine=fine)]
+            rows.append([*where, *what, words.moment(order.latest_s, fine=fine)])
+        if rest := zone.orders[len(main) :]:
+            count = sum(order.people for order in rest)
+            rows.append(["", "", count, f"{len(rest)} others", "see plan.csv", "", ""])
+    header = ["Zone", "Near", "People", "Go to", "Main roads", "Leave", "Unsafe after"]
+    report.section("Orders by zone").text(
+        "Times count from the order to leave. Departures are spread over each window: if all go "
+        "at its start, queues will be longer than shown here. "
+        + "After the time in the last column, the hazard cuts at least one of the row's routes. "
+        * deadlines
+        + "routes.geojson has the exact route and window from every starting point."
+    )
+    report.table(header[: 6 + deadlines], [row[: 6 + deadlines] for row in rows])
+
+
+def curve(report: Report, result: Result) -> None:
+    summary, played = result.summary, words.comparison(result)
+    report.section("How long it takes")
+    rows = [
+        [
+            name + " (gridlock)" * figures["gridlock"],
+            figures["safe"],
+            words.not_safe(figures),
+            units.duration(figures["clearance_90_s"]),
+            units.duration(figures["clearance_s"]),
+        ]
+        for name, figures in played
+    ]
+    report.table(["Simulation", "Safe", "Not safe", "90% of all safe", "Last safe arrival"], rows)
+    if not summary["safe"]:
+        return
+    keys = [key for key in _CURVE_COLORS if key in result.curves]
+    end_s = max(result.curves[key].time_s[-1] for key in keys) or 1.0
+    unit, unit_s = ("Hours", 3600) if end_s > 10_800 else ("Minutes", 60)
+    unit, unit_s = (unit, unit_s) if end_s > 180 else ("Seconds", 1)
+
+    def draw(axes: Axes) -> None:
+        for rank, (key, (name, _)) in enumerate(zip(keys, played, strict=True)):
+            time_s, people = result.curves[key]
+            line = [*time_s / unit_s, 1.03 * end_s / unit_s], [*people, people[-1]]
+            last = {"marker": "o", "markevery": [len(people) - 1], "zorder": 5 - rank}
+            axes.plot(*line, color=_CURVE_COLORS[key], label=name, **last)  # type: ignore[arg-type]
+        axes.axvline(result.bound_s / unit_s, c=style.INK, lw=1, ls="--", label="Lower bound")
+        axes.axhline(summary["people"], c=style.MUTED, lw=1, ls=":", label="Everyone")
+        axes.set(xlim=(0, 1.03 * end_s / unit_s), ylim=(0, 1.06 * summary["people"]))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, columnspacing=1.2)
+
+    chart = charts.chart(draw, x_label=f"{unit} after the order", y_label="People safe")
+    report.chart(chart, f"A dot marks the last safe arrival. {words.bound(result)}")
+
+
+def traffic(report: Report, result: Result) -> None:
+    network = result.problem.network
+    if network.has_coordinates:
+        report.section("Hazard and queues over time" if result.problem.outlines else "Queues")
+        report.map(maps.traffic_map(result), "Drag the slider, or press Play.")
+    if not result.bottlenecks:
+        return
+    report.section("Bottlenecks").text(
+        "Ranked by how long each needs to pass the people sent along it. "
+        "Keep these open, and put staff or extra capacity here first."
+    )
+    capacity = "Vehicles an hour" if network.mode == "drive" else "People an hour"
+    rows = [
+        [
+            *(f"B{rank}", neck.name, neck.people, round(neck.capacity_per_h)),
+            *(units.duration(neck.busy_s), units.duration(neck.waited_s / max(neck.people, 1))),
+            neck.longest_queue,
+        ]
+        for rank, neck in enumerate(result.bottlenecks[: maps.MOST_BOTTLENECKS], 1)
+    ]
+    report.table(["", "Where", "People", capacity, "Busy for", "Mean wait", "Longest queue"], rows)
+
+
+def shelters(report: Report, result: Result) -> None:
+    report.section("Exits and shelters")
+    used = sorted((load for load in result.exits if load.people), key=lambda load: -load.people)
+    limited = any(load.capacity is not None for load in used)
+    rows = [
+        [
+            load.name,
+            load.people,
+            units.duration(load.last_arrival_s),
+            load.capacity,
+            f"{load.people * 100 // load.capacity}%" if load.capacity else None,
+        ]
+        for load in used
+    ]
+    if rows:
+        header = ["Name", "People", "Last arrival", "Room for", "Filled"][: 3 + 2 * limited]
+        report.table(header, [row[: len(header)] for row in rows])
+    idle: dict[str, list[str]] = {}
+    for load in result.exits:
+        if not load.people:
+            idle.setdefault(load.unused or "the plan sends nobody there", []).append(load.name)
+    for why, names in idle.items():
+        report.text(f"Not used ({why}): {'; '.join(names)}.")
+
+
+def assumptions(report: Report, result: Result) -> None:
+    report.section("Assumptions").table(["Subject", "Value", "Source"], result.assumptions)
+    if credit := result.problem.network.credit:
+        report.text(f"Map data: {credit}")
+
+
+SECTIONS: tuple[Section, ...] = (
+    headline,
+    plan_map,
+    not_safe,
+    orders,
+    curve,
+    traffic,
+    shelters,
+    assumptions,
+)
+
+
+def evacuation_report(result: Result, sections: Sequence[Section] = SECTIONS) -> Report:
+    log.info("Drawing the report")
+    name, mode = result.problem.name, _MODES[result.problem.network.mode]
+    report = Report(
+        f"Evacuation plan: {name}" if name else "Evacuation plan",
+        f"{words.verdict(result.summary)}. Travel is {mode}.",
+    )
+    for section in sections:
+        section(report, result)
+    return report
