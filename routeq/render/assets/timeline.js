@@ -1,7 +1,8 @@
 // Draws what routeq/render/timeline.py describes.
-(({ painters, element, card }) => {
+(() => {
   "use strict";
 
+  const { painters, element, card } = routeq;
   const PLAY_MS = 12000; // from the first stop to the last
 
   painters.timed = ({ frames }, map) => {
@@ -48,4 +49,4 @@
     go(start);
     return [];
   };
-})(routeq);
+})();
