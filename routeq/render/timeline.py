@@ -25,7 +25,7 @@ def timed(frames: Iterable[Frame]) -> Layer:
     """One entry in the legend, with the label and key of the first frame."""
     drawn = [frame for frame in frames if frame.layer.data.get("paths", True)]
     if not drawn:
-        return Layer({"paths": None})
+        return Layer({"kind": "timed", "paths": None})
     legend = {key: drawn[0].layer.data[key] for key in ("label", "key", "styles")}
     listed = [
         {"from": from_s, "until": until_s if until_s < math.inf else None, "layer": layer.data}
