@@ -20,6 +20,9 @@ MAX_TIME_S = 1e8
 Seconds = Annotated[float, Field(ge=0, le=MAX_TIME_S)]
 Speed = Annotated[float, Field(ge=0.001, le=100)]
 Count = Annotated[float, Field(ge=0, le=1e12)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Metres = Annotated[float, Field(gt=0, le=1000)]
+Level = float | str  # a number, or a storey's name
 
 
 class _Keys(BaseModel):
@@ -82,6 +85,7 @@ class Located(_Keys):
     file: Path | None = None
     layer: str | None = None
     crs: str | int | None = None
+    level: Level | list[Level] | None = None
     where: dict[str, str | float | list[str | float]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -100,6 +104,12 @@ class People(Located):
     count_column: str | None = None
     delay_s: Seconds | Delay | None = None
     speed_m_s: Speed | None = None
+    speed_sd_m_s: Annotated[float, Field(ge=0, le=10)] | None = None
+    stair_speed_m_s: Speed | None = None
+    exit: str | None = None
+    entrance: str | list[str] | None = None
+    guided: Share | None = None
+    leader: bool | None = None
 
     @model_validator(mode="after")
     def _counted(self) -> Self:
@@ -121,6 +131,8 @@ class Exits(Located):
     capacity_column: str | None = None
     capacity_label: str | None = None
     shelter: bool | None = None
+    width_m: Metres | None = None
+    shut_s: Seconds | None = None
 
 
 class Hazard(Located):
@@ -134,12 +146,48 @@ class Fire(_Keys):
     from_s: Seconds = 0
     until_s: Seconds | None = None
     speed_m_s: Speed | None = None
+    level: Level | None = None
+    smoke_speed_m_s: Annotated[float, Field(ge=0, le=100)] | None = None
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.until_s is not None and self.until_s <= self.from_s:
             raise ValueError("until_s must be after from_s.")
         return self
+
+
+class Smoke(Located):
+    extinction_per_m: Annotated[float, Field(ge=0, le=1000)] | None = None
+    from_s: Seconds = 0
+
+    @model_validator(mode="after")
+    def _thick(self) -> Self:
+        if self.file is None and self.extinction_per_m is None:
+            raise ValueError("say how thick the smoke is, with extinction_per_m.")
+        return self
+
+
+class Sign(_Keys):
+    at: Any
+    level: Level | None = None
+    exit: str | None = None
+    lit: bool = False
+
+
+class Crowd(_Keys):
+    """How people in a building behave. docs/buildings.md gives each default's source."""
+
+    guided: Share = 1.0
+    leaders: Share = 0.0
+    leader_reach_m: Metres = 5.0
+    sign_notice: Share = 0.37
+    sign_reach_m: Metres = 10.0
+    herding: Share = 0.2
+    panic: Share = 0.0
+    pessimism: Annotated[float, Field(ge=0, le=100)] = 1.0
+    untenable_visibility_m: Metres = 10.0
+    smoke_dose_s_per_m: Annotated[float, Field(gt=0, le=1e9)] = 300.0
+    step_s: Annotated[float, Field(ge=0.01, le=0.5)] = 0.25
 
 
 class Roads(Located):
@@ -170,6 +218,10 @@ class Scenario(_Keys):
     fires: list[Fire] = Field(default_factory=list)
     closures: list[Roads] = Field(default_factory=list)
     contraflow: list[Roads] = Field(default_factory=list)
+    floor: dict[str, Any] | None = None  # how to read a floor plan, such as its cell_m
+    crowd: Crowd | None = None
+    signs: list[Sign] = Field(default_factory=list)
+    smoke: list[Smoke] = Field(default_factory=list)
 
     def __init__(self, /, **keys: Any) -> None:
         try:
