@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from routeq.kernels.arrays import Indices
+from routeq.kernels.arrays import Floats, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.render import layers, style, units
@@ -27,6 +27,7 @@ _ROADS = (
     ("#969ea8", 2.6, "motorway motorway_link trunk trunk_link primary primary_link"),
 )
 _ORDINARY = 1
+_AROUND_VIEW = 1.5  # a screen shows more than the result, by about this factor
 # What people find their way by, most telling first.
 _LANDMARKS = (
     "city town suburb village quarter neighbourhood station hospital university townhall square "
@@ -36,7 +37,7 @@ _LANDMARKS = (
 
 def background(network: Network, view: Bounds) -> list[Layer]:
     if network.cell_m:
-        return [_floor(network)]
+        return _plan(network, network.cell_m) if network.drawn_storeys else [_floor(network)]
     edges = thinned(network, one_way_each(network), view)
     ranks, shapes = _ranks(network)[edges], streets(network, edges)
     if len(network.node_ids) <= FEW_NODES:
@@ -61,8 +62,8 @@ def thinned(network: Network, edges: Indices, view: Bounds) -> Indices:
     low, high = np.reshape(view, (2, 2))
     radius = (high - low).max() / 2 or 1e-9
     away = np.abs(network.xy[network.tail[edges]] - (low + high) / 2).max(axis=1) / radius
-    ranks = _ranks(network)[edges]
-    order = np.lexsort((-network.span_m[edges], np.maximum(away, 1) / 3.0**ranks, away > 1))
+    away, ranks = np.maximum(away, _AROUND_VIEW), _ranks(network)[edges]
+    order = np.lexsort((-network.span_m[edges], away / 3.0**ranks, away > _AROUND_VIEW))
     return np.sort(edges[order[np.cumsum(sizes[order]) <= MOST_POINTS]])
 
 
@@ -138,11 +139,33 @@ def _floor(network: Network) -> Layer:
     return layers.image(pixels, [style.WALL, style.FLOOR], bounds)
 
 
+def _plan(network: Network, cell_m: float) -> list[Layer]:
+    """A drawn floor's true walls, which may be thinner than a cell. They cover cells' overhang."""
+    floors = shapely.from_wkt([area for *_, area in network.drawn_storeys])
+    under = cells(network, np.ones(len(network.xy)), [style.FLOOR])
+    if len(floors) > 1:  # seen from above, one storey's solid walls would hide the others
+        return [under, layers.lines(shapely.boundary(floors), color=style.WALL, width=1.5)]
+    walls = floors[0].buffer(cell_m, join_style="mitre", mitre_limit=1.5) - floors[0]
+    return [under, layers.areas(walls, color=style.WALL, opacity=1, width=0.5)]
+
+
+def _grid(network: Network, size: float) -> tuple[Floats, NDArray[np.int64]]:
+    """The middle of the first cell, and each node's column and row.
+
+    Nodes beside a wall may stand off their cells' middles, so the grid is where most nodes agree.
+    """
+    some = network.xy[:: len(network.xy) // 5000 + 1]
+    turns = np.angle(np.exp(2j * np.pi * some / size).sum(axis=0)) / (2 * np.pi)
+    cell = np.rint(network.xy / size - turns).astype(np.int64)
+    first = cell.min(axis=0)
+    return (first + turns) * size, cell - first
+
+
 def _raster(network: Network, codes: NDArray[Any]) -> tuple[NDArray[np.uint8], Bounds]:
     """A pixel for each cell, and a margin of one for the outer wall."""
-    low, high = network.xy.min(axis=0), network.xy.max(axis=0)
-    size = max(network.cell_m or 0, float((high - low).max()) / MOST_PIXELS)
-    columns, rows = (np.rint((network.xy - low) / size).astype(np.intp) + 1).T
+    size = max(network.cell_m or 0, float(np.ptp(network.xy, axis=0).max()) / MOST_PIXELS)
+    low, cell = _grid(network, size)
+    columns, rows = (cell + 1).T
     pixels = np.zeros((rows.max() + 2, columns.max() + 2), np.uint8)
     pixels[rows, columns] = codes
     corner = low - 1.5 * size

@@ -99,7 +99,7 @@ def turns(route: Route) -> Layer:
     steps = [] if route.network.cell_m else route.steps[1:-1]
     xy = route.outline[0][[step.first_point for step in steps]]
     tooltips = [step.instruction for step in steps]
-    return layers.points(xy, color=style.ROUTE, radius=3.5, tooltips=tooltips)
+    return layers.points(xy, color=style.ROUTE, radius=2.8, tooltips=tooltips)
 
 
 def spots(places: Sequence[Spot], *, color: str, label: str = "") -> Layer:

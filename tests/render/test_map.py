@@ -78,6 +78,13 @@ def test_a_floor_is_the_right_way_up(y_down, show):
     assert found == rgb(style.FLOOR, style.FLOOR, style.WALL, style.WALL)
 
 
+def test_a_wall_thinner_than_a_cell_is_drawn(show, tmp_path):
+    (tmp_path / "floor.wkt").write_text((shapely.box(0, 0, 6, 4) - shapely.box(3, 0, 3.1, 3)).wkt)
+    drawn = Map(routeq.open(tmp_path / "floor.wkt").network)
+    found = colors_at(show(drawn), drawn, (3.05, 1), (2.9, 1), (3.05, 3.5))
+    assert found == rgb(style.WALL, style.FLOOR, style.FLOOR)
+
+
 def test_a_policy_shows_costs_hazards_and_who_is_cut_off(office, show):
     kitchen_doors = shapely.box(22.8, 0, 23.2, 4.2) | shapely.box(22.8, 3.8, 30, 4.2)
     policy = office.policy(avoid=kitchen_doors)
