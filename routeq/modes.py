@@ -7,6 +7,10 @@ from routeq.errors import InputError
 DEFAULT_SPEED_KPH = {"drive": 50.0, "walk": 4.32, "bike": 15.0, "wheelchair": 3.6}
 
 LINKS = ("stair", "ramp", "lift")  # the ways from one level to another
+# Our assumptions, where a map does not say.
+STOREY_M = 3.0  # from floor to floor
+LIFT_WAIT_S = 30.0
+LIFT_SPEED_M_S = 1.0
 
 
 def check_mode(mode: str) -> None:

@@ -74,7 +74,8 @@ class Names:
                 return points  # every cell of a door is a way out
             if self.network.drawn_storeys:
                 return list(dict.fromkeys(points))  # a plan gives one point for each place
-        return self._one_for_each_place(self._along_street(key), points)
+        street = [at for at in self._along_street(key) if level in (None, at.level or 0)]
+        return self._one_for_each_place(street, points)
 
     def find(self, name: str, level: float | None = None) -> list[Match]:
         """The one place with this name, or all the exits that share it."""
@@ -124,10 +125,16 @@ class Names:
         network, name = self.network, self.network.texts[self._streets[key][0]]
         edges = np.flatnonzero(np.isin(network.edge_texts["name"], self._streets[key]))
         points = []
-        for line in network.shapes(edges[network.twin[edges] < edges].astype(np.uint32)):
+        one_way = edges[network.twin[edges] < edges].astype(np.uint32)
+        for edge, line in zip(one_way.tolist(), network.shapes(one_way), strict=True):
             count = min(int(line.length * network.unit_m / (SAME_PLACE_M / 2)) + 1, 1000)
-            points += list(line.interpolate((np.arange(count) + 0.5) / count, normalized=True))
-        return [Match(name, "street", point.x, point.y) for point in points]
+            for share in (np.arange(count) + 0.5) / count:
+                point, level = (
+                    line.interpolate(share, normalized=True),
+                    network.level_along(edge, share),
+                )
+                points.append(Match(name, "street", point.x, point.y, -1, level or None))
+        return points
 
     def _one_for_each_place(self, street: list[Match], points: list[Match]) -> list[Match]:
         """The most central of each cluster. A street speaks for the stops named after it."""

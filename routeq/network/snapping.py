@@ -73,7 +73,7 @@ class Snapper:
         if network.drawn_storeys or (network.cell_m and len(network.levels) > 1):
             return self._in_building(x, y, label, level)
         spot = self._nearest(x, y, label)
-        if len(network.levels) > 1 and spot.level != (level or 0):
+        if len(network.levels) > 1 and spot.snap_m <= self.reach_m:
             spot = self._on_level(spot, level)
         if network.cell_m:
             if max(abs(spot.xy[0] - x), abs(spot.xy[1] - y)) <= self.reach_m:
@@ -116,29 +116,31 @@ class Snapper:
 
     def _on_level(self, nearest: Spot, level: float | None) -> Spot:
         """The nearest street of a level. With none given, the ground wins if about as near."""
-        others = self.close_by(nearest._replace(level=level or 0.0))
+        others = [nearest]
+        if nearest.level != (level or 0):
+            others = self._within(nearest, SAME_SPOT_M if level is None else CLOSE_BY_M)
+        found = next((other for other in others if other.level == (level or 0)), None)
         if level is None:
-            return (
-                others[0]
-                if others and others[0].snap_m <= nearest.snap_m + SAME_SPOT_M
-                else nearest
-            )
-        if not others:
+            return found or nearest
+        if found is None:
             raise PlaceError(f"{nearest.label}: no way on level {level:g} is near there.")
-        return others[0]
+        # The next platform, or the street above, cannot stand in for a platform.
+        return found._replace(snapped=level == 0)
 
     def close_by(self, spot: Spot) -> list[Spot]:
         """Spots on other streets that could stand in for a snapped one, nearest first."""
-        network, (x, y) = self.network, spot.asked_xy
-        if network.cell_m:
+        if self.network.cell_m:
             return []  # there may be a wall between
-        radius = spot.snap_m + CLOSE_BY_M
+        return [other for other in self._within(spot, CLOSE_BY_M) if other.level in (spot.level, 0)]
+
+    def _within(self, spot: Spot, farther_m: float) -> list[Spot]:
+        network, (x, y) = self.network, spot.asked_xy
+        radius = spot.snap_m + farther_m
         dx, dy = radius / metres_per_unit(y, on_earth=network.on_earth)
         edges = edges_in_box(network.lines, x - dx, y - dy, x + dx, y + dy)
         edges = edges[network.twin[edges] < edges]
         spots = (self.on_edge(edge, x, y, spot.label) for edge in edges.tolist())
-        near = (other for other in spots if other.snap_m <= radius and other.level == spot.level)
-        return sorted(near, key=lambda other: other.snap_m)
+        return sorted((s for s in spots if s.snap_m <= radius), key=lambda s: s.snap_m)
 
     def on_edge(self, edge: int, x: float, y: float, label: str) -> Spot:
         """The point of an edge that is nearest to x, y."""

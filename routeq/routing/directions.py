@@ -19,6 +19,7 @@ _ON_A_PLAN = ("up", "up-right", "right", "down-right", "down", "down-left", "lef
 _BENDS = ((20, "straight"), (50, "slight {}"), (130, "{}"), (172, "sharp {}"), (181, "uturn"))
 _SIGHT_M = 10.0  # bearings are taken over this distance, so that a kink at a kerb is no turn
 _FORK_DEGREES = 35
+_LANDING_M = 6.0
 _LINKS = {"stair": "the stairs", "ramp": "the ramp", "lift": "the lift"}
 
 
@@ -133,8 +134,26 @@ class _Guide:
             kind = self.network.text("kind", edge)
             return (kind, self.network.text("name", edge)) if kind in _LINKS else ("", "")
 
-        runs = [(kind, list(run)) for (kind, _), run in groupby(range(len(self.edges)), link)]
-        return [(kind, run[0], run[-1] + 1) for kind, run in runs if kind]
+        runs: list[tuple[str, int, int]] = []
+        for (kind, name), pieces in groupby(range(len(self.edges)), link):
+            run = list(pieces)
+            first, end = run[0], run[-1] + 1
+            if (
+                kind
+                and runs
+                and link(runs[-1][1]) == (kind, name)
+                and self._is_landing(*runs[-1][1:], first, end)
+            ):
+                first = runs.pop()[1]
+            if kind:
+                runs.append((kind, first, end))
+        return runs
+
+    def _is_landing(self, first: int, end: int, next_first: int, next_end: int) -> bool:
+        """Whether a few paces join two flights that both go up, or both down."""
+        a, b, c, d = (self.level(piece) or 0 for piece in (first, end, next_first, next_end))
+        between_m = float(self.route.piece_lengths_m[end:next_first].sum())
+        return (b - a) * (d - c) > 0 and between_m < _LANDING_M
 
     def with_links(self, marks: list[_Mark]) -> list[_Mark]:
         """Each run of stairs, ramps or lifts is a step of its own."""

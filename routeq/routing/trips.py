@@ -80,7 +80,7 @@ def _why_not(conditions: Conditions, stops: Stops) -> str:
     labels = [stop[0].label for stop in stops]
     via = f" via {', '.join(labels[1:-1])}" if len(labels) > 2 else ""
     reason = "the map does not join them in this direction"
-    if conditions.closures:
+    if any(closure.id != "lifts" for closure in conditions.closures):
         reason = f"closed or avoided areas cut every way, or {reason}"
     if any(closure.id == "lifts" for closure in conditions.closures):
         reason += f". {LIFTS_ARE_OFF}"

@@ -84,10 +84,14 @@ def test_real_names_ignore_case_and_accents(helsinki):
 
 def test_snapping_finds_the_street_that_shapely_finds_nearest(helsinki):
     network, rng = helsinki.network, random.Random(0)
-    lines = shapely.multilinestrings(network.shapes(np.arange(len(network.tail))))
+    edges = np.arange(len(network.tail))
+    halves = np.concatenate([network.shapes(edges, 0, 0.5), network.shapes(edges, 0.5, 1)])
+    on_ground = network.level[np.concatenate([network.tail, network.head])] == 0
+    lines = [shapely.multilinestrings(halves), shapely.multilinestrings(halves[on_ground])]
     for _ in range(40):
         lat, lon = rng.uniform(60.163, 60.18), rng.uniform(24.93, 24.96)
         scale = metres_per_unit(lat, on_earth=True)
         in_metres = shapely.transform(lines, scale.__mul__)
         [spot] = helsinki.places.find((lat, lon))
-        assert spot.snap_m == pytest.approx(in_metres.distance(shapely.Point(scale * (lon, lat))))
+        nearest, ground = shapely.distance(in_metres, shapely.Point(scale * (lon, lat)))
+        assert spot.snap_m == pytest.approx(ground if ground <= nearest + 10 else nearest)

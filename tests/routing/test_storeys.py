@@ -49,10 +49,10 @@ def test_places_name_a_storey(tower):
 
 def test_steps_say_the_level(tower):
     route = tower.route("Studio@2", "Lobby")
-    stairs = [step for step in route.steps if step.maneuver == "stair"]
-    assert str(stairs[0]) == "Take the stairs (East stair) down to level 1"
-    assert [(step.level, step.length_m) for step in stairs] == [(2, 8.5), (1, 8.5)]
-    assert stairs[0].time_s == pytest.approx(8.5 / 0.92)
+    [stairs] = [step for step in route.steps if step.maneuver == "stair"]
+    assert str(stairs) == "Take the stairs (East stair) down to level 0 (Ground floor)"
+    assert (stairs.level, stairs.length_m) == (2, pytest.approx(2 * 8.5 + 2, abs=0.3))
+    assert stairs.time_s == pytest.approx(2 * 8.5 / 0.92 + 2 / 1.2, abs=0.3)
     assert str(route.steps[0]).endswith("on level 2")
     assert sum(step.length_m for step in route.steps) == pytest.approx(route.length_m)
 

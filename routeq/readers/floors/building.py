@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from routeq.errors import InputError
 from routeq.geo import Shape, as_shape
+from routeq.modes import LIFT_WAIT_S
 
 MAX_STOREYS = 300
 
@@ -80,7 +81,7 @@ class Link(_Table):
 
 
 class Lift(Link):
-    wait_s: Annotated[float, Field(ge=0, le=1e5)] = 30.0  # our assumption
+    wait_s: Annotated[float, Field(ge=0, le=1e5)] = LIFT_WAIT_S
 
 
 class Building(Reading):

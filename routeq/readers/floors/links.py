@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from routeq.errors import InputError
 from routeq.geo import Shape
-from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.modes import DEFAULT_SPEED_KPH, LIFT_SPEED_M_S
 from routeq.readers.floors.building import Lift, Link
 
 STAIR_SPEED_M_S = 0.92  # along the slope (SFPE)
 # The rest are our assumptions.
-LIFT_SPEED_M_S = 1.0
 USUAL_WIDTH_M = 1.2
 _USUAL_RUN = {"stair": 0.28 / 0.18, "ramp": 12.0}  # metres forward for each metre up
 _LEAST_RUN = {"stair": 1.0, "ramp": 6.0}  # ends that are closer than this have a turn between them

@@ -9,7 +9,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.geo import metres_per_unit
-from routeq.modes import LINKS
+from routeq.modes import LINKS, STOREY_M
 from routeq.readers.floors.building import MAX_STOREYS, Building, Reading
 from routeq.readers.floors.plan import METRES_PER_UNIT, Plan, check_scale
 from routeq.readers.floors.sources import (
@@ -20,7 +20,6 @@ from routeq.readers.floors.sources import (
     beside,
 )
 
-USUAL_HEIGHT_M = 3.0  # from floor to floor; our assumption
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
 
 
@@ -55,7 +54,7 @@ def read_storeys(path: Path, building: Building) -> list[Storey]:
     for below, above in pairwise(storeys):
         if below.level == above.level:
             raise InputError(f"{path} has two storeys at level {below.level:g}. Renumber one.")
-        usual = USUAL_HEIGHT_M * (above.level - below.level)
+        usual = STOREY_M * (above.level - below.level)
         above.elevation_m = below.elevation_m + (below.height_m or usual)
     if len({storey.plan.y_down for storey in storeys}) > 1:
         raise InputError(

@@ -16,6 +16,8 @@ def street_graph(streets: Streets) -> nx.MultiDiGraph:
             ids, *streets.xy.T.tolist(), streets.street_count.tolist(), strict=True
         )
     )
+    for node in np.flatnonzero(streets.level).tolist():
+        graph.nodes[ids[node]]["level"] = streets.level.item(node)
 
     tails, heads, kinds = ids[streets.tail], ids[streets.head], streets.kinds
     owner = np.repeat(np.arange(len(tails)), streets.point_count)

@@ -11,6 +11,7 @@ from routeq.geo import Floats
 from routeq.modes import check_mode
 from routeq.readers.osm.access import Access, blocks, directions, way_access
 from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
+from routeq.readers.osm.levels import with_levels
 from routeq.readers.osm.places import named_places
 from routeq.readers.osm.restrictions import Junctions, Walk, forbidden_paths
 from routeq.readers.osm.segments import cut, ranges
@@ -19,6 +20,11 @@ from routeq.readers.osm.tags import Tags, lanes_ahead, limit_kph, maxspeed, spee
 CREDIT = "© OpenStreetMap contributors"
 LABEL_KEYS = ("name", "ref")
 LOCAL_ACCESS_KPH = 10.0
+# The kinds of link, for the modes that know levels. Steps that a wheelchair can use have a ramp.
+ON_FOOT = {
+    "walk": {"steps": "stair", "elevator": "lift"},
+    "wheelchair": {"steps": "ramp", "elevator": "lift"},
+}
 
 NOTES = {
     "clipped": "Ways cut where the file lacks their nodes",
@@ -36,6 +42,7 @@ class Streets(NamedTuple):
     about: Attributes  # the graph's attributes, but for its restrictions
     node_ids: Ints
     xy: Floats
+    level: Floats
     street_count: Ints
     tail: Ints  # an index into the nodes
     head: Ints
@@ -85,7 +92,7 @@ def read_streets(path: Path, mode: str) -> Streets:
     forbidden, counts["restriction"] = forbidden_paths(junctions, extract, mode)
     counts["barrier"] = int(np.isin(node_ids, list(barriers)).sum())
     counts["clipped"] = segments.clipped
-    return Streets(
+    streets = Streets(
         about={
             "crs": "epsg:4326",
             "mode": mode,
@@ -95,6 +102,7 @@ def read_streets(path: Path, mode: str) -> Streets:
         },
         node_ids=node_ids,
         xy=segments.points[segments.rows.ravel()[seen_at]],
+        level=np.zeros(len(node_ids)),
         street_count=street_count,
         tail=tail,
         head=head,
@@ -107,6 +115,7 @@ def read_streets(path: Path, mode: str) -> Streets:
         kinds=kinds,
         forbidden=forbidden,
     )
+    return with_levels(streets, extract) if mode in ON_FOOT else streets
 
 
 def _usable_ways(
@@ -159,6 +168,7 @@ def _profile(tags: Tags, mode: str) -> Profile:
         found = {
             "highway": tags["highway"],
             "junction": tags.get("junction"),
+            "kind": ON_FOOT.get(mode, {}).get(tags["highway"]),
             "oneway": oneway,
             "reversed": direction == "backward",
             "access": "destination" if is_local else None,

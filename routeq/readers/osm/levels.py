@@ -1,0 +1,108 @@
+"""The levels of footways, and the lifts between them."""
+
+import re
+from collections import defaultdict
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from routeq.geo import Floats
+from routeq.modes import LIFT_SPEED_M_S, LIFT_WAIT_S, STOREY_M
+from routeq.readers.osm.extract import Extract
+from routeq.readers.osm.tags import Tags
+
+if TYPE_CHECKING:
+    from routeq.readers.osm.streets import Streets
+
+_LEVEL = r"(-?\d{1,3}(?:\.\d+)?)"
+_MOST_STOPS = 100
+
+# How much a way has to say about the level of a node on it.
+_UNTAGGED, _SLOPING, _END_OF_SLOPE, _FLAT = range(4)
+
+
+def levels_in(tags: Tags) -> list[float]:
+    """The levels that `1`, `-1;0` or `0-2` names, in order. Anything else names none."""
+    found = [
+        re.fullmatch(rf"{_LEVEL}(?:-{_LEVEL})?", part.strip())
+        for part in tags.get("level", "").split(";")
+    ]
+    return sorted({float(n) + 0.0 for match in found if match for n in match.groups() if n})
+
+
+def with_levels(streets: "Streets", extract: Extract) -> "Streets":
+    """Give each node the level of its ways. A lift's node becomes one for each level there."""
+    ways = {
+        way.id: levels
+        for way in extract.ways.values()
+        if "level" in way.tags and (levels := levels_in(way.tags))
+    }
+    ends = np.stack([streets.tail, streets.head])
+    end_level, say = np.zeros(ends.shape), np.full(ends.shape, _UNTAGGED)
+    for edge in np.flatnonzero(np.isin(streets.way_id, list(ways))).tolist():
+        way = int(streets.way_id[edge])
+        for end, node in enumerate(streets.node_ids[ends[:, edge]].tolist()):
+            end_level[end, edge], say[end, edge] = _level_at(extract, way, ways[way], node)
+    if not end_level.any():
+        return streets
+
+    level = np.zeros(len(streets.node_ids))
+    tagged = np.flatnonzero(say)
+    tagged = tagged[np.lexsort([-np.abs(end_level.flat[tagged]), say.flat[tagged]])]
+    level[ends.flat[tagged]] = end_level.flat[tagged]  # the last has the most to say
+    lifts = [node.id for node in extract.nodes if node.tags.get("highway") == "elevator"]
+    stops: dict[int, set[float]] = defaultdict(set)
+    for at in np.flatnonzero(np.isin(streets.node_ids, lifts)[ends]).tolist():
+        stops[int(ends.flat[at])].add(float(end_level.flat[at]))
+    return _with_lifts(streets._replace(level=level), stops, end_level)
+
+
+def _level_at(extract: Extract, way: int, levels: list[float], node: int) -> tuple[float, int]:
+    tags, nodes = extract.ways[way].tags, extract.nodes_of(way)
+    if len(levels) == 1:
+        return levels[0], _SLOPING if tags.get("highway") == "steps" else _FLAT
+    if tags.get("incline") in ("up", "down") and node in (nodes[0], nodes[-1]):
+        at_top = (tags["incline"] == "up") == (node == nodes[-1])
+        return levels[-1 if at_top else 0], _END_OF_SLOPE
+    return min(levels, key=abs), _SLOPING
+
+
+def _with_lifts(streets: "Streets", stops: dict[int, set[float]], end_level: Floats) -> "Streets":
+    """The lowest stop keeps OSM's id, and the others count down from the least id in use."""
+    ends, level = np.stack([streets.tail, streets.head]), streets.level.tolist()
+    copied: list[int] = []  # the node that each new one is a copy of
+    rides: list[tuple[int, int]] = []
+    for node, levels in stops.items():
+        if not 1 < len(levels) <= _MOST_STOPS:
+            continue
+        level[node], *upper = sorted(levels)
+        first = len(level)
+        for stop in upper:
+            ends[(ends == node) & (end_level == stop)] = len(level)
+            level.append(stop)
+            copied.append(node)
+        rides += permutations([node, *range(first, len(level))], 2)
+    if not rides:
+        return streets
+
+    xy = np.concatenate([streets.xy, streets.xy[copied]])
+    pairs, ones = np.array(rides), np.ones(len(rides), np.int64)
+    rise_m = STOREY_M * np.abs(np.diff(np.array(level)[pairs])).ravel()
+    free_id = min(int(streets.node_ids.min()), 0) - 1
+    lift = {"highway": "elevator", "kind": "lift", "oneway": False, "reversed": False}
+    return streets._replace(
+        node_ids=np.append(streets.node_ids, free_id - np.arange(len(copied))),
+        xy=xy,
+        level=np.array(level),
+        street_count=np.append(streets.street_count, streets.street_count[copied]),
+        tail=np.append(ends[0], pairs[:, 0]),
+        head=np.append(ends[1], pairs[:, 1]),
+        way_id=np.append(streets.way_id, 0 * ones),
+        length_m=np.append(streets.length_m, rise_m),
+        time_s=np.append(streets.time_s, LIFT_WAIT_S + rise_m / LIFT_SPEED_M_S),
+        point_count=np.append(streets.point_count, 2 * ones),
+        points=np.concatenate([streets.points, xy[pairs.ravel()]]),
+        kind=np.append(streets.kind, len(streets.kinds) * ones),
+        kinds=[*streets.kinds, lift | {"speed_kph": 3.6 * LIFT_SPEED_M_S}],
+    )
