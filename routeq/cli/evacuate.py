@@ -75,7 +75,7 @@ def show_outcome(result: "Result") -> None:
 def _show_details(result: "Result") -> None:
     from routeq.render.evacuation import words
 
-    used = sorted((load for load in result.exits if load.people), key=lambda load: -load.people)
+    used = [load for _, load in words.used_exits(result)]
     rows = [
         [load.name, f"{load.people:,}", "any" if load.capacity is None else f"{load.capacity:,}"]
         for load in used[:MOST_ROWS]
@@ -85,7 +85,7 @@ def _show_details(result: "Result") -> None:
     if rows:
         output.say()
         output.table(["Exit or shelter", "People", "Room for"], rows, right=2)
-    if necks := result.bottlenecks[:3]:
+    if necks := words.bottlenecks(result)[:3]:
         output.say()
         rows = [[neck.name, f"{neck.people:,}", units.duration(neck.busy_s)] for neck in necks]
         output.table(["Bottleneck", "People", "Busy for"], rows, right=2)

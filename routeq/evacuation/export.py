@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 REPORT, PLAN, ROUTES, SUMMARY = FILES = "report.html", "plan.csv", "routes.geojson", "summary.json"
 _PLAN_COLUMNS = (
-    "zone near people vehicles destination main_roads depart_from_min depart_until_min "
+    "zone near only_from people vehicles destination main_roads depart_from_min depart_until_min "
     "travel_min last_safe_departure_min not_safe reason"
 )
 
@@ -42,8 +42,8 @@ def plan_rows(result: "Result") -> list[list[object]]:
     drives = result.problem.network.mode == "drive"
     rows: list[list[object]] = [
         [
-            *(zone.name, zone.place, order.people, order.vehicles if drives else None),
-            *(order.exit, " > ".join(order.roads)),
+            *(zone.name, zone.place, ", ".join(order.first_from), order.people),
+            *(order.vehicles if drives else None, order.exit, " > ".join(order.roads)),
             *map(_minutes, (order.depart_from_s, order.depart_until_s, order.travel_s)),
             math.floor(order.latest_s / 6) / 10 if order.latest_s < math.inf else None,
             *(None, None),
@@ -52,7 +52,7 @@ def plan_rows(result: "Result") -> list[list[object]]:
         for order in zone.orders
     ]
     for loss in result.not_safe:
-        rows.append([None, loss.place, *[None] * 8, loss.people, f"{loss.category}: {loss.reason}"])
+        rows.append([None, loss.place, *[None] * 9, loss.people, f"{loss.category}: {loss.reason}"])
     return rows
 
 

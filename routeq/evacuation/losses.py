@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from routeq.evacuation.naming import near_street
 from routeq.evacuation.problem import Category, Loss, Problem
 from routeq.evacuation.simulation import Fate, Outcome
 from routeq.evacuation.ways import safest, toward
@@ -75,7 +76,8 @@ def losses(problem: Problem, outcome: Outcome) -> list[Loss]:
 def node_name(network: Network, node: int) -> str:
     """The streets that meet at a node, or else its name or id."""
     streets = (network.street(network.moves.edge.item(move)) for move in network.moves_into(node))
-    return " / ".join(sorted(set(streets) - {""})[:2]) or network.node_label(node)
+    corner = " / ".join(sorted(set(streets) - {""})[:2])
+    return corner or near_street(network, node) or network.node_label(node)
 
 
 def node_xy(network: Network, node: int) -> tuple[float, float] | None:

@@ -1,25 +1,25 @@
 """The plan for people to read: origins grouped into zones, and each zone's orders.
 
-Every origin lies in one zone. Origins start out together if most of their people share an exit.
-A zone is then split where one window would outlast some origin's last safe departure, and the
-largest are split along their roads while the table has room.
+A zone is one connected piece of the network, and every origin lies in one. Its orders sum up its
+groups by exit. No order's window runs past the time when any of its groups must be gone.
 """
 
-import heapq
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from routeq.evacuation.districts import districts
 from routeq.evacuation.losses import node_name
 from routeq.evacuation.plan import Plan, ranks
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Outcome
-from routeq.kernels.arrays import Counts, Flags, Floats, Indices
+from routeq.kernels.arrays import Counts, Floats, Indices
 
-ZONES = 40  # more only where exits or deadlines need them
 FEW_ORIGINS = 20  # up to this many, each is a zone
-MOST_ROADS = 4
+MOST_ZONES = 50
+MOST_ROADS = 3
 
 
 class Order(NamedTuple):
@@ -34,6 +34,7 @@ class Order(NamedTuple):
     depart_until_s: float
     travel_s: float  # the mean, with queues; NaN if nobody arrives
     latest_s: float  # leaving after this, some would meet the hazard; inf if nobody can
+    first_from: tuple[str, ...] = ()  # if only for those who must go before the rest: their streets
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Zone:
     place: str  # a street corner or a name near its middle
     origins: Indices  # nodes
     middle: int  # one of them
-    orders: tuple[Order, ...]  # the largest first
+    orders: tuple[Order, ...]  # the largest first, and last those with `first_from`
 
     @property
     def people(self) -> int:
@@ -50,20 +51,30 @@ class Zone:
 
 
 def zones_of(problem: Problem, outcome: Outcome) -> list[Zone]:
-    """Numbered so that those with the same main exit follow each other."""
-    groups = _Groups(problem, outcome)
+    """Numbered as a page is read: in rows from the top of the map."""
+    groups, network = _Groups(problem, outcome), problem.network
     if not len(groups.used):
         return []
-    zones = []
-    for number, members in enumerate(groups.partition(), 1):
-        origins, exits = np.unique(groups.plan.origin[members]), groups.plan.exit[members]
-        orders = [groups.order(members[exits == exit]) for exit in np.unique(exits)]
-        orders.sort(key=lambda order: -order.people)
-        xy = problem.network.xy[origins]
-        middle = origins.item(np.abs(xy - np.median(xy, axis=0)).sum(axis=1).argmin())
-        place = node_name(problem.network, middle)
-        zones.append(Zone(f"Z{number}", place, origins, middle, tuple(orders)))
-    return zones
+    parts = groups.partition()
+    origins = [np.unique(groups.plan.origin[members]) for members in parts]
+    middles = [_middle(network.xy, nodes) for nodes in origins]
+    x, y = network.xy[middles].T
+    down = (y - y.min() if network.y_down else y.max() - y) / (np.ptp(y) or 1)
+    rows = np.rint(down * (np.sqrt(len(parts)) - 1))
+    return [
+        Zone(
+            f"Z{number}",
+            node_name(network, middles[index]),
+            origins[index],
+            middles[index],
+            groups.orders(parts[index]),
+        )
+        for number, index in enumerate(np.lexsort([x, rows]).tolist(), 1)
+    ]
+
+
+def _middle(xy: Floats, nodes: Indices) -> int:
+    return nodes.item(np.abs(xy[nodes] - np.median(xy[nodes], axis=0)).sum(axis=1).argmin())
 
 
 class _Groups:
@@ -78,6 +89,7 @@ class _Groups:
         self.from_s, self.until_s = np.full(count, np.inf), np.zeros(count)
         np.minimum.at(self.from_s, trips.group, trips.depart_s)
         np.maximum.at(self.until_s, trips.group, trips.depart_s)
+        self.gone_by_s = np.maximum(self.until_s, self.plan.latest_s - problem.margin_s)
         arrived = trips.people * outcome.is_safe
         travel_s = np.where(outcome.is_safe, outcome.end_s - trips.depart_s, 0)
         self.arrived = np.bincount(trips.group, arrived, count)
@@ -86,61 +98,40 @@ class _Groups:
         network = problem.network
         none = np.zeros(len(network.tail), np.int64)
         name, ref = (network.edge_texts.get(key, none) for key in ("name", "ref"))
-        self.street = np.where(name, name, ref).astype(np.int64)
+        # On foot, a bare number is more often a platform's than a road's.
+        self.street = np.where(name, name, ref * (network.mode == "drive")).astype(np.int64)
 
     def partition(self) -> list[Counts]:
-        plan, used = self.plan, self.used
-        origins, origin_of = np.unique(plan.origin[used], return_inverse=True)
-        if len(origins) <= FEW_ORIGINS:
-            return _by_key(used, origin_of)
-        width = len(self.problem.exits)
-        pairs, pair_of = np.unique(origin_of * width + plan.exit[used], return_inverse=True)
-        pairs = pairs[np.argsort(np.bincount(pair_of, plan.people[used]), kind="stable")]
-        main_exit = np.zeros(len(self.problem.network.xy), np.int64)
-        main_exit[origins[pairs // width]] = pairs % width  # the last, and largest, stays
+        plan, used = self.plan.select(self.used), self.used
+        if len(np.unique(plan.origin)) <= FEW_ORIGINS:
+            return _by_key(used, plan.origin.astype(np.int64))
+        count = min(8 + 2 * len(np.unique(plan.exit)), MOST_ZONES)
+        urgency = 3 * np.minimum(self.gone_by_s[used] / max(self.until_s.max(), 1), 1)
+        network = self.problem.network
+        return _by_key(
+            used, districts(network, plan.origin, plan.people, plan.exit, urgency, count)
+        )
 
-        zones = _by_key(used, main_exit[plan.origin[used]])
-        zones = self._split_largest([part for zone in zones for part in self._by_deadline(zone)])
-        return sorted(zones, key=lambda z: (main_exit[plan.origin[z[0]]], self.from_s[z].min()))
+    def orders(self, members: Counts) -> tuple[Order, ...]:
+        """A minority whom the hazard leaves less time than the rest get orders of their own."""
+        origin, people = self.plan.origin[members], self.plan.people[members]
+        pressed = np.isin(origin, origin[self.gone_by_s[members] < self.until_s[members].max()])
+        pressed &= 2 * people[pressed].sum() < people.sum()
+        orders = []
+        for part, first in ((members[~pressed], False), (members[pressed], True)):
+            if len(part):
+                found = [self._order(alike, first) for alike in _by_key(part, self.plan.exit[part])]
+                orders += sorted(found, key=lambda order: -order.people)
+        return tuple(orders)
 
-    def _by_deadline(self, members: Counts) -> list[Counts]:
-        """Parts in which nobody is told to leave after another origin's last safe moment."""
-        parts = []
-        while len(members):
-            origin, latest_s = self.plan.origin[members], self.plan.latest_s[members]
-            late = np.isin(origin, origin[self.until_s[members] > latest_s.min()])
-            urgent = origin == origin[latest_s.argmin()]
-            if late[urgent].any():  # its own routes close at different times
-                late = ~np.isin(origin, origin[latest_s < self.until_s[members][urgent].max()])
-            late &= ~urgent
-            parts.append(members[~late])
-            members = members[late]
-        return parts
-
-    def _split_largest(self, zones: list[Counts]) -> list[Counts]:
-        people = self.plan.people
-        least = 1.5 * people.sum() / ZONES
-        heap = [(-people[zone].sum(), zone[0], zone) for zone in zones]
-        heapq.heapify(heap)
-        whole: list[Counts] = []
-        while heap and len(heap) + len(whole) < ZONES and -heap[0][0] > least:
-            zone = heapq.heappop(heap)[2]
-            side = self._upstream_half(zone)
-            if side.all() or not side.any():
-                whole.append(zone)
-                continue
-            for part in (zone[side], zone[~side]):
-                heapq.heappush(heap, (-people[part].sum(), part[0], part))
-        return whole + [zone for *_, zone in heap]
-
-    def _upstream_half(self, members: Counts) -> Flags:
-        """The origins that mostly use the edge which carries nearest to half of the people."""
-        people, (owner, edges) = self.plan.people[members], self._steps(members)
-        load = np.bincount(edges, people[owner], 1)
-        uses = np.zeros(len(members), bool)
-        uses[owner[edges == np.abs(load - people.sum() / 2).argmin()]] = True
-        origin_of = np.unique(self.plan.origin[members], return_inverse=True)[1]
-        return np.asarray(np.bincount(origin_of, np.where(uses, people, -people))[origin_of] > 0)
+    def _streets(self, members: Counts) -> tuple[str, ...]:
+        """Where they start, the most peopled first."""
+        people = Counter[str]()
+        for group in members.tolist():
+            corner = node_name(self.problem.network, self.plan.origin.item(group))
+            for street in corner.removeprefix("near ").split(" / "):
+                people[street] += self.plan.people.item(group)
+        return tuple(street for street, _ in people.most_common())
 
     def _steps(self, members: Counts) -> tuple[Counts, Indices]:
         """Every edge of their routes, and which of the members takes it."""
@@ -148,7 +139,7 @@ class _Groups:
         owner = np.repeat(np.arange(len(members)), length)
         return owner, self.plan.edges[self.plan.start[members][owner] + ranks(length)]
 
-    def order(self, members: Counts) -> Order:
+    def _order(self, members: Counts, first: bool) -> Order:
         plan, arrived = self.plan, self.arrived[members].sum()
         exit = plan.exit.item(members[0])
         return Order(
@@ -158,9 +149,10 @@ class _Groups:
             vehicles=int(self.vehicles[members].sum()),
             roads=self._main_roads(members),
             depart_from_s=float(self.from_s[members].min()),
-            depart_until_s=float(self.until_s[members].max()),
+            depart_until_s=float(min(self.until_s[members].max(), self.gone_by_s[members].min())),
             travel_s=float(self.travelled_s[members].sum() / arrived) if arrived else np.nan,
             latest_s=float(plan.latest_s[members].min()),
+            first_from=self._streets(members) if first else (),
         )
 
     def _main_roads(self, members: Counts) -> tuple[str, ...]:
@@ -181,7 +173,7 @@ class _Groups:
             self.street[route], return_index=True, return_inverse=True
         )
         if streets.any():
-            weight = np.bincount(street_of, (share[route] * time_s[route])) * (streets > 0)
+            weight = np.bincount(street_of, share[route] * time_s[route]) * (streets > 0)
             main = np.argsort(-weight, kind="stable")[: min(MOST_ROADS, np.count_nonzero(streets))]
             return tuple(network.texts[street] for street in streets[main[first[main].argsort()]])
         if "highway" in network.edge_texts:  # OSM's node ids mean nothing to people

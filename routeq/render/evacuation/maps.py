@@ -17,8 +17,9 @@ from routeq.render.timeline import Frame, slider, timed
 
 MOST_STOPS = 100
 MOST_MARKS = 3000
-MOST_NAMED_EXITS = 30
-MOST_BOTTLENECKS = 10
+MOST_LETTERS = 250  # in the names of all exits together
+MANY_EDGES = 500
+QUIET_SHARE = 0.04  # of the greatest load
 LOAD_RAMP = ("#7d93b5", "#4d6c9e", "#274884", "#0c2350")
 QUEUE_RAMP = ("#f2b01e", "#ea7317", "#c22d12", "#6d0f14")
 
@@ -35,10 +36,10 @@ def evacuation_map(result: Result, **options: Any) -> Map:
 def plan_map(result: Result) -> Map:
     """For handing out: the zones, their routes, and all that the hazard will reach."""
     reached = shapely.union_all([_drawable(result, o.shape) for o in result.problem.outlines])
-    hazard = layers.areas(reached, opacity=0.22, width=1.2, label="Hazard at its widest")
+    hazard = layers.areas(reached, opacity=0.08, width=2, label="Hazard at its widest")
     ground, names = zones(result)
     return Map(result.problem.network, names=False).draw(
-        ground, replace(hazard, bounds=None), routes(result), *marks(result), names
+        replace(hazard, bounds=None), ground, routes(result), *marks(result), names
     )
 
 
@@ -56,7 +57,10 @@ def zones(result: Result) -> tuple[Layer, Layer]:
     network, found, label = result.problem.network, result.zones, "Zones, by destination"
     palette = territory.exit_colors(result)
     colors = [palette[zone.orders[0].exit_index] for zone in found]
-    tips, middles = [_in_words(zone) for zone in found], network.xy[[z.middle for z in found]]
+    tips, middles = (
+        [_in_words(zone, result) for zone in found],
+        network.xy[[z.middle for z in found]],
+    )
     names = layers.points(middles, names=[zone.name for zone in found], radius=0)
     if sum(len(zone.origins) for zone in found) <= FEW_ORIGINS:
         return layers.points(middles, color=colors, radius=11, label=label, tooltips=tips), names
@@ -66,15 +70,20 @@ def zones(result: Result) -> tuple[Layer, Layer]:
             codes[zone.origins] = 1 + territory.COLORS.index(color)
         return base.cells(network, codes, territory.COLORS, label=label), names
     shapes = territory.outlines(network, found)
-    return layers.areas(shapes, color=colors, width=1, label=label, tooltips=tips), names
+    return layers.areas(
+        shapes, color=colors, opacity=0.33, width=1.5, label=label, tooltips=tips
+    ), names
 
 
 def routes(result: Result, *, pale: bool = False) -> Layer:
+    """Wider where more people pass. In a large plan the quietest are left out."""
     network, load = result.problem.network, result.edge_loads
+    if np.count_nonzero(load) > MANY_EDGES:
+        load = load * (load >= QUIET_SHARE * load.max())
     edges = base.thinned(network, np.flatnonzero(load).astype(np.uint32), network.bounds)
     edges = edges[np.argsort(load[edges], kind="stable")]
     key = _bands(load.max(initial=0), LOAD_RAMP)
-    width = np.round(2 * (0.6 + 4.4 * np.sqrt(load[edges] / load.max(initial=1)))) / 2
+    width = np.round(2 * (1 + 4.5 * load[edges] / load.max(initial=1))) / 2
     shapes = network.shapes(edges)
     if pale:
         return layers.lines(shapes, color="#8fa3c2", width=width, label="Routes")
@@ -83,7 +92,7 @@ def routes(result: Result, *, pale: bool = False) -> Layer:
 
 
 def marks(result: Result) -> list[Layer]:
-    losses = [loss for loss in result.not_safe if loss.xy][:MOST_MARKS]
+    losses = [loss for loss in result.not_safe if loss.xy][:MOST_MARKS][::-1]
     people = np.array([loss.people for loss in losses])
     lost = layers.points(
         [loss.xy for loss in losses if loss.xy],
@@ -97,24 +106,23 @@ def marks(result: Result) -> list[Layer]:
 
 
 def exits(result: Result, *, named: bool = True) -> Layer:
-    """The busiest come first, and so are first to find room for their names."""
-    palette = territory.exit_colors(result)
-    shown = [(load, palette[i]) for i, load in enumerate(result.exits) if load.xy and load.people]
-    shown.sort(key=lambda pair: -pair[0].people)
-    loads = [load for load, _ in shown]
-    names = [load.name * (rank < MOST_NAMED_EXITS) for rank, load in enumerate(loads)]
+    """Where names would hide the map, they have their numbers in the report's table."""
+    palette, used = territory.exit_colors(result), words.used_exits(result)
+    crowded = sum(len(load.name) for _, load in used) > MOST_LETTERS
+    shown = [(rank, index, load) for rank, (index, load) in enumerate(used, 1) if load.xy]
     return layers.points(
-        [load.xy for load in loads if load.xy],
-        names=names if named else None,
-        color=[color for _, color in shown] if named else style.EXIT,
-        radius=8 if named else 5,
+        [load.xy for *_, load in shown if load.xy],
+        names=[f"E{rank}" if crowded else load.name for rank, _, load in shown] if named else None,
+        color=[palette[index] for _, index, _ in shown] if named else style.EXIT,
+        radius=8 if named and not crowded else 5.5,
         label="Exits and shelters",
-        tooltips=[f"{load.name}\n{words.people(load.people)}" for load in loads],
+        tooltips=[f"{load.name}\n{words.people(load.people)}" for *_, load in shown],
+        quiet=crowded,
     )
 
 
 def bottlenecks(result: Result) -> Layer:
-    found = [neck for neck in result.bottlenecks[:MOST_BOTTLENECKS] if neck.xy]
+    found = [neck for neck in words.bottlenecks(result) if neck.xy]
     return layers.points(
         [neck.xy for neck in found if neck.xy],
         names=[f"B{rank}" for rank in range(1, len(found) + 1)],
@@ -177,10 +185,9 @@ def _drawable(result: Result, shape: Shape) -> Shape:
     return shapely.simplify(near, size / 10_000)
 
 
-def _in_words(zone: Zone) -> str:
-    lines = [f"{zone.name}, near {zone.place}"]
-    for order in zone.orders[:3]:
-        lines.append(f"{words.people(order.people)} to {order.exit}, {words.window(order)}")
-    if rest := sum(order.people for order in zone.orders[3:]):
-        lines.append(f"{words.people(rest)} elsewhere")
+def _in_words(zone: Zone, result: Result) -> str:
+    lines = [f"{zone.name}: {words.people(zone.people)}"]
+    for where, tier in words.tiers(zone):
+        lines += [f"{where}. Leave: {words.window(tier, result)}"]
+        lines += words.destinations(tier, roads=False)
     return "\n".join(lines)

@@ -1,7 +1,6 @@
 """An evacuation as one page. A section is a function that adds to the report, or adds nothing."""
 
 import logging
-import math
 from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
@@ -15,8 +14,6 @@ log = logging.getLogger(__name__)
 
 Section = Callable[[Report, Result], None]
 
-MINOR_SHARE = 0.1  # of a zone; smaller orders are summed in a long table
-FEW_ORDERS = 60
 _CURVE_COLORS = {"plan": style.ROUTE, "partial_compliance": "#009e73", "nearest_exit": "#e08a00"}
 _MODES = {"drive": "by car", "walk": "on foot", "bike": "by bicycle", "wheelchair": "by wheelchair"}
 
@@ -40,8 +37,9 @@ def plan_map(report: Report, result: Result) -> None:
     report.section("Who goes where")
     if result.problem.network.has_coordinates:
         caption = (
-            "A zone has the colour of the place where most of its people go. Point at a zone for "
-            "its orders, and click the legend to hide a layer."
+            "A zone has the colour of the place where the largest share of its people go. Only the "
+            "busier routes are drawn. Point at a zone for its orders; click the legend to hide a "
+            "layer."
         )
         report.map(maps.plan_map(result), caption)
     else:
@@ -54,37 +52,35 @@ def not_safe(report: Report, result: Result) -> None:
         report.text("In the simulation, everyone reaches safety.")
         return
     lost = words.people(words.not_safe(result.summary))
-    report.warning(f"This plan does not bring {lost} to safety. plan.csv lists every place.")
+    report.warning(f"Other help is needed for {lost}. plan.csv lists every place.")
     report.table(["Outcome", "Why", "People", "Where"], words.reasons(result))
 
 
 def orders(report: Report, result: Result) -> None:
     if not result.zones:
         return
-    every = [order for zone in result.zones for order in zone.orders]
-    deadlines = any(order.latest_s < math.inf for order in every)
-    fine = max(order.depart_until_s for order in every) < 1200
-    rows: list[list[object]] = []
-    for zone in result.zones:
-        least = MINOR_SHARE * zone.people * (len(every) > FEW_ORDERS)
-        main = [zone.orders[0], *(order for order in zone.orders[1:] if order.people >= least)]
-        main = list(zone.orders) if len(main) == len(zone.orders) - 1 else main
-        for order in main:
-            where = [zone.name, zone.place] if order is main[0] else ["", ""]
-            what = [order.people, order.exit, words.roads(order), words.window(order, fine=fine)]
-            rows.append([*where, *what, words.moment(order.latest_s, fine=fine)])
-        if rest := zone.orders[len(main) :]:
-            count = sum(order.people for order in rest)
-            rows.append(["", "", count, f"{len(rest)} others", "see plan.csv", "", ""])
-    header = ["Zone", "Near", "People", "Go to", "Main roads", "Leave", "Unsafe after"]
+    rows = [
+        [
+            *(zone.name, where, sum(order.people for order in tier)),
+            *("\n".join(words.destinations(tier)), words.window(tier, result)),
+            words.moment(min(order.latest_s for order in tier), result),
+        ]
+        for zone in result.zones
+        for where, tier in words.tiers(zone)
+    ]
+    deadlines = any(row[-1] != units.UNKNOWN for row in rows)
     report.section("Orders by zone").text(
-        "Times count from the order to leave. Departures are spread over each window: if all go "
-        "at its start, queues will be longer than shown here. "
-        + "After the time in the last column, the hazard cuts at least one of the row's routes. "
+        "Times count from the order to leave. Spread each zone's departures over its window: if "
+        "all go at its start, queues will be longer than simulated."
+        + " After the time in the last column, the hazard cuts one of the row's routes."
         * deadlines
-        + "routes.geojson has the exact route and window from every starting point."
     )
-    report.table(header[: 6 + deadlines], [row[: 6 + deadlines] for row in rows])
+    report.text(
+        "This table is a summary. plan.csv has every destination of each zone, and routes.geojson "
+        "the route and window from each starting point, which are what was simulated."
+    )
+    header = ["Zone", "Where", "People", "Go to", "Leave", "Unsafe after"][: 5 + deadlines]
+    report.table(header, [row[: len(header)] for row in rows])
 
 
 def curve(report: Report, result: Result) -> None:
@@ -100,7 +96,7 @@ def curve(report: Report, result: Result) -> None:
         ]
         for name, figures in played
     ]
-    report.table(["Simulation", "Safe", "Not safe", "90% of all safe", "Last safe arrival"], rows)
+    report.table(["Simulation", "Safe", "Not safe", "90% are safe by", "Last safe arrival"], rows)
     if not summary["safe"]:
         return
     keys = [key for key in _CURVE_COLORS if key in result.curves]
@@ -143,27 +139,24 @@ def traffic(report: Report, result: Result) -> None:
             *(units.duration(neck.busy_s), units.duration(neck.waited_s / max(neck.people, 1))),
             neck.longest_queue,
         ]
-        for rank, neck in enumerate(result.bottlenecks[: maps.MOST_BOTTLENECKS], 1)
+        for rank, neck in enumerate(words.bottlenecks(result), 1)
     ]
     report.table(["", "Where", "People", capacity, "Busy for", "Mean wait", "Longest queue"], rows)
 
 
 def shelters(report: Report, result: Result) -> None:
     report.section("Exits and shelters")
-    used = sorted((load for load in result.exits if load.people), key=lambda load: -load.people)
-    limited = any(load.capacity is not None for load in used)
+    used = [load for _, load in words.used_exits(result)]
     rows = [
         [
-            load.name,
-            load.people,
-            units.duration(load.last_arrival_s),
-            load.capacity,
-            f"{load.people * 100 // load.capacity}%" if load.capacity else None,
+            *(f"E{rank}", load.name, load.people, units.duration(load.last_arrival_s)),
+            *(load.capacity, f"{load.people * 100 // load.capacity}%" if load.capacity else None),
         ]
-        for load in used
+        for rank, load in enumerate(used, 1)
     ]
     if rows:
-        header = ["Name", "People", "Last arrival", "Room for", "Filled"][: 3 + 2 * limited]
+        limited = any(load.capacity is not None for load in used)
+        header = ["", "Name", "People", "Last arrival", "Room for", "Filled"][: 4 + 2 * limited]
         report.table(header, [row[: len(header)] for row in rows])
     idle: dict[str, list[str]] = {}
     for load in result.exits:
@@ -183,9 +176,9 @@ SECTIONS: tuple[Section, ...] = (
     headline,
     plan_map,
     not_safe,
-    orders,
     curve,
     traffic,
+    orders,
     shelters,
     assumptions,
 )

@@ -46,10 +46,10 @@ def outlines(network: Network, zones: Sequence[Zone]) -> list[Shape]:
     xy, zone_of = xy[sites], zone_of[sites]
     if len(sites) < 2:
         return [shapely.Polygon()] * len(zones)
-    reach = REACH * max(float(np.median(KDTree(xy).query(xy, 2)[0][:, 1])), step)
+    reach = REACH * max(float(np.median(KDTree(xy).query(xy, 2)[0][:, 1])), 2 * step)
     sparse = xy[np.unique(np.rint(xy / reach * 1.5), axis=0, return_index=True)[1]]
     discs = shapely.buffer(shapely.points(sparse), 1.5 * reach, quad_segs=3)
-    ground = shapely.union_all(discs).buffer(-0.6 * reach, quad_segs=3)
+    ground = shapely.union_all(discs).buffer(-0.9 * reach, quad_segs=3)
     diagram = shapely.voronoi_polygons(shapely.multipoints(xy), extend_to=ground, ordered=True)
     cells = shapely.get_parts(diagram)
     shapes = [shapely.union_all(cells[zone_of == zone]) & ground for zone in range(len(zones))]

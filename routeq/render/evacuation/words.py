@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from routeq.evacuation.naming import near_street
 from routeq.evacuation.problem import Loss
-from routeq.evacuation.result import Result
-from routeq.evacuation.zones import Order
+from routeq.evacuation.result import Bottleneck, ExitLoad, Result
+from routeq.evacuation.zones import Order, Zone
 from routeq.render import units
 
 PLANNING_AID = (
@@ -21,6 +22,10 @@ CATEGORIES = {
     "unplaced": "Not on the map",
 }
 MOST_PLACES = 3
+MOST_STREETS = 6
+MOST_BOTTLENECKS = 10
+BRIEF_S = 1200
+ARROW = " \N{RIGHTWARDS ARROW} "
 
 
 def people(count: int) -> str:
@@ -64,8 +69,9 @@ def warnings(result: Result) -> list[str]:
         found.append(f"Of the safe, {close:,} escape the hazard by less than the {margin} margin.")
     partial = summary["partial_compliance"]
     if partial and (more := summary["safe"] - partial["safe"]) > 0:
+        why = ", and it ends in gridlock" * partial["gridlock"]
         found.append(
-            f"If only {partial['compliance']:.0%} follow the plan, {more:,} fewer are safe."
+            f"If only {partial['compliance']:.0%} follow the plan, {more:,} fewer are safe{why}."
         )
     return found
 
@@ -87,19 +93,64 @@ def reasons(result: Result) -> list[tuple[str, str, int, str]]:
     return sorted(rows, key=lambda row: -row[2])
 
 
-def moment(seconds: float, *, fine: bool = False) -> str:
-    """A time after the order. From two minutes on it drops the seconds, unless `fine`."""
-    if seconds < 120 or fine or not math.isfinite(seconds):
-        return units.duration(seconds)
-    return units.duration(seconds // 60 * 60)
+def bottlenecks(result: Result) -> list[Bottleneck]:
+    """The worst few. Unnamed paths by one street count as one."""
+    network, found = result.problem.network, dict[str, Bottleneck]()
+    for neck in result.bottlenecks:
+        near = (
+            "" if network.street(neck.edge) else near_street(network, network.head.item(neck.edge))
+        )
+        name = (
+            f"Unnamed {'road' if network.mode == 'drive' else 'path'} {near}" if near else neck.name
+        )
+        found.setdefault(name, neck._replace(name=name))
+    return list(found.values())[:MOST_BOTTLENECKS]
 
 
-def window(order: Order, *, fine: bool = False) -> str:
-    first, last = (moment(s, fine=fine) for s in (order.depart_from_s, order.depart_until_s))
-    if order.depart_from_s < 1:
-        return "at once" if order.depart_until_s < 1 else f"from the start to {last}"
+def used_exits(result: Result) -> list[tuple[int, ExitLoad]]:
+    """With their indices, the busiest first."""
+    used = [(index, load) for index, load in enumerate(result.exits) if load.people]
+    return sorted(used, key=lambda pair: -pair[1].people)
+
+
+def moment(seconds: float, result: Result) -> str:
+    """A time after the order, rounded down: to the minute, unless the evacuation is brief."""
+    step_s = 60 if (result.summary["clearance_s"] or 0) > BRIEF_S else 1
+    return units.duration(seconds // step_s * step_s if math.isfinite(seconds) else None)
+
+
+def window(orders: Sequence[Order], result: Result) -> str:
+    """One window for several orders. It ends while it is still safe for each of them."""
+    margin_s = result.problem.margin_s
+    gone_by_s = min(max(order.depart_until_s, order.latest_s - margin_s) for order in orders)
+    until_s = min(max(order.depart_until_s for order in orders), gone_by_s)
+    first, last = moment(min(o.depart_from_s for o in orders), result), moment(until_s, result)
+    if first == units.duration(0):
+        return "at once" if first == last else f"start to {last}"
     return f"at {first}" if first == last else f"{first} to {last}"
 
 
-def roads(order: Order) -> str:
-    return " \N{RIGHTWARDS ARROW} ".join(order.roads) or units.UNKNOWN
+def destinations(orders: Sequence[Order], *, roads: bool = True) -> list[str]:
+    """A line for each of the largest orders, and one for the rest."""
+    shown = orders if len(orders) <= MOST_PLACES + 1 else orders[:MOST_PLACES]
+    lines = [
+        f"{order.people:,} to " * (len(orders) > 1)
+        + order.exit
+        + f", by {ARROW.join(order.roads)}" * bool(roads and order.roads)
+        for order in shown
+    ]
+    if rest := orders[len(shown) :]:
+        lines.append(f"{sum(order.people for order in rest):,} to {len(rest)} other places")
+    return lines
+
+
+def tiers(zone: Zone) -> list[tuple[str, list[Order]]]:
+    """A zone's orders, and before them those for the streets that must go first, if any."""
+    first = [order for order in zone.orders if order.first_from]
+    rest = [order for order in zone.orders if not order.first_from]
+    if not first:
+        return [(zone.place, rest)]
+    streets = list(dict.fromkeys(street for order in first for street in order.first_from))
+    if (more := len(streets) - MOST_STREETS) > 0:
+        streets[MOST_STREETS:] = [f"and {more} more in plan.csv"]
+    return [(f"First, from {', '.join(streets)}", first), (f"The rest, {zone.place}", rest)]
