@@ -12,7 +12,7 @@ from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.network.network import Network
 
 MOST_PATCHES = 2000
-COMPACTNESS = 0.6  # what a district's width counts for, where another destination counts for 1.4
+COMPACTNESS = 0.9  # what a district's width counts for, where another destination counts for 1.4
 
 
 def districts(

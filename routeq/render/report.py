@@ -87,6 +87,10 @@ class Report:
             caption,
         )
 
+    def block(self, markup: Markup) -> Self:
+        """Anything else, made with routeq.render.markup."""
+        return self._add("{}", markup)
+
     def html(self) -> str:
         assets, blocks = map_assets() if self._has_maps else "", each("{}\n", self._blocks)
         return str(html(_PAGE, self.title, self.subtitle, asset("report.css"), assets, blocks))

@@ -39,7 +39,7 @@ def plan_map(result: Result) -> Map:
     hazard = layers.areas(reached, opacity=0.08, width=2, label="Hazard at its widest")
     ground, names = zones(result)
     return Map(result.problem.network, names=False).draw(
-        replace(hazard, bounds=None), ground, routes(result), *marks(result), names
+        ground, replace(hazard, bounds=None), routes(result), *marks(result), names
     )
 
 
@@ -165,7 +165,7 @@ def over_time(result: Result) -> list[Layer]:
     arrived, everyone = np.where(outcome.is_safe, outcome.end_s, np.inf), result.summary["people"]
     safe = np.bincount(np.searchsorted(times, arrived), outcome.trips.people, len(times)).cumsum()
     captions = [
-        f"{units.duration(at_s)}: {int(count):,} safe, {everyone - int(count):,} not"
+        f"{units.duration(at_s)}: {int(count):,} of {everyone:,} safe"
         for at_s, count in zip(times, safe, strict=False)
     ]
     worst = max(frames, key=lambda frame: frame.people.sum(), default=None)
@@ -188,6 +188,8 @@ def _drawable(result: Result, shape: Shape) -> Shape:
 def _in_words(zone: Zone, result: Result) -> str:
     lines = [f"{zone.name}: {words.people(zone.people)}"]
     for where, tier in words.tiers(zone):
-        lines += [f"{where}. Leave: {words.window(tier, result)}"]
-        lines += words.destinations(tier, roads=False)
+        main, rest = words.main_orders(tier)
+        lines += [f"{where}: leave {words.window(tier, result)}"]
+        lines += [f"{order.people:,} to {order.exit}" for order in main]
+        lines += [f"{sum(order.people for order in rest):,} to other places"] * bool(rest)
     return "\n".join(lines)

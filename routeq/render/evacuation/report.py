@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from routeq.evacuation.result import Result
 from routeq.render import charts, style, units
 from routeq.render.evacuation import maps, words
+from routeq.render.evacuation.orders import orders_table
+from routeq.render.markup import asset, html
 from routeq.render.report import Report
 
 log = logging.getLogger(__name__)
@@ -59,28 +61,16 @@ def not_safe(report: Report, result: Result) -> None:
 def orders(report: Report, result: Result) -> None:
     if not result.zones:
         return
-    rows = [
-        [
-            *(zone.name, where, sum(order.people for order in tier)),
-            *("\n".join(words.destinations(tier)), words.window(tier, result)),
-            words.moment(min(order.latest_s for order in tier), result),
-        ]
-        for zone in result.zones
-        for where, tier in words.tiers(zone)
-    ]
-    deadlines = any(row[-1] != units.UNKNOWN for row in rows)
     report.section("Orders by zone").text(
         "Times count from the order to leave. Spread each zone's departures over its window: if "
-        "all go at its start, queues will be longer than simulated."
-        + " After the time in the last column, the hazard cuts one of the row's routes."
-        * deadlines
+        "all go at its start, queues will be longer than simulated. Where a row gives a time after "
+        "which it is unsafe, the hazard then cuts at least one of its routes."
     )
     report.text(
-        "This table is a summary. plan.csv has every destination of each zone, and routes.geojson "
-        "the route and window from each starting point, which are what was simulated."
+        "This table is a summary. What was simulated is a route and a window from each starting "
+        "point, which routes.geojson holds."
     )
-    header = ["Zone", "Where", "People", "Go to", "Leave", "Unsafe after"][: 5 + deadlines]
-    report.table(header, [row[: len(header)] for row in rows])
+    report.block(orders_table(result))
 
 
 def curve(report: Report, result: Result) -> None:
@@ -91,7 +81,9 @@ def curve(report: Report, result: Result) -> None:
             name + " (gridlock)" * figures["gridlock"],
             figures["safe"],
             words.not_safe(figures),
-            units.duration(figures["clearance_90_s"]),
+            "never"
+            if figures["clearance_90_s"] is None
+            else units.duration(figures["clearance_90_s"]),
             units.duration(figures["clearance_s"]),
         ]
         for name, figures in played
@@ -111,26 +103,32 @@ def curve(report: Report, result: Result) -> None:
             last = {"marker": "o", "markevery": [len(people) - 1], "zorder": 5 - rank}
             axes.plot(*line, color=_CURVE_COLORS[key], label=name, **last)  # type: ignore[arg-type]
         axes.axvline(result.bound_s / unit_s, c=style.INK, lw=1, ls="--", label="Lower bound")
-        axes.axhline(summary["people"], c=style.MUTED, lw=1, ls=":", label="Everyone")
+        axes.axhline(summary["people"], c=style.MUTED, lw=1, ls=":")
         axes.set(xlim=(0, 1.03 * end_s / unit_s), ylim=(0, 1.06 * summary["people"]))
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, columnspacing=1.2)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
 
     chart = charts.chart(draw, x_label=f"{unit} after the order", y_label="People safe")
-    report.chart(chart, f"A dot marks the last safe arrival. {words.bound(result)}")
+    report.chart(
+        chart,
+        f"Dots mark the last safe arrivals, and the dotted line everyone. {words.bound(result)}",
+    )
 
 
 def traffic(report: Report, result: Result) -> None:
     network = result.problem.network
     if network.has_coordinates:
         report.section("Hazard and queues over time" if result.problem.outlines else "Queues")
-        report.map(maps.traffic_map(result), "Drag the slider, or press Play.")
+        report.map(
+            maps.traffic_map(result),
+            "Drag the slider, or press Play. The queues are those when all follow the plan.",
+        )
     if not result.bottlenecks:
         return
     report.section("Bottlenecks").text(
         "Ranked by how long each needs to pass the people sent along it. "
-        "Keep these open, and put staff or extra capacity here first."
+        f"Keep these open, and put staff or more capacity here first. {words.longest_queue(result)}"
     )
     capacity = "Vehicles an hour" if network.mode == "drive" else "People an hour"
     rows = [
@@ -178,8 +176,8 @@ SECTIONS: tuple[Section, ...] = (
     not_safe,
     curve,
     traffic,
-    orders,
     shelters,
+    orders,
     assumptions,
 )
 
@@ -191,6 +189,7 @@ def evacuation_report(result: Result, sections: Sequence[Section] = SECTIONS) ->
         f"Evacuation plan: {name}" if name else "Evacuation plan",
         f"{words.verdict(result.summary)}. Travel is {mode}.",
     )
+    report.block(html("<style>{}</style>", asset("evacuation.css")))
     for section in sections:
         section(report, result)
     return report

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from routeq.evacuation.losses import node_name
 from routeq.evacuation.naming import near_street
 from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Bottleneck, ExitLoad, Result
@@ -25,7 +26,7 @@ MOST_PLACES = 3
 MOST_STREETS = 6
 MOST_BOTTLENECKS = 10
 BRIEF_S = 1200
-ARROW = " \N{RIGHTWARDS ARROW} "
+MINOR_SHARE = 0.1
 
 
 def people(count: int) -> str:
@@ -97,6 +98,8 @@ def bottlenecks(result: Result) -> list[Bottleneck]:
     """The worst few. Unnamed paths by one street count as one."""
     network, found = result.problem.network, dict[str, Bottleneck]()
     for neck in result.bottlenecks:
+        if neck.busy_s < result.bottlenecks[0].busy_s / 2:
+            break
         near = (
             "" if network.street(neck.edge) else near_street(network, network.head.item(neck.edge))
         )
@@ -119,29 +122,38 @@ def moment(seconds: float, result: Result) -> str:
     return units.duration(seconds // step_s * step_s if math.isfinite(seconds) else None)
 
 
-def window(orders: Sequence[Order], result: Result) -> str:
+def window_s(orders: Sequence[Order], result: Result) -> tuple[float, float]:
     """One window for several orders. It ends while it is still safe for each of them."""
     margin_s = result.problem.margin_s
     gone_by_s = min(max(order.depart_until_s, order.latest_s - margin_s) for order in orders)
     until_s = min(max(order.depart_until_s for order in orders), gone_by_s)
-    first, last = moment(min(o.depart_from_s for o in orders), result), moment(until_s, result)
+    return min(order.depart_from_s for order in orders), until_s
+
+
+def window(orders: Sequence[Order], result: Result) -> str:
+    first, last = (moment(seconds, result) for seconds in window_s(orders, result))
     if first == units.duration(0):
-        return "at once" if first == last else f"start to {last}"
-    return f"at {first}" if first == last else f"{first} to {last}"
+        return "at once" if first == last else f"within {last}"
+    return f"at {first}" if first == last else f"from {first} to {last}"
 
 
-def destinations(orders: Sequence[Order], *, roads: bool = True) -> list[str]:
-    """A line for each of the largest orders, and one for the rest."""
-    shown = orders if len(orders) <= MOST_PLACES + 1 else orders[:MOST_PLACES]
-    lines = [
-        f"{order.people:,} to " * (len(orders) > 1)
-        + order.exit
-        + f", by {ARROW.join(order.roads)}" * bool(roads and order.roads)
-        for order in shown
-    ]
-    if rest := orders[len(shown) :]:
-        lines.append(f"{sum(order.people for order in rest):,} to {len(rest)} other places")
-    return lines
+def main_orders(orders: Sequence[Order]) -> tuple[Sequence[Order], Sequence[Order]]:
+    """Of orders with the largest first: those worth a line each, and the rest."""
+    least = MINOR_SHARE * sum(order.people for order in orders)
+    count = max(sum(order.people >= least for order in orders[:MOST_PLACES]), 1)
+    count += len(orders) == count + 1
+    return orders[:count], orders[count:]
+
+
+def longest_queue(result: Result) -> str:
+    frames = [frame for frame in result.queues if len(frame.edges)]
+    if not frames:
+        return ""
+    frame, network = max(frames, key=lambda frame: frame.people.max()), result.problem.network
+    edge = frame.edges.item(frame.people.argmax())
+    where = network.street(edge) or node_name(network, network.head.item(edge))
+    count, when = people(int(frame.people.max())), units.duration(frame.at_s)
+    return f"The longest queue on one stretch is {count} ({where}), after {when}."
 
 
 def tiers(zone: Zone) -> list[tuple[str, list[Order]]]:
@@ -153,4 +165,4 @@ def tiers(zone: Zone) -> list[tuple[str, list[Order]]]:
     streets = list(dict.fromkeys(street for order in first for street in order.first_from))
     if (more := len(streets) - MOST_STREETS) > 0:
         streets[MOST_STREETS:] = [f"and {more} more in plan.csv"]
-    return [(f"First, from {', '.join(streets)}", first), (f"The rest, {zone.place}", rest)]
+    return [(f"First, from {', '.join(streets)}", first), (f"The rest ({zone.place})", rest)]

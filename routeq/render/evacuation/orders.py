@@ -1,0 +1,61 @@
+"""The table of zones: a band for each, with when to leave, and under it where to go and how."""
+
+import math
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from routeq.evacuation.result import Result
+from routeq.evacuation.zones import Order
+from routeq.render.evacuation import territory, words
+from routeq.render.markup import each, html
+
+_TABLE = """<div class="table"><table class="orders">
+<thead><tr><th>Zone</th><th class="number">People</th><th style="width:36%">From, and to</th>
+<th style="width:47%">When, and by which main roads</th></tr></thead>{}</table></div>"""
+_BAND = """<tbody class="{}"><tr><th><b>{}</b></th><th class="number"><b>{:,}</b></th><th>{}</th>
+<th><b>Leave {}</b>{}</th></tr>{}</tbody>"""
+_ROW = '<tr><td></td><td class="number">{:,}</td><td>{}</td><td class="aside">{}</td></tr>'
+LEAST_METERED_S = 600  # a rate is of use only over a longer window
+
+
+def orders_table(result: Result) -> Markup:
+    colors = territory.exit_colors(result)
+    bands = (
+        html(
+            _BAND,
+            *("first" * bool(tier[0].first_from), zone.name, sum(order.people for order in tier)),
+            *(where, words.window(tier, result), _remarks(tier, result), _rows(tier, colors)),
+        )
+        for zone in result.zones
+        for where, tier in words.tiers(zone)
+    )
+    return html(_TABLE, each("{}\n", bands))
+
+
+def _remarks(orders: Sequence[Order], result: Result) -> str:
+    from_s, until_s = words.window_s(orders, result)
+    vehicles, text = sum(order.vehicles for order in orders), ""
+    if until_s - from_s >= LEAST_METERED_S and (rate := 60 * vehicles / (until_s - from_s)) >= 2:
+        unit = "vehicles" if result.problem.network.mode == "drive" else "people"
+        text += f", about {rate:,.0f} {unit} a minute"
+    if (latest_s := min(order.latest_s for order in orders)) < math.inf:
+        text += f". Unsafe after {words.moment(latest_s, result)}"
+    return text
+
+
+def _rows(orders: Sequence[Order], colors: Sequence[str]) -> Markup:
+    main, rest = words.main_orders(orders)
+    rows = [
+        html(
+            _ROW,
+            order.people,
+            html('<i style="background:{}"></i>{}', colors[order.exit_index], order.exit),
+            " \N{RIGHTWARDS ARROW} ".join(order.roads),
+        )
+        for order in main
+    ]
+    if rest:
+        people = sum(order.people for order in rest)
+        rows.append(html(_ROW, people, f"{len(rest)} other places", "see plan.csv"))
+    return each("{}", rows)

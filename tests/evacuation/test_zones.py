@@ -1,0 +1,85 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+import routeq
+
+
+def grid(side, seed=0):
+    graph, random = nx.MultiDiGraph(mode="walk"), np.random.default_rng(seed)
+    for x, y in np.ndindex(side, side):
+        graph.add_node(f"{x}:{y}", x=100.0 * x, y=100.0 * y)
+    for a, b in nx.grid_2d_graph(side, side).to_directed().edges:
+        name = f"Row {a[1]}" if a[1] == b[1] else f"Column {a[0]}"
+        per_h = int(random.integers(300, 2000))
+        ends = (f"{x}:{y}" for x, y in (a, b))
+        graph.add_edge(*ends, length=100, travel_time=60, capacity_per_h=per_h, name=name)
+    return graph
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_zones_are_connected_hold_everyone_once_and_never_say_to_leave_too_late(run, seed):
+    graph, random = grid(12, seed), np.random.default_rng(seed)
+    people = {node: int(random.integers(5, 60)) for node in graph}
+    flood = {"area": "POLYGON ((350 350, 650 350, 650 650, 350 650, 350 350))", "from_s": 900}
+    router = routeq.Router(graph)
+    result = run(router, people, ["0:0", "11:3", "5:11"], hazards=[flood], margin_s=60)
+
+    origins = [node for zone in result.zones for node in zone.origins.tolist()]
+    assert sorted(origins) == sorted({group.origin for group in result.groups})
+    assert 1 < len(result.zones) <= 14
+    assert any(order.latest_s < np.inf for zone in result.zones for order in zone.orders)
+    for zone in result.zones:
+        assert nx.is_weakly_connected(graph.subgraph(router.network.node_ids[zone.origins]))
+        groups = [group for group in result.groups if group.origin in zone.origins]
+        for exit in {group.exit for group in groups}:
+            told = sum(order.people for order in zone.orders if order.exit == exit)
+            assert told == sum(group.people for group in groups if group.exit == exit)
+        assert zone.people == sum(group.people for group in groups)
+        for order in zone.orders:
+            assert order.depart_from_s <= order.depart_until_s <= order.latest_s
+
+
+def test_a_street_that_floods_early_is_told_to_go_first(run):
+    graph = nx.MultiDiGraph(mode="walk")
+    for node in range(300):
+        graph.add_node(node, x=10.0 * node, y=0.0)
+        if node:
+            graph.add_edge(node, node - 1, length=10, travel_time=1, name="Long Road")
+    graph.add_node("mill", x=1500.0, y=50.0)
+    graph.add_edge("mill", 150, length=50, travel_time=5, name="Mill Lane")
+    graph.add_edge(150, "mill", length=50, travel_time=5, name="Mill Lane")
+    slow = {"distribution": "uniform", "max_s": 3000}
+    people = [{"at": node, "count": 30, "delay_s": slow} for node in range(1, 300)]
+    people.append({"at": "mill", "count": 2, "delay_s": 0})
+    flood = {"area": "POLYGON ((1490 30, 1510 30, 1510 60, 1490 60, 1490 30))", "from_s": 600}
+    result = run(routeq.Router(graph), people, [0], hazards=[flood])
+
+    (first,) = (order for zone in result.zones for order in zone.orders if order.first_from)
+    assert (first.first_from, first.people) == (("Mill Lane",), 2)
+    assert first.depart_until_s <= 600
+
+
+def test_main_roads_are_the_longest_stretches_in_the_order_taken(run):
+    graph = nx.MultiDiGraph(mode="walk")
+    roads = {"Elm": 50, "Alley": 5, "": 500, "Birch": 200, "Ash": 100}
+    for node, (name, time_s) in enumerate(roads.items()):
+        graph.add_edge(node, node + 1, travel_time=time_s, name=name)
+    (zone,) = run(routeq.Router(graph), {0: 4}, [5]).zones
+    assert [order.roads for order in zone.orders] == [("Elm", "Birch", "Ash")]
+
+
+def test_with_no_names_the_nodes_on_the_way_stand_in(town, run):
+    router = town([("a", "b", 10, 3600), ("b", "c", 10, 3600), ("c", "out", 10, 3600)])
+    zones = run(router, {"a": 3, "c": 1, "out": 2}, ["out"]).zones
+    found = {zone.place: (zone.people, zone.orders[0].roads) for zone in zones}
+    assert found == {"a": (3, ("b", "c")), "c": (1, ()), "out": (2, ())}
+
+
+def test_separate_pieces_with_no_coordinates_never_share_a_zone(town, run):
+    roads = [(f"{side}{n + 1}", f"{side}{n}", 10, 3600) for side in "ab" for n in range(40)]
+    router = town(roads)
+    zones = run(router, {tail: 2 for tail, *_ in roads}, ["a0", "b0"]).zones
+    assert sum(zone.people for zone in zones) == 160
+    for zone in zones:
+        assert len({name[0] for name in router.network.node_ids[zone.origins]}) == 1

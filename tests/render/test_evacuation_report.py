@@ -1,0 +1,84 @@
+import networkx as nx
+import pytest
+
+import routeq
+
+HOSTILE = "<img src=x onerror=alert(1)></script>{{7*7}}{0}`&amp;$x$"
+FLOOD = "POLYGON ((-20 -20, 20 -20, 20 20, -20 20, -20 -20))"
+RED_PIXELS = """canvas => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return data.filter((red, i) => i % 4 == 0 && red > 200 && data[i + 1] < 70).length;
+}"""
+
+
+def evacuate(*, coordinates=True, exit="hall", **keys):
+    graph = nx.MultiDiGraph(mode="walk")
+    graph.add_edge("home", "mid", travel_time=60, capacity_per_h=3600, name=f"Road {HOSTILE}")
+    graph.add_edge("mid", "hall", travel_time=60, capacity_per_h=360, name=f"Lane {HOSTILE}")
+    graph.add_edge("mid", "island", travel_time=60, capacity_per_h=3600)
+    graph.add_edge("far", "home", travel_time=60, capacity_per_h=3600)
+    if coordinates:
+        places = {"home": (0, 0), "mid": (90, 0), "hall": (90, 90), "island": (150, 0)}
+        for node, (x, y) in (places | {"far": (-90, 0)}).items():
+            graph.add_node(node, x=x, y=y)
+    people = [{"at": at, "count": n, "delay_s": 0} for at, n in (("home", 20), ("island", 3))]
+    exits = [{"at": exit, "name": f"Hall {HOSTILE}", "capacity": 50}]
+    scenario = routeq.Scenario(name=f"Town {HOSTILE}", people=people, exits=exits, **keys)
+    return routeq.evacuate(scenario, router=routeq.Router(graph))
+
+
+@pytest.fixture(scope="module")
+def flooded():
+    return evacuate(hazards=[{"area": FLOOD, "from_s": 1000}])
+
+
+def test_the_report_tells_everything_and_shows_names_as_typed(flooded, open_page, tmp_path):
+    page = open_page(flooded.save(tmp_path))
+    assert page.title() == f"Evacuation plan: Town {HOSTILE}"
+    assert "20 of 23 people safe in" in page.inner_text("header")
+    assert "3 not safe" in page.inner_text("header")
+    orders, text = page.inner_text(".orders"), page.inner_text("main")
+    assert f"Hall {HOSTILE}" in orders
+    assert f"Road {HOSTILE} \N{RIGHTWARDS ARROW} Lane {HOSTILE}" in orders
+    assert "Unsafe after" in orders
+    for phrase in ("planning aid", "no open road", "Lower bound", "nearest exit", "40%"):
+        assert phrase in text
+    assert f"B1\tLane {HOSTILE}\t20\t360" in text
+    assert all(f"{a.subject}\t{a.value}\t{a.source}" in text for a in flooded.assumptions)
+    assert f"Hall {HOSTILE}" in page.locator(".rq-name").all_text_contents()
+    assert not page.locator("img[src=x]").count()
+
+
+def test_the_slider_moves_the_hazard_and_counts_the_safe(flooded, open_page, tmp_path):
+    flooded.to_map().save(tmp_path / "map.html")
+    page = open_page(tmp_path / "map.html")
+    assert "3 not safe" in page.inner_text(".rq-title")
+    slider = page.get_by_role("slider")
+
+    def at(key):
+        slider.press(key)
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        return page.inner_text("output"), page.locator("canvas").first.evaluate(RED_PIXELS)
+
+    assert at("Home") == ("0 s: 0 of 23 safe", 0)
+    caption, red = at("End")
+    assert caption == "16 min 40 s: 20 of 23 safe"
+    assert red > 100
+    assert at("Home")[1] == 0
+    page.get_by_role("button", name="Play").click()
+    page.wait_for_function("document.querySelector('input').value > 0")
+
+
+def test_a_network_with_no_coordinates_has_a_report_but_no_map(open_page, tmp_path):
+    result = evacuate(coordinates=False)
+    page = open_page(result.save(tmp_path))
+    assert "there is no map" in page.inner_text("main")
+    assert f"Hall {HOSTILE}" in page.inner_text(".orders")
+    with pytest.raises(routeq.RouteqError, match="coordinates"):
+        result.to_map()
+
+
+def test_when_nobody_gets_out_the_report_says_so(open_page, tmp_path):
+    page = open_page(evacuate(exit="far").save(tmp_path))
+    assert "Nobody reaches safety: 23 people not safe" in page.inner_text("header")
+    assert page.locator(".rq-map").count() == 2
