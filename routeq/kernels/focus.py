@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.kernels.arrays import FIRST_GOAL, Flags, Floats, Indices, Links, Moves
+from routeq.kernels.arrays import FIRST_GOAL, Flags, Floats, Index, Indices, Links, Moves
 from routeq.kernels.heap import pop, push
 from routeq.kernels.hierarchy import UP, Hierarchy, Reach, climb, descend, enlist, release
-from routeq.kernels.jit import inline, kernel
-from routeq.kernels.sweep import follow
+from routeq.kernels.jit import inline, lean_kernel
 
 # Favouring states nearer the start, by little more than rounding does, follows one of many equal
 # routes to its end. Without it, all the equal routes across an open floor would be backed up.
@@ -31,17 +30,17 @@ class Scratch(NamedTuple):
 
 
 @inline
-def _straight_line(space: Floats, node: int, start_nodes: Indices) -> float:
+def _straight_line(space: Floats, node_of: Indices, state: Index, starts: Indices) -> float:
     nearest = np.inf
-    for start in start_nodes:
+    for start in starts:
         square = 0.0
         for axis in range(3):
-            square += (space[node, axis] - space[start, axis]) ** 2
+            square += (space[node_of[state], axis] - space[node_of[start], axis]) ** 2
         nearest = min(nearest, square)
     return float(np.sqrt(nearest))
 
 
-@kernel
+@lean_kernel
 def focus(
     moves: Moves,
     cost: Floats,
@@ -54,16 +53,13 @@ def focus(
     goal_values: Floats,
     scratch: Scratch,
     reach: Reach,
-) -> tuple[float, int, Indices, int, int]:
-    """The least cost, its start (or -1), edges and goal, and the number of states that it took.
+) -> tuple[float, int, int]:
+    """The least cost, its start or -1, and how many states it took. `choice` holds the way.
 
     The potential is `factor` times the distance in the hierarchy or, with none, in a straight line.
     """
     value, choice, settled, touched, priorities, items = scratch
     is_tight, listed = len(hierarchy.rank) > 0, 0
-    start_nodes = np.empty_like(start_states)
-    for start in range(len(start_states)):
-        start_nodes[start] = moves.node[start_states[start]]
     if is_tight:
         listed = climb(hierarchy, UP, reach, start_states, start_costs)
         descend(hierarchy, reach, 0, listed)
@@ -88,7 +84,7 @@ def focus(
                 descend(hierarchy, reach, known, listed)
                 distance = reach.distance[hierarchy.rank[state]]
             else:
-                distance = _straight_line(space, moves.node[state], start_nodes)
+                distance = _straight_line(space, moves.node, state, start_states)
             size = push(priorities, items, size, q + factor * _TIE_BREAK * distance, state)
 
         while size > 0 and settled[items[0]]:
@@ -105,7 +101,4 @@ def focus(
     for state in touched[:count]:
         value[state], settled[state] = np.inf, False
     release(reach, listed)
-    if best_start < 0:
-        return best, best_start, touched[:0], 0, count
-    edges, goal = follow(moves, choice, int(np.int64(start_states[best_start])))
-    return best, best_start, edges, goal, count
+    return best, best_start, count

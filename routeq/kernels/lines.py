@@ -3,7 +3,7 @@
 import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices, Lines
-from routeq.kernels.jit import inline, kernel
+from routeq.kernels.jit import inline, kernel, lean_kernel
 
 LEAF_EDGES = 8
 _DEPTH = 64  # of the stack that walks the tree
@@ -42,7 +42,7 @@ def _box_gap(boxes: Floats, row: int, x: float, y: float, squeeze: float) -> flo
     return float(dx * dx + dy * dy)
 
 
-@kernel
+@inline
 def _closest(lines: Lines, edge: int, x: float, y: float, squeeze: float) -> tuple[float, float]:
     """The squared gap to an edge, and where: the index of a corner plus a share of its segment."""
     least, where = np.inf, 0.0
@@ -59,7 +59,7 @@ def _closest(lines: Lines, edge: int, x: float, y: float, squeeze: float) -> tup
     return least, where
 
 
-@kernel
+@lean_kernel
 def project(lines: Lines, edge: int, x: float, y: float) -> tuple[float, float, float, float]:
     """The point of an edge nearest to x, y: its fraction, x, y, and its distance in units of y."""
     gap, where = _closest(lines, edge, x, y, _squeeze(lines, y))
@@ -75,26 +75,36 @@ def project(lines: Lines, edge: int, x: float, y: float) -> tuple[float, float, 
 
 
 @kernel
+def gaps(lines: Lines, edges: Indices, x: float, y: float) -> Floats:
+    """How far each edge is from x, y, in units of y."""
+    found = np.empty(len(edges))
+    for index in range(len(edges)):
+        found[index] = project(lines, int(np.int64(edges[index])), x, y)[3]
+    return found
+
+
+@lean_kernel
 def nearest_edge(lines: Lines, x: float, y: float) -> int:
     boxes, squeeze = lines.boxes, _squeeze(lines, y)
-    stack = np.empty(_DEPTH, np.int64)
-    stack[0], size, least, nearest = 1, 1, np.inf, 0
-    while size > 0:
-        size -= 1
-        row = stack[size]
-        if _box_gap(boxes, row, x, y, squeeze) >= least:
-            continue
-        if row >= len(boxes) // 2:
+    row, least, nearest = 1, np.inf, 0
+    pending = 0  # a bit for each level of the tree: whether the sibling there is still to be seen
+    while True:
+        if _box_gap(boxes, row, x, y, squeeze) < least:
+            if row < len(boxes) // 2:
+                left = _box_gap(boxes, 2 * row, x, y, squeeze)
+                row = 2 * row + (_box_gap(boxes, 2 * row + 1, x, y, squeeze) < left)
+                pending = 2 * pending + 1
+                continue
             first, stop = _leaf(lines, row)
             for edge in range(first, stop):
                 gap, _ = _closest(lines, edge, x, y, squeeze)
                 if gap < least:
                     least, nearest = gap, edge
-        else:
-            left = _box_gap(boxes, 2 * row, x, y, squeeze)
-            nearer = 2 * row + (_box_gap(boxes, 2 * row + 1, x, y, squeeze) < left)
-            stack[size], stack[size + 1], size = nearer ^ 1, nearer, size + 2
-    return nearest
+        if pending == 0:
+            return nearest
+        while pending & 1 == 0:
+            row, pending = row >> 1, pending >> 1
+        row, pending = row ^ 1, pending ^ 1
 
 
 @kernel
@@ -129,20 +139,24 @@ def trace(
     lines: Lines, edges: Indices, enter: Floats, leave: Floats, joined: bool
 ) -> tuple[Floats, Indices]:
     """The points of pieces of edges, and each piece's first. Joined pieces share their ends."""
+    xy, tail, head, first_bend, bends = lines[:5]
     room = 0
     for edge in edges:
         room += _corners(lines, edge)
     points, first = np.empty((room, 2)), np.empty(len(edges) + 1, np.uint32)
     count = 0
     for piece in range(len(edges)):
-        edge, corners = edges[piece], _corners(lines, edges[piece])
+        edge = edges[piece]
         if joined and piece > 0:
             count -= 1
         first[piece] = count
         if enter[piece] == 0 and leave[piece] == 1:
-            for index in range(corners):
-                points[count, 0], points[count, 1] = _corner(lines, edge, index)
+            points[count, 0], points[count, 1] = xy[tail[edge], 0], xy[tail[edge], 1]
+            for bend in range(first_bend[edge], first_bend[edge + 1]):
                 count += 1
+                points[count, 0], points[count, 1] = bends[bend, 0], bends[bend, 1]
+            points[count + 1, 0], points[count + 1, 1] = xy[head[edge], 0], xy[head[edge], 1]
+            count += 2
         else:
             count = _cut(lines, edge, enter[piece], leave[piece], points, count)
     first[len(edges)] = count

@@ -4,7 +4,7 @@ import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.hierarchy import DOWN, UP, Hierarchy, Reach, climb, lesser, release
-from routeq.kernels.jit import kernel
+from routeq.kernels.jit import kernel, lean_kernel
 
 
 @kernel
@@ -32,7 +32,7 @@ def leave_notes(
     return slot, goals, distances
 
 
-@kernel
+@lean_kernel
 def read_notes(
     hierarchy: Hierarchy,
     reach: Reach,

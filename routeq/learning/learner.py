@@ -9,6 +9,7 @@ from routeq.errors import InputError
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.focus import Scratch, focus
 from routeq.kernels.hierarchy import Reach
+from routeq.kernels.sweep import follow
 from routeq.learning.model import Model
 from routeq.learning.probing import hopeful_times
 from routeq.learning.shaping import NO_HIERARCHY, Shaping
@@ -26,7 +27,7 @@ class Way(NamedTuple):
 def check_weight(network: Network, weight: str) -> None:
     if weight not in ("time", "length"):
         raise InputError(f"Unknown weight {weight!r}. Choose time or length.")
-    if weight == "length" and np.isnan(network.length_m[0]):
+    if weight == "length" and not network.has_lengths:
         raise InputError("This network has times but no lengths. Use the weight time.")
 
 
@@ -51,13 +52,15 @@ class Learner:
 
     def best_way(self, cost: Floats, floor: Floats | None, starts: Ends, goals: Ends) -> Way | None:
         """Plan one trip. `floor`, which shapes it, never changes and is nowhere above `cost`."""
-        network = self.network
+        network, (scratch, reach) = self.network, self.memory()
         potential = (NO_HIERARCHY, 0.0) if floor is None else self.shaping.potential(floor)
-        total, start, edges, goal, backups = focus(
-            network.moves, cost, network.space, *potential, *starts, *goals, *self.memory()
+        total, start, backups = focus(
+            network.moves, cost, network.space, *potential, *starts, *goals, scratch, reach
         )
         self.shaping.count(backups)
-        return None if start < 0 else Way(total, start, edges, goal)
+        if start < 0:
+            return None
+        return Way(total, start, *follow(network.moves, scratch.choice, starts.states.item(start)))
 
     def memory(self) -> tuple[Scratch, Reach]:
         """This thread's working memory."""

@@ -14,6 +14,7 @@ from routeq.errors import InputError, PlaceError
 from routeq.geo import METRES_PER_DEGREE, Shape, in_space
 from routeq.kernels.arrays import Flags, Floats, Indices, Lines, Links, Moves
 from routeq.kernels.lines import edges_in_box, trace
+from routeq.network.layout import offsets
 from routeq.network.storeys import Feature, Storey, levels_of, lie_on, part_on
 
 
@@ -66,6 +67,10 @@ class Network:
     @property
     def on_earth(self) -> bool:
         return self.lines.on_earth
+
+    @cached_property
+    def has_lengths(self) -> bool:
+        return not np.isnan(self.length_m[0])
 
     @property
     def unit_m(self) -> float:
@@ -182,6 +187,19 @@ class Network:
     def street(self, edge: int) -> str:
         """What people call an edge, or "" if nothing."""
         return self.text("name", edge) or self.text("ref", edge)
+
+    @cached_property
+    def _by_edge(self) -> tuple[Indices, Indices]:
+        moves, order = self.moves, np.argsort(self.moves.edge, kind="stable")
+        return offsets(np.bincount(moves.edge)), np.column_stack([moves.source, moves.target])[
+            order
+        ]
+
+    def moves_along(self, edge: int) -> list[list[int]]:
+        """The states before and after each move that follows an edge."""
+        first, states = self._by_edge
+        found: list[list[int]] = states[first.item(edge) : first.item(edge + 1)].tolist()
+        return found
 
     def moves_into(self, node: int) -> range:
         first_in, first_state = self.moves.first_in.item, self.moves.first_state.item

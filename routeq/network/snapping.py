@@ -1,6 +1,7 @@
 """From coordinates to a spot on the network."""
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import shapely
 
 from routeq.errors import OffMapError, PlaceError
 from routeq.geo import distance_m, metres_per_unit
-from routeq.kernels.lines import edges_in_box, nearest_edge, project
+from routeq.kernels.lines import edges_in_box, gaps, nearest_edge, project
 from routeq.network.network import Network
 from routeq.readers.floors.sight import Sight
 
@@ -116,7 +117,7 @@ class Snapper:
 
     def _on_level(self, nearest: Spot, level: float | None) -> Spot:
         """The nearest street of a level. With none given, the ground wins if about as near."""
-        others = [nearest]
+        others: Iterable[Spot] = [nearest]
         if nearest.level != (level or 0):
             others = self._within(nearest, SAME_SPOT_M if level is None else CLOSE_BY_M)
         found = next((other for other in others if other.level == (level or 0)), None)
@@ -127,20 +128,21 @@ class Snapper:
         # The next platform, or the street above, cannot stand in for a platform.
         return found._replace(snapped=level == 0)
 
-    def close_by(self, spot: Spot) -> list[Spot]:
+    def close_by(self, spot: Spot) -> Iterator[Spot]:
         """Spots on other streets that could stand in for a snapped one, nearest first."""
         if self.network.cell_m:
-            return []  # there may be a wall between
-        return [other for other in self._within(spot, CLOSE_BY_M) if other.level in (spot.level, 0)]
+            return iter(())  # there may be a wall between
+        return (other for other in self._within(spot, CLOSE_BY_M) if other.level in (spot.level, 0))
 
-    def _within(self, spot: Spot, farther_m: float) -> list[Spot]:
+    def _within(self, spot: Spot, farther_m: float) -> Iterator[Spot]:
         network, (x, y) = self.network, spot.asked_xy
         radius = spot.snap_m + farther_m
         dx, dy = radius / metres_per_unit(y, on_earth=network.on_earth)
         edges = edges_in_box(network.lines, x - dx, y - dy, x + dx, y + dy)
         edges = edges[network.twin[edges] < edges]
-        spots = (self.on_edge(edge, x, y, spot.label) for edge in edges.tolist())
-        return sorted((s for s in spots if s.snap_m <= radius), key=lambda s: s.snap_m)
+        gaps_m = gaps(network.lines, edges, x, y) * network.unit_m
+        order = gaps_m.argsort(kind="stable")[: (gaps_m <= radius).sum()]
+        return (self.on_edge(edge, x, y, spot.label) for edge in edges[order].tolist())
 
     def on_edge(self, edge: int, x: float, y: float, label: str) -> Spot:
         """The point of an edge that is nearest to x, y."""
@@ -162,11 +164,9 @@ class Snapper:
         joined = network.reaches_core if leaving else network.reached_from_core
         if spot.edge < 0:
             return not joined[moves.first_state[spot.node] : moves.first_state[spot.node + 1]].any()
-        ends = moves.target if leaving else moves.source
-        edges = spot.edge, network.twin[spot.edge]
-        nodes = network.tail[spot.edge], network.head[spot.edge]
-        along = (m for n in nodes for m in network.moves_into(int(n)) if moves.edge[m] in edges)
-        return not any(joined[ends[move]] for move in along)
+        edges = [edge for edge in (spot.edge, network.twin.item(spot.edge)) if edge >= 0]
+        along = (move for edge in edges for move in network.moves_along(edge))
+        return not any(joined[after if leaving else before] for before, after in along)
 
     def _nearest(self, x: float, y: float, label: str) -> Spot:
         return self.on_edge(nearest_edge(self.network.lines, x, y), x, y, label)

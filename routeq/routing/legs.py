@@ -58,26 +58,23 @@ def stances(network: Network, spot: Spot) -> list[Stance]:
 
 
 def stances_on(network: Network, edge: int, fraction: float) -> list[Stance]:
-    moves = network.moves
-    return [
-        Stance(moves.source.item(move), moves.target.item(move), edge, fraction)
-        for move in network.moves_into(network.head.item(edge))
-        if moves.edge.item(move) == edge
-    ]
+    return [Stance(before, after, edge, fraction) for before, after in network.moves_along(edge)]
 
 
 def departures(costs: Costs, starts: Sequence[Stance]) -> Ends:
-    return Ends.of(
-        [start.after for start in starts],
-        [costs.piece_cost(start.edge, start.fraction, 1.0) for start in starts],
-    )
+    states, spent = [], []
+    for _, after, edge, fraction in starts:
+        states.append(after)
+        spent.append(costs.piece_cost(edge, fraction, 1.0))
+    return Ends.of(states, spent)
 
 
 def arrivals(costs: Costs, goals: Sequence[Onward]) -> Ends:
-    return Ends.of(
-        [goal.stance.before for goal in goals],
-        [costs.piece_cost(end.edge, 0.0, end.fraction) + cost for end, cost, _, _ in goals],
-    )
+    states, left = [], []
+    for (before, _, edge, fraction), cost, _, _ in goals:
+        states.append(before)
+        left.append(costs.piece_cost(edge, 0.0, fraction) + cost)
+    return Ends.of(states, left)
 
 
 def joined(start: Stance, edges: Indices, goal: Onward, cost: float) -> Onward:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from routeq.errors import NoRouteError
 from routeq.learning.learner import Learner
@@ -37,17 +38,17 @@ def plan_trip(
     """The best trip through one spot of each stop, and those spots."""
     tried = None
     for avoid_stubs in (False, True):
-        chosen = []
-        for index, stop in enumerate(stops):
-            spots = (
-                usable(places, conditions, spot, leaving=index == 0, avoid_stubs=avoid_stubs)
-                for spot in stop
-            )
-            chosen.append([spot for spot in spots if spot])
+        chosen = stops
+        if conditions.closures or avoid_stubs:
+            pick = partial(usable, places, conditions, avoid_stubs=avoid_stubs)
+            chosen = [
+                [found for spot in stop if (found := pick(spot, leaving=index == 0))]
+                for index, stop in enumerate(stops)
+            ]
         if all(chosen) and chosen != tried:
             trip = _through(learner, conditions, chosen)
             if trip.cost < math.inf:
-                return trip, [*(stop[0] for stop in chosen[:-1]), chosen[-1][trip.goal]]
+                return trip, [stop[0] for stop in chosen[:-1]] + [chosen[-1][trip.goal]]
         tried = chosen
     raise NoRouteError(_why_not(conditions, stops))
 
