@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from routeq.errors import RouteqError
 from routeq.files import FilePath, replacing
 from routeq.kernels.arrays import Lines, Moves
+from routeq.network.columns import Columns, street_columns
 from routeq.network.network import Network
-from routeq.readers import read, source_files
+from routeq.readers import collector_paused, file_kind, read, source_files
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -29,18 +30,27 @@ log = logging.getLogger(__name__)
 
 def open_network(path: FilePath, mode: str | None = None, **reading: Any) -> Network:
     def build() -> Arrays:
-        from routeq.network.compile import compile_network  # brings in networkx and scipy
+        from routeq.network.compile import compile_network  # brings in scipy
 
         log.info("Reading %s", path)
-        graph = read(path, mode=mode, **reading)
-        log.info("Compiling the network")
-        return _to_arrays(compile_network(graph))
+        with collector_paused():
+            return _to_arrays(compile_network(_columns(Path(path), mode, reading)))
 
     content: list[bytes] = [repr((mode, sorted(reading.items()))).encode()]
     for source in source_files(path):
         with source.open("rb") as file:
             content += [os.fsencode(source.name), hashlib.file_digest(file, "sha256").digest()]
     return _from_arrays(cached(content, build))
+
+
+def _columns(path: Path, mode: str | None, reading: dict[str, Any]) -> Columns:
+    if file_kind(path) == "osm" and all(setting is None for setting in reading.values()):
+        from routeq.readers.osm.streets import read_streets
+
+        return street_columns(read_streets(path, mode or "drive"))
+    from routeq.network.graph_columns import graph_columns
+
+    return graph_columns(read(path, mode=mode, **reading))
 
 
 def cached(content: Iterable[Any], build: Callable[[], Arrays]) -> Arrays:

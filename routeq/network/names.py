@@ -20,6 +20,7 @@ LISTED = 8
 # Latin letters whose stroke or ligature Unicode does not split off.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_HOUSE_FIRST = re.compile(r"^(\d+[a-z]?) (\D+)$")  # 12 Main Street is Main Street 12
 _PUNCTUATION = re.compile(r"[\s,.;:'\u2019\"()/_\u2013-]+")
 
 
@@ -33,11 +34,11 @@ class Match(NamedTuple):
 
 
 def fold(name: str) -> str:
-    """A name without case, accents or punctuation."""
+    """A name without case, accents or punctuation, and with any house number last."""
     plain = name.casefold()
     if not plain.isascii():
         plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", plain)).translate(_PLAIN)
-    return _PUNCTUATION.sub(" ", plain).strip() or name
+    return _HOUSE_FIRST.sub(r"\2 \1", _PUNCTUATION.sub(" ", plain).strip()) or name
 
 
 class Names:

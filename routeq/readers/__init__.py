@@ -32,7 +32,7 @@ def read(path: FilePath, *, mode: str | None = None, **reading: Any) -> Graph:
     """
     if mode is not None:
         check_mode(mode)
-    with _collector_paused():
+    with collector_paused():
         graph = _read(existing_file(path), mode, reading)
     usual = "walk" if "cell_m" in graph.graph else "drive"
     graph.graph["mode"] = mode or graph.graph.get("mode", usual)
@@ -42,17 +42,17 @@ def read(path: FilePath, *, mode: str | None = None, **reading: Any) -> Graph:
 def source_files(path: FilePath) -> list[Path]:
     """Every file whose content decides the graph that `read(path)` returns."""
     file = existing_file(path)
-    if _kind(file) == "building":
+    if file_kind(file) == "building":
         return building_files(file)
-    nodes = nodes_table(file) if _kind(file) == "edge table" else None
+    nodes = nodes_table(file) if file_kind(file) == "edge table" else None
     return [file, nodes] if nodes else [file]
 
 
 def _read(path: Path, mode: str | None, reading: dict[str, Any]) -> Graph:
     reading = {name: value for name, value in reading.items() if value is not None}
-    if reading and _kind(path) != "building":
+    if reading and file_kind(path) != "building":
         raise InputError(f"{path} is not a floor plan, so it takes no {', '.join(reading)}.")
-    match _kind(path):
+    match file_kind(path):
         case "building":
             from routeq.readers.floors.graph import read_building
 
@@ -79,7 +79,7 @@ def _read(path: Path, mode: str | None, reading: dict[str, Any]) -> Graph:
             return read_moving_ai(path)
 
 
-def _kind(path: Path) -> str:
+def file_kind(path: Path) -> str:
     for kind, suffixes in _SUFFIXES.items():
         if path.name.lower().endswith(suffixes):
             return kind
@@ -88,7 +88,7 @@ def _kind(path: Path) -> str:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A graph is millions of live objects, which the collector would search again and again."""
     was_running = gc.isenabled()
     gc.disable()

@@ -57,9 +57,10 @@ class Router:
         state: FilePath | None = None,
     ) -> None:
         if not isinstance(graph, Network):
-            from routeq.network.compile import compile_network  # brings in networkx and scipy
+            from routeq.network.compile import compile_network  # brings in scipy
+            from routeq.network.graph_columns import graph_columns  # and networkx
 
-            graph = compile_network(graph, mode)
+            graph = compile_network(graph_columns(graph, mode))
         self.network: Network = graph
         self.places = Places(graph)
         self.learner = Learner(graph, weight)

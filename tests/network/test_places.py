@@ -25,6 +25,7 @@ def town():
         graph[u][v][0]["name"] = graph[v][u][0]["name"] = name
     graph.nodes["d"]["name"] = "Harbour"
     graph.graph["places"] = [("École Sainte-Marie", "school", 100, 20), ("b", "shop", 2200, 0)]
+    graph.graph["places"] += [("High Street 12", "address", 300, 9)]
     return routeq.Router(graph)
 
 
@@ -32,6 +33,7 @@ def town():
     ("place", "x"),
     [
         ("ecole sainte marie", 100),
+        ("12, High Street", 300),
         ("  HARBOUR ", 2500),
         ("b", 500),  # an id comes before a name
         ("C", 2000),

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 import osmium
 import pytest
 
@@ -148,3 +149,34 @@ def test_every_file_routes_in_the_other_modes(shared, name, mode):
         time_s = router.route(start, goal).time_s
         # networkx knows nothing of the turn restrictions that bind a bike.
         assert best_s - 0.01 <= time_s <= (1.5 * best_s if mode == "bike" else best_s + 0.01)
+
+
+@pytest.mark.parametrize("mode", ["drive", "walk"])
+@pytest.mark.parametrize("name", SMALL)
+def test_opening_a_file_gives_the_network_of_its_graph(shared, name, mode):
+    path = shared / "data/osm" / name
+    graph = routeq.read(path, mode=mode)
+    routers = routeq.open(path, mode=mode), routeq.Router(graph)
+
+    def content(network):
+        columns = [network.node_ids[network.tail], network.node_ids[network.head], network.time_s]
+        columns += [
+            network.length_m,
+            network.twin >= 0,
+            *(c for _, c in sorted(network.edge_numbers.items())),
+        ]
+        columns += [[network.texts[code] for code in c] for c in network.edge_texts.values()]
+        columns += [[line.wkt for line in network.shapes(np.arange(len(network.tail), dtype="u4"))]]
+        edges = sorted(map(repr, zip(*columns, strict=True)))
+        return (
+            edges,
+            len(network.moves.edge),
+            [*map(tuple, network.places)],
+            network.notes,
+            network.credit,
+        )
+
+    assert content(routers[0].network) == content(routers[1].network)
+    for trip in random_trips(graph, 20):
+        opened, built = (router.policy([trip[1]]).cost(trip[0]) for router in routers)
+        assert opened == pytest.approx(built)

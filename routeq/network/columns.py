@@ -1,0 +1,89 @@
+"""A graph as columns, in the order in which its nodes and edges were given."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.kernels.arrays import Floats, Indices
+from routeq.network.layout import Rows
+from routeq.network.weights import Attributes, as_floats
+
+if TYPE_CHECKING:
+    from routeq.readers.osm.streets import Streets
+
+TEXT_ATTRIBUTES = ("name", "ref", "highway", "junction", "kind")
+NUMBER_ATTRIBUTES = ("osmid", "lanes_ahead", "width_m", "capacity_per_h")
+
+
+class Tags(NamedTuple):
+    """The edges' other attributes."""
+
+    numbers: dict[str, Floats]
+    coded: dict[str, Indices]  # into `texts`
+    texts: list[str]
+
+
+class Columns(NamedTuple):
+    about: dict[str, Any]  # the graph's attributes, with its mode, and its places in degrees
+    on_earth: bool
+    is_directed: bool
+    node_ids: NDArray[Any]
+    xy: Floats | None
+    level: Floats
+    node_names: list[tuple[str, int]]
+    tail: Rows
+    head: Rows
+    bend_counts: Rows
+    bends: Floats
+    length_m: Floats
+    time_s: Floats
+    tags: Tags
+    restrictions: list[tuple[int, ...]]
+
+
+def street_columns(streets: "Streets") -> Columns:
+    """The columns of an OSM file's graph. Building that graph would more than double the time."""
+    ends = np.cumsum(streets.point_count)
+    tags = tags_of(streets.kinds, set().union(*streets.kinds), streets.kind)
+    tags.numbers["osmid"] = streets.way_id.astype(float)
+    return Columns(
+        about=streets.about,
+        on_earth=True,
+        is_directed=True,
+        node_ids=streets.node_ids,
+        xy=streets.xy,
+        level=streets.level,
+        node_names=[],
+        tail=streets.tail,
+        head=streets.head,
+        bend_counts=streets.point_count - 2,
+        bends=np.delete(streets.points, np.r_[ends - streets.point_count, ends - 1], axis=0),
+        length_m=streets.length_m,
+        time_s=streets.time_s,
+        tags=tags,
+        restrictions=streets.forbidden,
+    )
+
+
+def tags_of(kinds: Attributes, present: set[str], kind: Rows | slice = slice(None)) -> Tags:
+    """The tags of edges that each have the attributes of one of the `kinds`."""
+    codes, numbers, coded = {"": 0}, {}, {}
+    for name in filter(present.__contains__, NUMBER_ATTRIBUTES):
+        numbers[name] = as_floats([_first(own.get(name)) for own in kinds])[kind]
+    for name in filter(present.__contains__, TEXT_ATTRIBUTES):
+        texts = (as_text(own.get(name, "")) for own in kinds)
+        coded[name] = np.array([codes.setdefault(t, len(codes)) for t in texts], np.uint32)[kind]
+    return Tags(numbers, coded, list(codes))
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    value = _first(value)
+    return "" if value is None or value != value else str(value)
+
+
+def _first(value: Any) -> Any:
+    """osmnx gives a list where it merged several ways into one edge."""
+    return (value[0] if value else None) if type(value) is list else value

@@ -1,0 +1,134 @@
+"""Reading and checking a networkx graph. docs/graphs.md lists the attributes that are read."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pyproj
+import shapely
+from numpy.typing import NDArray
+
+from routeq.errors import InputError
+from routeq.geo import Shape
+from routeq.kernels.arrays import Floats
+from routeq.modes import check_mode
+from routeq.network import layout
+from routeq.network.columns import Columns, as_text, tags_of
+from routeq.network.weights import Attributes, as_floats, lengths_and_times
+
+
+def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
+    if not isinstance(graph, nx.Graph):
+        raise InputError(
+            f"Expected a networkx graph, not {type(graph).__name__}. Open files with routeq.open."
+        )
+    about = graph.graph
+    mode = mode or about.get("mode") or ("walk" if about.get("cell_m") else "drive")
+    check_mode(mode)
+    keys, attributes = _list_edges(graph, without_stairs=mode == "wheelchair")
+    present: set[str] = set().union(*attributes)
+    length, time = lengths_and_times(
+        attributes, present, mode, lambda edge: "The edge from {!r} to {!r}".format(*keys[edge])
+    )
+
+    crs, ids = _crs(about.get("crs")), list(graph)
+    xy = _positions(graph, ids, crs)
+    node_of = {node_id: node for node, node_id in enumerate(ids)}
+    tail = np.array([node_of[key[0]] for key in keys])
+    head = np.array([node_of[key[1]] for key in keys])
+    counts, bends = np.zeros(len(keys), np.intp), np.empty((0, 2))
+    if xy is not None and "geometry" in present:
+        shapes = _in_degrees([edge.get("geometry") for edge in attributes], crs)
+        counts, bends = layout.find_bends(shapes, xy[tail], xy[head])
+    levels = as_floats([level for _, level in graph.nodes(data="level", default=0)])
+    names = (as_text(name) for _, name in graph.nodes(data="name", default=""))
+    return Columns(
+        about=about | {"mode": mode, "places": _places(about.get("places", []), crs)},
+        on_earth=crs is not None and xy is not None,
+        is_directed=graph.is_directed(),
+        node_ids=_id_array(ids),
+        xy=xy,
+        level=np.zeros(len(ids)) if xy is None else np.nan_to_num(levels),
+        node_names=[(name, node) for node, name in enumerate(names) if name],
+        tail=tail,
+        head=head,
+        bend_counts=counts,
+        bends=bends,
+        length_m=length,
+        time_s=time,
+        tags=tags_of(attributes, present),
+        restrictions=_restrictions(graph, keys),
+    )
+
+
+def _list_edges(
+    graph: nx.Graph, *, without_stairs: bool
+) -> tuple[list[tuple[Hashable, ...]], Attributes]:
+    edges = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
+    keys, attributes = [], []
+    for edge in edges:
+        if without_stairs and edge[-1].get("kind") == "stair":
+            continue
+        keys.append(edge[:-1])
+        attributes.append(edge[-1])
+    if not keys:
+        raise InputError("The network has no edges.")
+    return keys, attributes
+
+
+def _crs(given: Any) -> pyproj.CRS | None:
+    try:
+        return None if given is None else pyproj.CRS.from_user_input(given)
+    except pyproj.exceptions.CRSError as error:
+        raise InputError(f"The graph's crs {given!r} is not a coordinate system.") from error
+
+
+def _to_degrees(xy: Floats, crs: pyproj.CRS | None) -> Floats:
+    if crs is None or crs.equals("EPSG:4326", ignore_axis_order=True):
+        return xy
+    return np.column_stack(pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(*xy.T))
+
+
+def _in_degrees(shapes: Sequence[Any], crs: pyproj.CRS | None) -> Sequence[Shape]:
+    shapes = [None if type(shape) is float else shape for shape in shapes]  # pandas' NaN for none
+    if crs is None or crs.equals("EPSG:4326", ignore_axis_order=True):
+        return shapes
+    return list(shapely.transform(shapes, lambda xy: _to_degrees(xy, crs)))
+
+
+def _positions(graph: nx.Graph, ids: list[Hashable], crs: pyproj.CRS | None) -> Floats | None:
+    xy = np.column_stack([as_floats([at for _, at in graph.nodes(data=axis)]) for axis in "xy"])
+    missing = np.asarray(~np.isfinite(xy).all(axis=1))
+    if missing.all():
+        return None
+    if missing.any():
+        raise InputError(f"The node {ids[missing.argmax()]!r} has no x and y, though others do.")
+    xy = _to_degrees(xy, crs)
+    if crs is not None and (astray := (np.abs(xy) > (360, 90)).any(axis=1)).any():
+        raise InputError(
+            f"The node {ids[astray.argmax()]!r} is not on the Earth. Check the graph's crs, "
+            "and that x is the longitude."
+        )
+    return xy
+
+
+def _id_array(ids: list[Any]) -> NDArray[Any]:
+    whole = all(kind is not bool and issubclass(kind, Integral) for kind in set(map(type, ids)))
+    return np.fromiter(ids, np.int64 if whole and max(map(abs, ids)) < 2**63 else object)
+
+
+def _restrictions(graph: nx.Graph, keys: list[tuple[Hashable, ...]]) -> list[tuple[int, ...]]:
+    """The forbidden paths. One that names an absent edge cannot be driven anyway."""
+    paths = graph.graph.get("restrictions")
+    if not paths or not graph.is_directed():
+        return []
+    edge_of, width = {key: edge for edge, key in enumerate(keys)}, len(keys[0])
+    found = (tuple(edge_of.get(tuple(key[:width]), -1) for key in path) for path in paths)
+    return [path for path in found if len(path) > 1 and -1 not in path]
+
+
+def _places(places: Sequence[Sequence[Any]], crs: pyproj.CRS | None) -> list[tuple[Any, ...]]:
+    xy = _to_degrees(np.array([place[2:4] for place in places], float).reshape(-1, 2), crs)
+    return [(*place[:2], *at, *place[4:]) for place, at in zip(places, xy.tolist(), strict=True)]
