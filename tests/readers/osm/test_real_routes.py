@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 
 import networkx as nx
@@ -33,7 +34,7 @@ class Law:
     """The one-ways and turn restrictions of a file, as sequences of points."""
 
     def __init__(self, path):
-        self.ways, self.steps, self.turns = {}, set(), {}
+        self.path, self.ways, self.steps, self.turns = path, {}, set(), {}
         roads = osmium.filter.KeyFilter("highway", "restriction")
         for item in osmium.FileProcessor(path).with_locations().with_filter(roads):
             if item.is_way():
@@ -41,8 +42,14 @@ class Law:
             elif item.is_relation() and "motorcar" not in item.tags.get("except", ""):
                 self.add_restriction(item)
 
+    @cached_property
+    def drawn(self):
+        """The nodes with negative ids, which osmium's own index leaves out."""
+        nodes = osmium.FileProcessor(self.path, osmium.osm.NODE)
+        return {n.id: (n.location.x, n.location.y) for n in nodes if n.id < 0}
+
     def add_way(self, way):
-        nodes = [(n.ref, (n.x, n.y)) for n in way.nodes]
+        nodes = [(n.ref, self.drawn[n.ref] if n.ref < 0 else (n.x, n.y)) for n in way.nodes]
         self.ways[way.id] = nodes
         implied = way.tags.get("junction") == "roundabout" or way.tags["highway"] == "motorway"
         oneway = way.tags.get("oneway", "yes" if implied else "no")
