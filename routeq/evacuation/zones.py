@@ -115,12 +115,16 @@ class _Groups:
     def orders(self, members: Counts) -> tuple[Order, ...]:
         """A minority whom the hazard leaves less time than the rest get orders of their own."""
         origin, people = self.plan.origin[members], self.plan.people[members]
+        key = self.plan.exit.copy()
+        if len(np.unique(origin)) == 1:  # there is room to tell its routes apart
+            routes = [self.plan.route(group).tobytes() for group in members.tolist()]
+            key[members] += len(self.problem.exits) * np.array([routes.index(r) for r in routes])
         pressed = np.isin(origin, origin[self.gone_by_s[members] < self.until_s[members].max()])
         pressed &= 2 * people[pressed].sum() < people.sum()
         orders = []
         for part, first in ((members[~pressed], False), (members[pressed], True)):
             if len(part):
-                found = [self._order(alike, first) for alike in _by_key(part, self.plan.exit[part])]
+                found = [self._order(alike, first) for alike in _by_key(part, key[part])]
                 orders += sorted(found, key=lambda order: -order.people)
         return tuple(orders)
 
@@ -167,7 +171,8 @@ class _Groups:
         share = np.bincount(edges, people[owner]) / people.sum()
         time_s: Floats = self.problem.time_s
         typical = np.bincount(owner, (share[edges] - 0.25) * time_s[edges], len(members))
-        typical[self.plan.length[members] == 0] = -np.inf
+        named = self.street[edges] > 0
+        typical[np.bincount(owner, named | ~named.any(), len(members)) == 0] = -np.inf
         route = self.plan.route(members[typical.argmax()])
         streets, first, street_of = np.unique(
             self.street[route], return_index=True, return_inverse=True

@@ -83,3 +83,10 @@ def test_separate_pieces_with_no_coordinates_never_share_a_zone(town, run):
     assert sum(zone.people for zone in zones) == 160
     for zone in zones:
         assert len({name[0] for name in router.network.node_ids[zone.origins]}) == 1
+
+
+def test_a_single_origin_has_an_order_for_each_of_its_routes(town, run):
+    roads = [("a", via, 10, 360) for via in "bc"] + [(via, "out", 10, 360) for via in "bc"]
+    (zone,) = run(town(roads), {"a": 100}, ["out"]).zones
+    assert sorted(order.roads for order in zone.orders) == [("b",), ("c",)]
+    assert zone.people == 100

@@ -97,7 +97,7 @@ def marks(result: Result) -> list[Layer]:
     lost = layers.points(
         [loss.xy for loss in losses if loss.xy],
         color=style.CUT_OFF,
-        radius=np.round(3 + 5 * np.sqrt(people / people.max(initial=1))),
+        radius=np.round(3 + 5 * np.sqrt(people / people.max(initial=25))),
         label="People not safe",
         tooltips=[f"{x.place}\n{words.people(x.people)} not safe: {x.reason}" for x in losses],
     )

@@ -63,12 +63,15 @@ def orders(report: Report, result: Result) -> None:
         return
     report.section("Orders by zone").text(
         "Times count from the order to leave. Spread each zone's departures over its window: if "
-        "all go at its start, queues will be longer than simulated. Where a row gives a time after "
-        "which it is unsafe, the hazard then cuts at least one of its routes."
+        "all go at its start, queues will be longer than simulated."
+        + " Leaving after the time marked unsafe, some would meet the hazard."
+        * bool(result.problem.outlines)
     )
+    main = sum(zone.orders[0].people for zone in result.zones) / result.plan.people.sum()
     report.text(
-        "This table is a summary. What was simulated is a route and a window from each starting "
-        "point, which routes.geojson holds."
+        f"This table is a summary: {main:.0%} of those who leave go to their zone's main "
+        "destination. The figures above hold for the route and window from each starting point, "
+        "which are in routes.geojson."
     )
     report.block(orders_table(result))
 
@@ -127,7 +130,7 @@ def traffic(report: Report, result: Result) -> None:
     if not result.bottlenecks:
         return
     report.section("Bottlenecks").text(
-        "Ranked by how long each needs to pass the people sent along it. "
+        "Ranked by how long each needs to pass its people. "
         f"Keep these open, and put staff or more capacity here first. {words.longest_queue(result)}"
     )
     capacity = "Vehicles an hour" if network.mode == "drive" else "People an hour"
@@ -160,7 +163,7 @@ def shelters(report: Report, result: Result) -> None:
     for load in result.exits:
         if not load.people:
             idle.setdefault(load.unused or "the plan sends nobody there", []).append(load.name)
-    for why, names in idle.items():
+    for why, names in sorted(idle.items(), key=lambda pair: len(pair[1])):
         report.text(f"Not used ({why}): {'; '.join(names)}.")
 
 
