@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from routeq.errors import InputError
 from routeq.files import FilePath
@@ -197,6 +197,37 @@ class Roads(Located):
     street: str | None = None
 
 
+class Variations(_Keys):
+    """What a study changes, one thing at a time. docs/studies.md describes every key."""
+
+    lost_exits: bool | list[str | int] = False
+    fires: list[Fire] = Field(default_factory=list)
+    fire_grid_m: Annotated[float, Field(ge=0.1, le=1e6)] | None = None
+    population: list[Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=list)
+    compliance: list[Share] = Field(default_factory=list)
+    capacity: list[Annotated[float, Field(ge=0.01, le=100)]] = Field(default_factory=list)
+    contraflow: list[Roads] = Field(default_factory=list)
+    keep_plan: bool = False
+
+    @field_validator("fires", mode="before")
+    @classmethod
+    def _places_as_fires(cls, given: Any) -> Any:
+        if not isinstance(given, list):
+            return given
+        if any(isinstance(one, float) for one in given):
+            raise ValueError("list places, such as [[12.0, 5.5]], with two pairs of brackets.")
+        return [one if isinstance(one, dict | Fire) else {"at": one} for one in given]
+
+
+class Advice(_Keys):
+    """How many of each measure a study is to propose."""
+
+    signs: Annotated[int, Field(ge=0, le=20)] = 0
+    leaders: Annotated[int, Field(ge=0, le=20)] = 0
+    contraflow: Annotated[int, Field(ge=0, le=20)] = 0
+    search_runs: Annotated[int, Field(ge=1, le=1000)] = 8
+
+
 class Scenario(_Keys):
     """Who must leave, where they may go, and what threatens them."""
 
@@ -222,6 +253,8 @@ class Scenario(_Keys):
     crowd: Crowd | None = None
     signs: list[Sign] = Field(default_factory=list)
     smoke: list[Smoke] = Field(default_factory=list)
+    variations: Variations | None = None  # these two are for studies
+    advice: Advice | None = None
 
     def __init__(self, /, **keys: Any) -> None:
         try:
