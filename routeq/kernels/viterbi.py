@@ -25,7 +25,7 @@ BEAM = 10.0  # guesses this much worse than a point's best are dropped
 MAX_GUESSES = 64  # for each point
 MAX_SKIPS = 3  # in a row
 # A detour this long costs 1: so many times the noise, plus a share of the step between the points.
-DETOUR_NOISES, DETOUR_SHARE = 2.0, 0.08
+DETOUR_NOISES, DETOUR_SHARE = 2.0, 0.2
 
 # `before` is the guess that the way came from or, after a break, the last one before it.
 GUESS = np.dtype(

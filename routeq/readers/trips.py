@@ -16,6 +16,7 @@ from routeq.readers.gpx import read_gpx
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
 
 GPX_SUFFIXES = (".gpx", ".gpx.gz")
+FARTHEST_M = 1e9
 
 
 def _with_ids(names: str) -> tuple[str, ...]:
@@ -66,7 +67,7 @@ def frame_trips(frame: Any, calendar: Calendar, *, on_earth: bool) -> Iterator[R
     """The trips in a pandas DataFrame that has the columns of a file."""
     if not len(frame):
         raise InputError("The DataFrame has no rows.")
-    columns = [list(map(str, cells.mask(cells.isna(), None))) for _, cells in frame.items()]
+    columns = [list(map(str, c.astype(object).mask(c.isna(), ""))) for _, c in frame.items()]
     header, rows = list(map(str, frame.columns)), range(len(frame))
     table = Table("The DataFrame", header, columns, rows, row_word="row")
     return _trips([table], calendar, on_earth)
@@ -112,15 +113,16 @@ def _positions(table: Table, on_earth: bool) -> Floats:
         )
     names = (LONGITUDE, LATITUDE) if in_degrees and on_earth else (X, Y)
     xy = np.column_stack([table.numbers(name, blank_ok=True) for name in names])
-    if on_earth:
-        astray = (np.abs(xy) > (180, 90)).any(axis=1)
-        if astray.all():
-            problem = (
-                "is out of range. Give lat and lon in degrees, and check that they are not swapped."
-            )
-            raise table.error(0, names[int(abs(xy[0, 1]) > 90)], problem)
-        xy[astray] = np.nan
-    return xy
+    if on_earth and (np.abs(xy) > (180, 90)).any(axis=1).all():
+        problem = "is out of range. Give lat and lon in degrees, and check they are not swapped."
+        raise table.error(0, names[int(abs(xy[0, 1]) > 90)], problem)
+    return possible(xy, on_earth=on_earth)
+
+
+def possible(xy: Floats, *, on_earth: bool) -> Floats:
+    """Positions, with NaN for those that cannot be."""
+    within = np.abs(xy) <= ((180, 90) if on_earth else FARTHEST_M)
+    return np.where(within.all(axis=1, keepdims=True), xy, np.nan)
 
 
 def _times(table: Table, calendar: Calendar) -> Floats:

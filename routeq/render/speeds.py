@@ -24,12 +24,20 @@ MOST_EDGES = 40_000
 MOST_EVENTS = 5  # in one tooltip
 ASIDE_M = 4.0
 
-# Learned speed as a share of the map's.
-_SHARES = Bands(
+
+class _Shares(Bands):
+    """Learned speeds as shares of the map's. The last band has no upper limit."""
+
+    def legend(self) -> list[tuple[str, str]]:
+        return [*super().legend()[:-1], (self.colors[-1], f"over {self.words(self.limits[-2])}")]
+
+
+_SHARES = _Shares(
     [0, 0.4, 0.6, 0.8, 1.25, np.inf],
     ["#7a0c1e", "#d92d20", "#f0a03c", "#7fae9b", "#1859c9"],
-    lambda share: f"{share:.0%} of the map's speed" if share < np.inf else "any higher speed",
+    "{:.0%}".format,
 )
+_ALIKE = 3  # the band that holds 100%
 
 
 def speed_map(router: "Router", at: Time | None, **options: Any) -> Map:
@@ -38,7 +46,7 @@ def speed_map(router: "Router", at: Time | None, **options: Any) -> Map:
         speeds, events = router.experience.speeds(at), router.experience.events()
     shares = np.maximum(speeds.map_s, 1e-9) / np.maximum(speeds.learned_s, 1e-9)
     known, band = speeds.passages >= FEW_PASSAGES, _SHARES.index(shares)
-    slower, faster = (int((known & side).sum()) for side in (band < 3, band > 3))
+    slower, faster = (int((known & side).sum()) for side in (band < _ALIKE, band > _ALIKE))
     summary = (
         f"Of {units.counted(int(known.sum()), 'edge')} with {FEW_PASSAGES} or more passages, "
         f"{slower:,} are slower and {faster:,} faster."
@@ -56,10 +64,10 @@ def speed_map(router: "Router", at: Time | None, **options: Any) -> Map:
         return layers.lines(shapes, tooltips=tooltips, steps=layers.FINE // 10, **look)
 
     few, many = order[~known[order]], order[known[order]]
-    widths = np.where(band[many] == 3, 2.0, 3.5)
+    colors, widths = _SHARES.of(shares[many]), np.where(band[many] == _ALIKE, 2.0, 3.5)
     return Map(network, **options).draw(
-        drawn(few, color=_SHARES.of(shares[few]), width=1, label=f"Under {FEW_PASSAGES} passages"),
-        drawn(many, color=_SHARES.of(shares[many]), width=widths, label="Learned", key=_SHARES),
+        drawn(few, color=style.MUTED, width=1.2, label=f"Under {FEW_PASSAGES} passages"),
+        drawn(many, color=colors, width=widths, label="Share of the map's speed", key=_SHARES),
         _events(router, events),
     )
 

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing
 from datetime import tzinfo
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
@@ -56,7 +55,7 @@ def learn_trips(
         raise InputError(f"The length of a stop must be over 0 seconds, not {stop_s!r}.")
     sources = [given] if is_one_source(given) or not isinstance(given, Iterable) else given
     report = TripReport()
-    with closing(Spool(report)) as spool:
+    with Spool(report) as spool:
         for number, source in enumerate(sources, 1):
             for rows in rows_in(source, calendar, on_earth=router.network.on_earth):
                 if rows.xy is not None:

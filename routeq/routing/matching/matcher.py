@@ -21,8 +21,9 @@ MAX_NOISE_M = 200.0
 LONGEST_GAP_S = 600.0  # without a fix; after that, the way between is anybody's guess
 TOP_SPEED_M_S = {"drive": 60.0, "bike": 20.0, "walk": 7.0, "wheelchair": 7.0}
 GATHER_NOISES = 2.5
-SLOW_ROAD_POWER = 0.25  # a road half as fast counts as 2 ** this times as long
+SLOW_ROAD_POWER = 0.35  # a road half as fast counts as 2 ** this times as long
 _MEDIAN_GAP = 0.6745  # of normal noise across a street, in standard deviations
+_MEDIAN_JITTER = math.sqrt(1.5 * math.log(4))  # the same, for `_jitter_m`
 
 
 class Stretch(NamedTuple):
@@ -68,16 +69,31 @@ class Matcher:
                 raise InputError(f"The noise must be over 0 and up to {MAX_NOISE_M:g} m: {noise_m}")
             return self._match(xy, times, float(noise_m))
         usual = self.usual_noise_m
+        if self.network.cell_m:  # Every fix is near some cell, so the gaps say nothing.
+            return self._match(xy, times, min(max(self._jitter_m(xy, times), usual), 6 * usual))
         found = self._match(xy, times, usual)
         gaps = np.concatenate([np.empty(0), *(stretch.gap_m for stretch in found)])
-        if len(gaps) < max(10, len(xy) / 2) or self.network.cell_m:
+        if len(gaps) < max(10, len(xy) / 2):
             return found
         shown = float(np.sort(gaps)[min(len(xy) // 2, len(gaps) - 1)]) / _MEDIAN_GAP
         if usual / 2 < shown < usual * 1.4:
             return found
-        return self._match(xy, times, min(max(1.1 * shown, usual / 2), 3 * usual))
+        noise_m = max(1.1 * shown, self._jitter_m(xy, times), usual / 2)
+        # A trace that is beside the streets looks very noisy too, so it is judged more strictly.
+        return self._match(xy, times, min(noise_m, 3 * usual), most_gap_m=2 * usual)
 
-    def _match(self, xy: Floats, times: Floats, noise_m: float) -> list[Stretch]:
+    def _jitter_m(self, xy: Floats, times: Floats) -> float:
+        """The noise, by how far each fix lies from the middle of its two neighbours."""
+        if len(xy) < 5:
+            return 0.0
+        on_earth = self.network.on_earth
+        off_m = np.median(distance_m(xy[1:-1], (xy[:-2] + xy[2:]) / 2, on_earth=on_earth))
+        turning_m = 0.2 * self.usual_speed_m_s * np.median(np.diff(times))  # is no noise
+        return math.sqrt(max((off_m / _MEDIAN_JITTER) ** 2 - turning_m**2, 0))
+
+    def _match(
+        self, xy: Floats, times: Floats, noise_m: float, most_gap_m: float = math.inf
+    ) -> list[Stretch]:
         network, radius_m = self.network, GATHER_NOISES * noise_m
         points, first_fix = gather(xy, times, radius_m / network.unit_m, network.on_earth)
         guesses = np.empty(len(points) * viterbi.MAX_GUESSES, viterbi.GUESS)
@@ -105,15 +121,15 @@ class Matcher:
                 continue
             on_way = placed[fixes]
             explained = len(point) / (point[-1] - point[0] + 1)
-            path = points[point, :2]
-            confidence = explained * self._fit(path, points_m, on_way[:, 2], noise_m)
+            path, gaps = points[point, :2], on_way[:, 2] / min(noise_m, most_gap_m)
+            confidence = explained * self._fit(path, points_m, gaps, noise_m)
             snapped, gap_m, along_m = on_way[:, :2], on_way[:, 2], on_way[:, 3]
             found.append(
                 Stretch(edges, starts_m, fixes, snapped, gap_m, along_m, confidence, noise_m)
             )
         return found
 
-    def _fit(self, path: Floats, along_m: Floats, gap_m: Floats, noise_m: float) -> float:
+    def _fit(self, path: Floats, along_m: Floats, gaps: Floats, noise_m: float) -> float:
         """From 0 to 1: whether the fixes lie near the way, and the way is as direct as they are."""
         network = self.network
         squeeze = math.cos(math.radians(path[0, 1])) if network.on_earth else 1.0
@@ -121,7 +137,7 @@ class Matcher:
         straight_m = np.hypot(steps[:, 0] * squeeze, steps[:, 1]) * network.unit_m
         mismatch_m = np.abs(along_m[1:] - along_m[:-1] - straight_m).sum()
         detour = mismatch_m / (0.25 * straight_m.sum() + len(steps) * noise_m)
-        scatter = math.sqrt(gap_m @ gap_m / len(gap_m)) / min(noise_m, 2 * self.usual_noise_m)
+        scatter = math.sqrt(gaps @ gaps / len(gaps))  # about 1 if the noise is as expected
         # A few fixes lie near some street by chance.
         evidence = 1 - 0.6 ** len(steps) / 1.5
         return float(evidence / (1 + (detour / 1.2) ** 4) / (1 + (scatter / 1.6) ** 6))

@@ -5,10 +5,11 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from routeq.errors import RouteqError
 from routeq.kernels.arrays import Floats
 from routeq.learning.clock import FIRST_S, LAST_S
 from routeq.readers.trips import Rows
@@ -34,8 +35,15 @@ class Spool:
         self._store.execute("CREATE TABLE rows (source, label, name, times, xy, nodes)")
         self._store.execute("CREATE TABLE trips (start, name, times, xy, nodes)")
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._store.close()
+        if isinstance(error, sqlite3.OperationalError):
+            raise RouteqError(
+                f"Cannot sort the trips in a temporary file: {error}. Make room, or set TMPDIR."
+            ) from error
 
     def add(self, source: int, name: str, rows: Rows) -> None:
         xy = b"" if rows.xy is None else rows.xy.tobytes()

@@ -10,9 +10,7 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.kernels.arrays import Floats
-from routeq.readers.trips import Calendar, Rows, frame_trips, read_trips
-
-_FARTHEST = 1e9
+from routeq.readers.trips import Calendar, Rows, frame_trips, possible, read_trips
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,7 @@ def rows_in(source: Any, calendar: Calendar, *, on_earth: bool) -> Iterator[Rows
         ) from error
     if times.shape != (len(points),):
         raise InputError(f"A trace has {len(points):,} points but {times.size:,} times.")
-    xy = points[:, ::-1] if on_earth else points
-    xy[(np.abs(xy) > ((180, 90) if on_earth else _FARTHEST)).any(axis=1)] = np.nan
+    xy = possible(points[:, ::-1] if on_earth else points, on_earth=on_earth)
     return iter([Rows(trace.name, times, xy)])
 
 

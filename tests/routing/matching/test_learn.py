@@ -200,12 +200,13 @@ def test_a_slow_street_is_found_on_a_real_map(samples):
         )
 
 
-def test_walks_on_a_floor_teach_their_pace(samples):
+@pytest.mark.parametrize("noise_m", [0.7, 2.5])
+def test_walks_on_a_floor_teach_their_pace(samples, noise_m):
     router = routeq.open(samples / "office.txt")
     walked = router.route("Boardroom", "Canteen")
     simulator = Simulator(router.network, true_time_s=2 * router.network.time_s)
     drives = [
-        simulator.drive(walked.edges, start=START + 60 * trip, every_s=1, noise_m=0.7, lights=0)
+        simulator.drive(walked.edges, start=START + 60 * trip, every_s=1, noise_m=noise_m, lights=0)
         for trip in range(30)
     ]
     assert router.learn([drive.trace for drive in drives]).used == 30
