@@ -22,6 +22,7 @@ LONGEST_GAP_S = 600.0  # without a fix; after that, the way between is anybody's
 TOP_SPEED_M_S = {"drive": 60.0, "bike": 20.0, "walk": 7.0, "wheelchair": 7.0}
 GATHER_NOISES = 2.5
 SLOW_ROAD_POWER = 0.35  # a road half as fast counts as 2 ** this times as long
+FLOOR_STIFFNESS = 2.5  # in open space, a way could otherwise follow every twitch of the noise
 _MEDIAN_GAP = 0.6745  # of normal noise across a street, in standard deviations
 _MEDIAN_JITTER = math.sqrt(1.5 * math.log(4))  # the same, for `_jitter_m`
 
@@ -51,6 +52,7 @@ class Matcher:
         fast = float(np.percentile(speeds, 95)) or 1.0
         self.top_speed_m_s = max(TOP_SPEED_M_S[network.mode], 2 * fast)
         effort_m = self.drawn_m * (fast / np.clip(speeds, fast / 10, fast)) ** SLOW_ROAD_POWER
+        effort_m *= FLOOR_STIFFNESS if network.cell_m else 1.0
         self._streets = viterbi.Streets(
             network.lines, network.moves, network.twin, self.drawn_m, effort_m, network.unit_m
         )

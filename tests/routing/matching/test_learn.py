@@ -2,6 +2,7 @@ import random
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import routeq
@@ -123,10 +124,25 @@ def test_each_trip_left_out_is_named_with_its_reason():
     assert seconds(router) == each("ab bc cd de ef fg gh hi", 40)
 
 
+def test_a_dataframe_may_have_holes():
+    fixes = trace((0, 0), (320, 1600))
+    times = pd.to_datetime(fixes.times, unit="s", utc=True)
+    frame = pd.DataFrame({"x": fixes.points[:, 0], "y": 0, "time": times}).convert_dtypes()
+    frame.loc[3, "x"], frame.loc[9, "time"] = pd.NA, pd.NaT
+    report = road().learn(frame)
+    assert report.passages == 8
+    assert report.fixes_left_out == {"no usable time": 1, "no usable position": 1}
+
+
 def test_one_vehicles_day_is_cut_into_trips():
     out, back = trace((0, 0), (320, 1600)), trace((0, 1600), (320, 0), start=START + 7200)
     day = Trace([*out.points, *back.points], [*out.times, *back.times])
     assert road().learn(day).used == 2
+
+
+def test_a_logger_that_is_never_off_is_cut_on_the_hour():
+    report = road().learn(trace((0, 0), (320, 1600), (5.5 * 3600, 1600), every_s=20))
+    assert (report.trips, report.used, report.trips_left_out) == (6, 1, {"it did not move": 5})
 
 
 def test_rows_and_files_may_come_in_any_order_and_twice(tmp_path, monkeypatch):
