@@ -171,8 +171,8 @@ def test_a_walk_on_a_floor_keeps_to_the_doors(samples):
     walked = router.route("Boardroom", "Canteen")
     drive = Simulator(router.network).drive(walked.edges, every_s=2, noise_m=0.7, lights=0)
     [route] = router.match(drive.trace).routes
-    assert route.geometry.hausdorff_distance(walked.geometry) < 3
-    assert route.length_m == pytest.approx(walked.length_m, rel=0.12)
+    assert route.geometry.hausdorff_distance(drive.line) < 3  # which ends at the last fix
+    assert route.length_m == pytest.approx(drive.line.length, rel=0.12)
 
 
 def test_threads_share_a_router(helsinki):
