@@ -22,7 +22,7 @@ LONGEST_GAP_S = 600.0  # without a fix; after that, the way between is anybody's
 TOP_SPEED_M_S = {"drive": 60.0, "bike": 20.0, "walk": 7.0, "wheelchair": 7.0}
 GATHER_NOISES = 2.5
 SLOW_ROAD_POWER = 0.35  # a road half as fast counts as 2 ** this times as long
-FLOOR_STIFFNESS = 2.5  # in open space, a way could otherwise follow every twitch of the noise
+FLOOR_STIFFNESS = 2.0  # in open space, a way could otherwise follow every twitch of the noise
 _MEDIAN_GAP = 0.6745  # of normal noise across a street, in standard deviations
 _MEDIAN_JITTER = math.sqrt(1.5 * math.log(4))  # the same, for `_jitter_m`
 
