@@ -41,7 +41,7 @@ def place_exits(
     if not exits:
         raise InputError("The scenario has no exits. Add [[exits]], or a [zone] to get out of.")
 
-    exits = list(_distinctly_named(exits))
+    exits = list(distinctly_named(exits))
     for lost in map(str, scenario.lost_exits):
         if not (found := [i for i, exit in enumerate(exits) if plain(exit.name) == plain(lost)]):
             names = ", ".join(repr(exit.name) for exit in exits[:30])
@@ -177,7 +177,7 @@ def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
     ]
 
 
-def _distinctly_named(exits: list[Exit]) -> Iterator[Exit]:
+def distinctly_named(exits: list[Exit]) -> Iterator[Exit]:
     seen = Counter[str]()
     for exit in exits:
         name = exit.name

@@ -8,6 +8,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.anchors import Anchors
+from routeq.evacuation.building.placing import place_building, refuse_floor_keys
 from routeq.evacuation.capacities import capacities
 from routeq.evacuation.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
 from routeq.evacuation.exits import place_exits
@@ -47,6 +48,9 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
         raise InputError(
             f"The scenario's mode is {scenario.mode}, but the router's {network.mode}."
         )
+    if network.cell_m and network.mode in ("walk", "wheelchair"):
+        return place_building(scenario, router)
+    refuse_floor_keys(scenario)
     log.info("Placing hazards, exits and people")
     when = scenario.start.timestamp() if scenario.start else time.time()
     time_s = np.array(router.learner.times(when))
@@ -111,7 +115,7 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
 def _open(scenario: Scenario) -> Router:
     if scenario.network is None:
         raise InputError('The scenario names no map. Add a line such as network = "city.osm.pbf".')
-    return open_router(scenario.network, mode=scenario.mode)
+    return open_router(scenario.network, mode=scenario.mode, **scenario.floor or {})
 
 
 def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, Closed]:

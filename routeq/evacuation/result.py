@@ -188,7 +188,7 @@ class Result:
         """`plan`, `nearest_exit` and `partial_compliance`; and `bound`, an upright line."""
         played = {"plan": self.outcome, "nearest_exit": self.nearest}
         played["partial_compliance"] = self.partial
-        curves = {name: _curve(outcome) for name, outcome in played.items() if outcome}
+        curves = {name: curve_of(outcome) for name, outcome in played.items() if outcome}
         bound = Curve(np.full(2, self.bound_s), np.array([0.0, self.outcome.safe]))
         return curves | {"bound": bound}
 
@@ -272,7 +272,7 @@ def _arrivals(outcome: Outcome) -> Curve:
     return Curve(times[order], np.cumsum(people[order], dtype=float))
 
 
-def _curve(outcome: Outcome) -> Curve:
+def curve_of(outcome: Outcome) -> Curve:
     times, safe = _arrivals(outcome)
     at_s = np.linspace(0, outcome.last_arrival_s, CURVE_POINTS)
     return Curve(at_s, np.append(0.0, safe)[np.searchsorted(times, at_s, side="right")])

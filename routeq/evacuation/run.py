@@ -6,6 +6,8 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.evacuation.bound import lower_bound_s
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.building.solving import solve_building
 from routeq.evacuation.placing import place
 from routeq.evacuation.plan import Plan, sums_before
 from routeq.evacuation.planner import make_plan, merit
@@ -37,6 +39,8 @@ def simulator_for(problem: Problem) -> Simulator:
 
 def solve(problem: Problem, *, partial: bool = True) -> Result:
     """Plan, and compare with the nearest exit, the bound and, if asked, partial compliance."""
+    if isinstance(problem, Building):
+        return solve_building(problem, compare=partial)
     simulate = simulator_for(problem)
     outcome = make_plan(problem, simulate)
     log.info("Simulating everyone taking the nearest exit")

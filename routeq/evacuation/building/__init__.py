@@ -1,0 +1,1 @@
+"""Evacuating a building. docs/buildings.md describes the model."""

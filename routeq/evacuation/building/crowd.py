@@ -1,0 +1,227 @@
+"""The building simulator. People walk in the kernel, and look about them once a second."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from routeq.evacuation.building.guidance import Guidance
+from routeq.evacuation.building.influence import Influence
+from routeq.evacuation.building.knowledge import Knowledge
+from routeq.evacuation.building.legs import Legs
+from routeq.evacuation.building.minds import Minds
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.building.scenery import set_scene
+from routeq.evacuation.building.smoke import harm
+from routeq.kernels.arrays import Counts, Flags, Floats
+from routeq.kernels.crowd import (
+    LEAVING,
+    MOST_STEPS,
+    NONE,
+    OVERCOME,
+    SAFE,
+    STRANDED,
+    STRIDE,
+    WAITING,
+    WALKING,
+    Records,
+    advance,
+)
+
+log = logging.getLogger(__name__)
+
+LOOK_S = 1.0
+LOOKS_A_SURVEY = 3  # the values follow fire and smoke at every third look
+_UNDISTURBED_S = 30.0  # between looks, where everyone follows a plan that nothing can spoil
+_GRIDLOCK_S = 600.0  # with no step taken, on top of the slowest step
+_PROGRESS_S = 3.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """One simulation. Arrays are by person, in the order of `Building.ready_s`."""
+
+    state: Counts  # SAFE, OVERCOME or STRANDED; WALKING only in gridlock
+    end_s: Floats
+    node: Counts  # where each ended
+    exit: Counts  # of the safe
+    guided: Flags
+    changes: Counts  # of the exit that each was making for
+    dose: Floats  # of smoke, as a share of what overcomes
+    strides: Records  # every step that anybody set out on, in order of time for each person
+    gates: Records  # with `longest_queue` and `waited_s`
+    peak_per_m2: Floats  # by patch
+    tables: int  # how many were needed
+
+    @cached_property
+    def is_safe(self) -> Flags:
+        return np.asarray(self.state == SAFE)
+
+    @property
+    def safe(self) -> int:
+        return int(self.is_safe.sum())
+
+    @property
+    def last_arrival_s(self) -> float:
+        return float(self.end_s[self.is_safe].max(initial=0.0))
+
+
+def roles(building: Building, guided: float | None = None) -> tuple[Flags, Flags]:
+    """Who is guided, and who leads. A share that is given overrides the scenario's."""
+    occupants, crowd = building.occupants, building.crowd
+    count, random = len(occupants.node), np.random.default_rng([building.seed, 3])
+    rank = [(random.permutation(count) + 0.5) / count for _ in range(2)]
+    share = np.nan_to_num(occupants.guided_share, nan=crowd.guided) if guided is None else guided
+    leaders = occupants.leader | (rank[1] < crowd.leaders)
+    return (rank[0] < share) | leaders, leaders
+
+
+def simulate_crowd(building: Building, guidance: Guidance, guided: float | None = None) -> Run:
+    told, leaders = roles(building, guided)
+    simulation = _Simulation(building)
+    simulation.minds.begin(told, guidance, _entrances(building))
+    return simulation.run(told, ~told & (building.occupants.exit < 0), leaders)
+
+
+def simulate_nearest(building: Building) -> Run:
+    """Everyone knows every exit, and keeps to the nearest until they find it barred."""
+    nobody, simulation = np.zeros(len(building.ready_s), bool), _Simulation(building)
+    simulation.minds.dodges_exits = False
+    none = np.full(len(nobody), NONE)
+    simulation.minds.begin(nobody, Guidance([], none), none)
+    return simulation.run(nobody, nobody, nobody)
+
+
+def _entrances(building: Building) -> Counts:
+    """By person: the exit that they came in by. A wider one has let in more."""
+    random, found = np.random.default_rng([building.seed, 5]), np.zeros(len(building.ready_s), int)
+    ports = building.layout.ports
+    gates, first = np.unique(ports.gate[ports.exit >= 0], return_index=True)
+    exits = ports.exit[ports.exit >= 0][first]
+    flow = np.bincount(exits, building.gate_per_s[gates], len(building.exits))
+    for index, listed in enumerate(building.entrances):
+        who, among = building.occupants.entrances == index, np.array(listed or range(len(flow)))
+        found[who] = random.choice(among, who.sum(), p=flow[among] / flow[among].sum())
+    return found
+
+
+class _Simulation:
+    def __init__(self, building: Building) -> None:
+        self.building, self.step_s = building, building.crowd.step_s
+        self.ground, self.scene = set_scene(building)
+        self.legs = Legs(building.layout, self.ground.shut_s, self.scene.weight, -np.inf)
+        self.knowledge = Knowledge(building, self.legs)
+        self.minds = Minds(building, self.scene, self.knowledge)
+        self.dose = np.zeros(len(building.ready_s))
+        self._list_closings()
+        self._survey(0.0)
+
+    def run(self, guided: Flags, open_minded: Flags, leaders: Flags) -> Run:
+        building, scene, people, counts = (
+            self.building,
+            self.scene,
+            self.scene.people,
+            self.scene.counts,
+        )
+        influence = Influence(self.minds, open_minded, leaders)
+        strides = np.empty(2 * MOST_STEPS * len(people), STRIDE)
+        marks = np.full(len(scene.patches), -1)
+        eventful = building.danger.spreads or len(self._closing) or (scene.room < np.inf).any()
+        calm = not eventful and (self.minds.on_plan | (people["state"] == STRANDED)).all()
+        steps = max(round((_UNDISTURBED_S if calm else LOOK_S) / self.step_s), 1)
+        patience_s = (
+            _GRIDLOCK_S + 500 * building.layout.steps.length_m.max() / people["speed"].min()
+        )
+        now_s, looks, moved_s, told = 0.0, 0, 0.0, time.monotonic()
+        while (people["state"] <= LEAVING).any() and now_s < moved_s + patience_s:
+            last, logged = counts[0] + steps, counts[3]
+            if not counts[2]:  # nobody moves: leap ahead, but not past what the smoke does
+                next_s = building.ready_s[people["state"] == WAITING].min()
+                next_s = min(next_s, 1.02 * now_s) if building.danger.spreads else next_s
+                counts[0] = max(counts[0], int(next_s / self.step_s) - 1)
+                last = counts[0] + steps
+            while counts[0] < last:
+                if counts[3] + MOST_STEPS * len(people) > len(strides):
+                    strides = np.append(strides, np.empty_like(strides))
+                legs = self.legs.records, self.legs.values
+                advance(self.ground, scene, *legs, strides, marks, self.step_s, last)
+            since_s, now_s, looks = now_s, counts.item(0) * self.step_s, looks + 1
+            moved_s = now_s if counts[3] > logged or not counts[2] else moved_s
+            if building.danger.spreads:
+                self._suffer(since_s, now_s)
+            if eventful:
+                self._survey(now_s, fully=looks % LOOKS_A_SURVEY == 0)
+            if not calm:
+                self.minds.think(np.flatnonzero(people["state"] == WALKING), now_s)
+                influence.act(np.flatnonzero(people["state"] == WALKING), now_s)
+            if time.monotonic() > told + _PROGRESS_S:
+                told, share = time.monotonic(), np.mean(people["state"] == SAFE)
+                log.info("Simulated %.0f minutes: %.0f%% are safe", now_s / 60, 100 * share)
+        return self._ended(guided, strides[: counts[3]].copy(), now_s)
+
+    def _list_closings(self) -> None:
+        shut_s = self.ground.shut_s
+        closing = np.flatnonzero((shut_s < np.inf) & (shut_s > self.legs.now_s))
+        self._closing = closing[np.argsort(shut_s[closing], kind="stable")]
+        self._closing_s = shut_s[self._closing]
+
+    def _survey(self, now_s: float, *, fully: bool = True) -> None:
+        """Bring the values up to date with what has shut, and with fire and smoke."""
+        building, layout, scene = self.building, self.building.layout, self.scene
+        steps, ports, danger = layout.steps, layout.ports, building.danger
+        due = self._closing_s.searchsorted(now_s, "right")
+        shut = self._closing[:due]
+        if (scene.room < 1).any():
+            full = ports.steps[
+                np.append(scene.room < 1, False)[ports.exit[steps.port[ports.steps]]]
+            ]
+            shut = np.append(shut, full := full[self.ground.shut_s[full] > now_s])
+            self.ground.shut_s[full] = now_s
+        if not fully and (steps.port[shut] < 0).all():
+            return
+        self._closing, self._closing_s = self._closing[due:], self._closing_s[due:]
+        weight = danger.weight(now_s, scene.extinction, building.crowd.pessimism)
+        changed = weight != scene.weight
+        scene.weight[:] = weight
+        glimpsed = ports.steps[changed[steps.head[ports.steps]]]
+        cells = np.concatenate([np.flatnonzero(changed), steps.tail[shut], steps.tail[glimpsed]])
+        zones = np.unique(layout.zone[cells])
+        self.legs.update(zones, now_s)
+        if len(zones):
+            self.knowledge.update(zones)
+
+    def _suffer(self, since_s: float, now_s: float) -> None:
+        danger, people, scene = self.building.danger, self.scene.people, self.scene
+        who = np.flatnonzero((people["state"] <= WALKING) | (people["state"] == STRANDED))
+        node = people["node"][who]
+        before = scene.extinction[node]
+        scene.extinction[:] = danger.extinction(now_s)
+        thick = harm((before + scene.extinction[node]) / 2, danger.untenable_per_m)
+        self.dose[who] += thick * (now_s - since_s) / self.building.crowd.smoke_dose_s_per_m
+        lost = who[(self.dose[who] >= 1) | (danger.burns_s[node] <= now_s)]
+        people["state"][lost] = OVERCOME
+        people["end_s"][lost] = danger.burns_s[people["node"][lost]].clip(since_s, now_s)
+        np.subtract.at(scene.patches["present"], people["patch"][lost], 1)
+
+    def _ended(self, guided: Flags, strides: Records, now_s: float) -> Run:
+        people, scene = self.scene.people, self.scene
+        deadly_s = self.building.danger.deadly_s[people["node"]]
+        left = (people["state"] != SAFE) & (people["state"] != OVERCOME)
+        people["end_s"][left] = np.where(deadly_s < np.inf, deadly_s.clip(now_s), now_s)[left]
+        people["state"][left & (deadly_s < np.inf)] = OVERCOME
+        state, node, exit = (people[key].astype(np.int64) for key in ("state", "node", "exit"))
+        return Run(
+            state=state,
+            end_s=people["end_s"].copy(),
+            node=node,
+            exit=exit,
+            guided=guided,
+            changes=self.minds.changes,
+            dose=self.dose,
+            strides=strides,
+            gates=scene.gates,
+            peak_per_m2=scene.patches["peak_per_m2"].copy(),
+            tables=len(self.knowledge.known),
+        )

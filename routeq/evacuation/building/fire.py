@@ -1,0 +1,181 @@
+"""When each place becomes unsafe: from fires that spread over the floor, and mapped hazards."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.evacuation.building import smoke
+from routeq.evacuation.building.layout import Layout
+from routeq.evacuation.building.locating import cell_at, levels_for
+from routeq.evacuation.building.models import read_arrivals, read_smoke
+from routeq.evacuation.hazards import Hazards
+from routeq.evacuation.problem import Assumption, Outline
+from routeq.evacuation.roads import edges_of, values_to
+from routeq.evacuation.scenario import Crowd, Fire, Hazard, Scenario
+from routeq.geo import Shape
+from routeq.kernels.arrays import Flags, Floats
+from routeq.network.places import Places
+from routeq.network.storeys import part_on
+from routeq.routing.router import Router
+
+REFLECTING, LIT = 3.0, 8.0  # a sign's visibility times the extinction (Jin)
+# Our assumptions.
+FLAME_M_S = 0.02
+BURNS_FOR_S = 1800.0
+FIRST_RADIUS_M = 0.5
+WARY_S = 5.0  # nobody steps toward a cell that burns sooner than this
+NEAR_M = 2.0
+NEAR_FIRE_COST, SMOKE_COST, INSIDE_COST = 4.0, 2.0, 20.0  # times the distance walked
+
+
+@dataclass(frozen=True, eq=False)
+class Danger:
+    burns_s: Floats  # by node, as are the next four: when fire or a mapped hazard arrives
+    near_s: Floats  # when it is near
+    untenable_s: Floats  # when it or untenable smoke arrives
+    deadly_s: Floats  # when somebody who stays is overcome
+    inside: Flags  # in an area that is closed from the start
+    shut_s: Floats  # by step
+    smoke: tuple[smoke.Source, ...]
+    untenable_per_m: float
+
+    @cached_property
+    def spreads(self) -> bool:
+        return bool(self.smoke or (self.burns_s < np.inf).any())
+
+    def extinction(self, time_s: float) -> Floats:
+        return smoke.extinction_at(self.smoke, time_s, len(self.burns_s))
+
+    def weight(self, time_s: float, extinction: Floats, pessimism: float) -> Floats:
+        """By node: what a metre costs now. It rises in a few steps, so values seldom change."""
+        grade = sum(extinction >= self.untenable_per_m * times for times in (1, 3, 9))
+        fear = SMOKE_COST * grade + NEAR_FIRE_COST * (self.near_s <= time_s)
+        return np.asarray(1 + pessimism * fear + INSIDE_COST * self.inside)
+
+    def foreseen_weight(self, until_s: float, pessimism: float) -> Floats:
+        """The same, by the share of the evacuation for which each place is bad."""
+        smoky, near = (1 - (at_s / until_s).clip(0, 1) for at_s in (self.untenable_s, self.near_s))
+        fear = SMOKE_COST * smoky + NEAR_FIRE_COST * near
+        return np.asarray(1 + pessimism * fear + INSIDE_COST * self.inside)
+
+
+class Threats:
+    """Gathers a scenario's hazards, by node and by edge."""
+
+    def __init__(self, scenario: Scenario, router: Router, when: float) -> None:
+        self.places, self.network = router.places, router.network
+        self.burns_s, self.near_s = np.full((2, len(self.network.xy)), np.inf)
+        self.edge_s = np.full(len(self.network.tail), np.inf)
+        self.inside = np.zeros(len(self.burns_s), bool)
+        self.outlines: list[Outline] = []
+        self.assumptions: list[Assumption] = []
+        self.smoke: list[smoke.Source] = []
+        for closure in router.closures(when):
+            if closure.area is None:
+                self.edge_s[closure.edges] = 0
+            for level in self.network.levels if closure.area else ():
+                self._add_area(part_on(closure.area, level), level, 0.0)
+        for closed in scenario.closures:
+            if closed.road is None and closed.street is None:
+                keys = closed.model_dump(exclude={"road", "street"})
+                self._add_hazard(Hazard(**keys), scenario)
+            else:
+                self.edge_s[edges_of(closed, self.places)] = 0
+        for hazard in scenario.hazards:
+            self._add_hazard(hazard, scenario)
+        for fire in scenario.fires:
+            self._add_fire(fire)
+        for entry in scenario.smoke:
+            self.smoke += read_smoke(entry, self.places, self.assumptions)
+
+    def danger(self, layout: Layout, exit_shut_s: Floats, crowd: Crowd) -> Danger:
+        steps, burns_s = layout.steps, self.burns_s
+        shut_s = np.append(self.edge_s, np.inf)[steps.edges].min(axis=1)
+        if (burns_s < np.inf).any():
+            passed = np.where(
+                steps.edges[:, 1] < 0, steps.head, self.network.head[steps.edges[:, 0]]
+            )
+            meets_s = np.minimum(burns_s[steps.head], burns_s[passed])
+            shut_s = np.minimum(shut_s, meets_s - WARY_S * (meets_s < burns_s[steps.tail]))
+        exit_of = np.append(layout.ports.exit, -1)[steps.port]
+        shut_s = np.minimum(shut_s, np.append(exit_shut_s, np.inf)[exit_of])
+        shut_s[(exit_of >= 0) & self.inside[steps.tail]] = 0
+        limit_per_m = REFLECTING / crowd.untenable_visibility_m
+        sources = tuple(self.smoke)
+        limits = smoke.limits_s(sources, len(burns_s), limit_per_m, crowd.smoke_dose_s_per_m)
+        untenable_s, deadly_s = (np.minimum(burns_s, at_s) for at_s in limits)
+        untenable_s[self.inside] = 0
+        times = burns_s, self.near_s, untenable_s, deadly_s
+        return Danger(*times, self.inside, shut_s.clip(0), sources, limit_per_m)
+
+    def _add_hazard(self, entry: Hazard, scenario: Scenario) -> None:
+        arrivals = read_arrivals(entry, self.places, self.assumptions)
+        if arrivals is not None:
+            self.burns_s = np.minimum(self.burns_s, arrivals)
+            self.near_s = np.minimum(self.near_s, arrivals - WARY_S)
+            return
+        touched = False
+        for level, where in levels_for(entry, self.places):
+            hazards, nodes = Hazards(), np.flatnonzero(self.network.level == level)
+            hazards.add(entry.model_copy(update={"where": where}), self.places, scenario.start)
+            arrives_s = hazards.arrival_s(shapely.points(self.network.xy[nodes]))
+            self.burns_s[nodes] = np.minimum(self.burns_s[nodes], arrives_s)
+            self.assumptions += hazards.assumptions
+            for from_s, shape in hazards.outlines:
+                touched |= self._add_area(shape, level, from_s)
+        if not touched:
+            what = entry.file.name if entry.file else f"The hazard {entry.area!s:.60}"
+            raise InputError(f"{what} touches no floor. Check its position, level and units.")
+
+    def _add_area(self, area: Shape, level: float, from_s: float) -> bool:
+        """Whoever starts in what is closed from the start may leave it, but nobody may enter."""
+        if area.is_empty:
+            return False
+        network, nodes = self.network, np.flatnonzero(self.network.level == level)
+        shapely.prepare(area)
+        x, y = network.xy[nodes].T
+        near = nodes[shapely.intersects_xy(area.buffer(NEAR_M), x, y)]
+        self.near_s[near] = np.minimum(self.near_s[near], from_s)
+        edges = network.edges_touching(shapely.force_3d(area, level))
+        touches = len(edges) > 0
+        if from_s <= 0:
+            self.inside[nodes] |= shapely.intersects_xy(area, x, y)
+            edges = edges[~self.inside[network.tail[edges]]]
+        self.edge_s[edges] = np.minimum(self.edge_s[edges], from_s)
+        self.outlines.append(Outline(from_s, area))
+        return touches
+
+    def _add_fire(self, fire: Fire) -> None:
+        """Flames and smoke go round walls, through every doorway, and up stairs but not down."""
+        node = cell_at(self.places, fire.at, fire.level, "The fire")
+        distance_m = spread_m(self.places, node)
+        speed, until_s = fire.speed_m_s or FLAME_M_S, fire.until_s or fire.from_s + BURNS_FOR_S
+        for times, reach_m in ((self.burns_s, 0.0), (self.near_s, NEAR_M)):
+            when_s = fire.from_s + (distance_m - FIRST_RADIUS_M - reach_m).clip(0) / speed
+            np.minimum(times, np.where(when_s <= until_s, when_s, np.inf), out=times)
+        front = smoke.FRONT_M_S if fire.smoke_speed_m_s is None else fire.smoke_speed_m_s
+        value = f"spreads over the floor at {speed:g} m/s until {until_s:g} s"
+        given = fire.speed_m_s and fire.until_s
+        self.assumptions.append(Assumption("Fire", value, "scenario" if given else "assumed"))
+        if front:
+            nodes = np.flatnonzero(distance_m < np.inf)
+            arrives_s = fire.from_s + distance_m[nodes] / front
+            self.smoke.append(smoke.Plume(nodes, arrives_s, distance_m[nodes]))
+            value = (
+                f"a simple model: a front at {front:g} m/s through every doorway and up stairs, "
+                "with no heat, layers, vents or closed doors"
+            )
+            source = "speed: Heselden and Hinkley (quoted); the rest assumed"
+            self.assumptions.append(Assumption("Smoke", value, source))
+
+
+def spread_m(places: Places, node: int) -> Floats:
+    """By node: the way from a cell, never downward. Values flow against the edges."""
+    network = places.network
+    upward = network.level[network.tail] >= network.level[network.head]
+    cost = np.where(upward, network.length_m, np.inf)
+    cost[network.lifts] = np.inf
+    return values_to(network, cost, np.array([node], np.uint32)).value

@@ -1,0 +1,81 @@
+"""Small networks that are derived from a floor's, for the learner and the planner to work on."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from routeq.kernels.arrays import FIRST_GOAL, Counts, Floats, Indices, Moves
+from routeq.learning.values import Values
+from routeq.network.network import Network
+
+Whole = NDArray[np.integer[Any]]
+
+
+def firsts(keys: Whole, count: int) -> Counts:
+    """Where each key's run starts among sorted keys, and where the last one ends."""
+    return np.append(0, np.cumsum(np.bincount(keys, minlength=count)))
+
+
+def runs(first: Counts, keys: Whole) -> tuple[Counts, Counts]:
+    """Every index in the runs of some keys, and the position in `keys` that each belongs to."""
+    counts = first[keys + 1] - first[keys]
+    owner = np.repeat(np.arange(len(keys)), counts)
+    return np.arange(len(owner)) + (first[keys] - np.cumsum(counts) + counts)[owner], owner
+
+
+def components(tail: Whole, head: Whole, count: int) -> Counts:
+    joined = scipy.sparse.coo_array((np.ones(len(tail), bool), (tail, head)), (count, count))
+    return np.asarray(connected_components(joined, directed=False)[1], np.int64)
+
+
+def moves_of(tail: Whole, head: Whole, count: int) -> Moves:
+    """A state for each node, and a move for each edge. The edges are sorted by head."""
+    parts = (
+        firsts(head, count),
+        firsts(tail, count),
+        np.argsort(tail, kind="stable"),
+        tail,
+        head,
+        np.arange(len(tail)),
+        np.arange(count),
+        np.arange(count + 1),
+    )
+    return Moves(*(_unsigned(part) for part in parts))
+
+
+def network_of(like: Network, tail: Whole, head: Whole, time_s: Floats, count: int) -> Network:
+    """A network without coordinates. The edges are sorted by head."""
+    lines = like.lines._replace(xy=np.zeros((count, 2)), tail=_unsigned(tail), head=_unsigned(head))
+    return replace(
+        like,
+        node_ids=np.arange(count),
+        lines=lines._replace(first_bend=np.zeros(len(tail) + 1, np.uint32)),
+        moves=moves_of(tail, head, count),
+        twin=np.full(len(tail), -1, np.int32),
+        length_m=np.full(len(tail), np.nan),
+        time_s=time_s,
+        edge_numbers={},
+        edge_texts={},
+        reaches_core=np.ones(count, bool),
+        reached_from_core=np.ones(count, bool),
+        node_names=[],
+        level=np.zeros(count),
+        has_coordinates=False,
+    )
+
+
+def _unsigned(indices: Whole) -> Indices:
+    return indices.astype(np.uint32)
+
+
+def goals_of(values: Values) -> Counts:
+    """By state: the goal that its way leads to, or -1."""
+    choice, target = values.choice, np.append(values.network.moves.target, 0)
+    last = np.where(choice >= 0, target[choice.clip(0)], np.arange(len(choice)))
+    while (last != last[last]).any():
+        last = last[last]
+    return np.asarray(FIRST_GOAL - choice[last], np.int64)

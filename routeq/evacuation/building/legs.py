@@ -1,0 +1,108 @@
+"""The learner's values within each zone, toward each way out of it.
+
+A *leg* is a port and the leg that follows it. Its values start from those of the next, so a chain
+of legs gives the shortest walk through its gates, whichever end of a wide one that takes. The first
+legs, one for each port, lead only as far as the port: they are what people compare.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.evacuation.building.graphs import runs
+from routeq.evacuation.building.layout import Layout
+from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.crowd import LEG, NONE
+from routeq.kernels.sweep import empty_queue, sweep
+
+GLIMPSE_M = 10.0  # what is seen through a door is taken to go on this far
+_BAND_M = 1.0
+
+
+class Legs:
+    def __init__(self, layout: Layout, shut_s: Floats, weight: Floats, now_s: float) -> None:
+        """`shut_s` is by step. `weight`, by node, is what a metre costs; `update` follows it."""
+        self.layout, self.shut_s, self.weight, self.now_s = layout, shut_s, weight, now_s
+        self.records = np.zeros(2 * len(layout.ports.zone), LEG)
+        self.values = np.empty(2 * len(layout.zone), np.float32)
+        self.stale = np.zeros(len(self.records), bool)
+        self._count = self._used = 0
+        self._known: dict[tuple[int, int], int] = {}
+        self._costs: dict[int, Floats] = {}
+        self._queue = empty_queue(len(layout.zone))
+        for port in range(len(layout.ports.zone)):
+            self._add(port, NONE)
+
+    def leg(self, port: int, onward: int) -> int:
+        if (port, onward) not in self._known:
+            self._known[port, onward] = self._add(port, onward)
+        return self._known[port, onward]
+
+    def update(self, zones: Counts, now_s: float) -> None:
+        """Some zones have changed. Their other legs wait for `freshen`, since few are in use."""
+        self.now_s, layout = now_s, self.layout
+        for zone in zones.tolist():
+            self._costs.pop(zone, None)
+        self.stale |= np.isin(layout.ports.zone[self.records["port"]], zones)
+        self.freshen(runs(layout.first_port, zones)[0])
+
+    def freshen(self, legs: NDArray[Any]) -> None:
+        for leg in np.unique(legs[self.stale[legs]]).tolist():
+            self._sweep(leg)
+
+    def at(self, legs: NDArray[Any], nodes: NDArray[Any]) -> Floats:
+        return np.asarray(
+            self.values[self.records["start"][legs] + self.layout.local[nodes]], float
+        )
+
+    def across(self, passages: slice = slice(None), *, least: bool = False) -> Floats:
+        """By passage: the cost from the middle of its first port, or from its nearest end."""
+        layout, ports = self.layout, self.layout.ports
+        first, second = layout.passages.first[passages], layout.passages.second[passages]
+        entries, passage = runs(ports.first_step, first)
+        cost = self.at(second[passage], layout.steps.head[ports.steps[entries]])
+        if not least:
+            cost += layout.off_middle_m[entries]
+        return np.minimum.reduceat(cost, passage.searchsorted(np.arange(len(first))))
+
+    def _add(self, port: int, onward: int) -> int:
+        size = len(self.layout.zones[self.layout.ports.zone[port]].moves.node)
+        if self._count == len(self.records):
+            self.records = np.append(self.records, np.zeros_like(self.records))
+            self.stale = np.append(self.stale, np.zeros_like(self.stale))
+        if self._used + size > len(self.values):
+            self.values = np.append(self.values, np.empty_like(self.values))
+        leg, self.records[self._count] = self._count, (self._used, 0.0, port, onward)
+        self._count, self._used = leg + 1, self._used + size
+        self._sweep(leg)
+        return leg
+
+    def _sweep(self, leg: int) -> None:
+        layout, ports, steps = self.layout, self.layout.ports, self.layout.steps
+        start, _, port, onward = self.records[leg].item()
+        through = ports.steps[ports.first_step[port] : ports.first_step[port + 1]]
+        through = through[self.shut_s[through] > self.now_s]
+        tail, head = steps.tail[through], steps.head[through]
+        if leg < len(ports.zone):
+            ends = GLIMPSE_M * (self.weight[head] - 1)
+        else:
+            ends = steps.length_m[through] * self.weight[head]
+            if onward != NONE and len(through):
+                beyond = self.at(np.array(onward), head)
+                ends += np.minimum(beyond, min(beyond.min(), 1e4) + 1e3)
+            self.records["shift"][leg] = shift = ends.min(initial=1e9)
+            ends -= shift
+
+        moves, cost = layout.zones[ports.zone[port]].moves, self._cost(ports.zone.item(port))
+        value, choice = np.full(len(moves.node), np.inf), np.empty(len(moves.node), np.int32)
+        goals = layout.local[tail].astype(np.uint32)
+        sweep(moves, cost, goals, ends, value, choice, self._queue, _BAND_M)
+        self.values[start : start + len(value)], self.stale[leg] = value, False
+
+    def _cost(self, zone: int) -> Floats:
+        if zone not in self._costs:
+            steps, inner = self.layout.steps, self.layout.zones[zone].steps
+            cost = steps.length_m[inner] * self.weight[steps.head[inner]]
+            self._costs[zone] = np.where(self.shut_s[inner] > self.now_s, cost, np.inf)
+        return self._costs[zone]

@@ -1,0 +1,124 @@
+"""What a fire model gives in place of ours: arrival times and smoke readings at points."""
+
+import numpy as np
+import shapely
+
+from routeq.errors import InputError
+from routeq.evacuation.building.graphs import goals_of
+from routeq.evacuation.building.locating import LEVEL, cells_in, levels_for, stated_levels
+from routeq.evacuation.building.smoke import Series
+from routeq.evacuation.features import read_shapes
+from routeq.evacuation.problem import Assumption
+from routeq.evacuation.scenario import Hazard, Located, Smoke
+from routeq.kernels.arrays import Counts, Floats
+from routeq.learning.values import Ends, Values
+from routeq.network.places import Places
+from routeq.readers.columns import Table
+from routeq.readers.source import TABLE_SUFFIXES
+from routeq.readers.table import read_table
+
+REACH_M = 5.0  # a reading stands for the floor that is nearest to it, this far at most
+MOST_READINGS = 20_000_000  # points times moments
+_TIME = ("time_s", "time", "t")
+_ARRIVAL = ("arrival_s", "from_s", *_TIME)
+_EXTINCTION = ("extinction_per_m", "extinction", "extinction_coefficient")
+_VISIBILITY = ("visibility_m", "visibility")
+
+
+def read_arrivals(entry: Hazard, places: Places, assumptions: list[Assumption]) -> Floats | None:
+    """By node, from a table of x, y and a time. None if the hazard is of another kind."""
+    if not entry.file or not entry.file.name.lower().endswith(TABLE_SUFFIXES):
+        return None
+    table = read_table(entry.file, expect=["x", "y", "wkt", "geometry", *_ARRIVAL])
+    if not table.find("x") or not (column := entry.time_column or table.find(_ARRIVAL)):
+        return None
+    if entry.where:
+        raise InputError(f"`where` does not work on the points of {table.source}. Use level.")
+    times = table.numbers(column, blank_ok=True, minimum=0)
+    times *= {"s": 1, "min": 60, "h": 3600}[entry.time_unit or "s"]
+    point_of_row, nodes, point = _points(table, entry, places, assumptions)
+    first_s = np.full(point_of_row.max() + 1, np.inf)
+    np.fmin.at(first_s, point_of_row, entry.from_s + times)
+    arrives_s = np.full(len(places.network.xy), np.inf)
+    arrives_s[nodes] = first_s[point]
+    return arrives_s
+
+
+def read_smoke(entry: Smoke, places: Places, assumptions: list[Assumption]) -> list[Series]:
+    if entry.extinction_per_m is not None:
+        return [_painted(entry, places)]
+    assert entry.file is not None
+    table = read_table(entry.file, expect=["x", "y", *_TIME, *_EXTINCTION, *_VISIBILITY])
+    if table.find(_EXTINCTION):
+        thickness = table.numbers(_EXTINCTION, minimum=0)
+    elif table.find(_VISIBILITY):
+        visibility_m = table.numbers(_VISIBILITY, minimum=0)
+        thickness = 3 / np.maximum(visibility_m, 0.01)
+    else:
+        raise table.lacks("smoke (a column extinction_per_m or visibility_m)")
+    moments_s, moment = np.unique(table.numbers(_TIME, minimum=0), return_inverse=True)
+    point_of_row, nodes, point = _points(table, entry, places, assumptions)
+    if len(moments_s) * (points := point_of_row.max() + 1) > MOST_READINGS:
+        raise InputError(
+            f"{table.source} has {points:,} points at {len(moments_s):,} moments. The limit is "
+            f"{MOST_READINGS:,} in all: read every point at the same moments, or fewer of them."
+        )
+    readings = np.full((len(moments_s), points), np.nan)
+    np.fmax.at(readings, (moment, point_of_row), thickness)
+    for column in np.flatnonzero(np.isnan(readings).any(axis=0)).tolist():
+        known = ~np.isnan(readings[:, column])
+        readings[:, column] = np.interp(
+            moments_s, moments_s[known], readings[known, column], left=0
+        )
+    return [Series(nodes, point, entry.from_s + moments_s, readings)]
+
+
+def _painted(entry: Smoke, places: Places) -> Series:
+    found = []
+    for level, where in levels_for(entry, places):
+        shapes = read_shapes(entry.model_copy(update={"where": where}), places.network).shapes
+        found.append(cells_in(places, shapely.union_all(shapes), level))
+    if not len(nodes := np.concatenate(found)):
+        raise InputError("The smoke touches no floor. Check its position, level and units.")
+    thickness = np.full((1, 1), entry.extinction_per_m, float)
+    return Series(nodes, np.zeros_like(nodes), np.array([float(entry.from_s)]), thickness)
+
+
+def _points(
+    table: Table, entry: Located, places: Places, assumptions: list[Assumption]
+) -> tuple[Counts, Counts, Counts]:
+    """Each row's point; the nodes that points stand for; and each of those nodes' point."""
+    network, levels = places.network, stated_levels(entry.level, places) or places.network.levels
+    if column := len(network.levels) > 1 and table.find(LEVEL):
+        cells = table.text(column)
+        meant = {cell: network.find_level(cell) for cell in set(cells)}
+        level = np.array([meant[cell] for cell in cells])
+    elif len(levels) == 1:
+        level = np.full(len(table), levels[0])
+    else:
+        raise InputError(f"Say which storey {table.source} is for, with level or a level column.")
+    spots = np.column_stack([table.numbers(("x", "x_m")), table.numbers(("y", "y_m")), level])
+    spots, spot_of_row = np.unique(spots, axis=0, return_inverse=True)
+    cell = np.full(len(spots), -1)
+    for index, (x, y, storey) in enumerate(spots.tolist()):
+        if (found := places.sight(storey).nearest(x, y)) is not None:
+            cell[index] = places.first_node(storey) + found
+    if (cell < 0).all():
+        raise InputError(f"No point of {table.source} is on the floor. Check its units and origin.")
+    # Points that share a cell become one, and those in walls one more that no node uses.
+    starts, point_of_spot = np.unique(cell, return_inverse=True)
+    on_floor = np.flatnonzero(starts >= 0)
+    cost = np.where(
+        network.level[network.tail] == network.level[network.head], network.length_m, np.inf
+    )
+    values = Values(
+        network, cost, Ends.of(starts[on_floor].astype(np.uint32), np.zeros(len(on_floor)))
+    )
+    nodes = np.flatnonzero(values.value <= REACH_M)
+    covered = len(nodes) / np.isin(network.level, spots[:, 2]).sum()
+    value = (
+        f"{(cell >= 0).sum():,} of its {len(cell):,} points are on the floor, and stand for "
+        f"{covered:.0%} of their storeys; the rest is taken as clear"
+    )
+    assumptions.append(Assumption(table.source, value, "scenario"))
+    return point_of_spot[spot_of_row], nodes, on_floor[goals_of(values)[nodes]]

@@ -1,0 +1,69 @@
+"""What to call places and doors in a building."""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from routeq.evacuation.building.problem import Building
+from routeq.kernels.arrays import Counts
+
+
+class Names:
+    def __init__(self, building: Building) -> None:
+        self.building, self.network, self.layout = building, building.network, building.layout
+
+    def place(self, node: int) -> str:
+        """The room, or else the middle of the zone, with its storey."""
+        room = self.room.item(node)
+        name = self._rooms[room][0] if room >= 0 else self._around(self.layout.zone.item(node))
+        return name + self._storey(self.network.level.item(node))
+
+    def gate(self, index: int, before: int, beyond: int) -> str:
+        """From the cells on either side of it, as most people pass."""
+        gate = self.layout.gates[index]
+        if gate.kind == "exit":
+            return gate.name
+        x, y = gate.shape.centroid.coords[0]
+        name = gate.name or f"{'Door' if gate.kind == 'door' else 'Flight'} at {x:.1f},{y:.1f}"
+        rooms = self.room[[before, beyond]].tolist()
+        if not gate.name and max(rooms) >= 0:
+            word, room = ("from", rooms[0]) if rooms[0] >= 0 else ("into", rooms[1])
+            name += f" {'in' if rooms[0] == rooms[1] else word} {self._rooms[room][0]}"
+        return name + self._storey(gate.level)
+
+    @cached_property
+    def room(self) -> Counts:
+        """By node: into `_rooms`, or -1. A named point stands for its zone."""
+        network, zone = self.network, self.layout.zone
+        found = np.full(len(zone), -1)
+        for index, (_, shape, level) in enumerate(self._rooms):
+            first, stop = network.level.searchsorted([level, np.nextafter(level, np.inf)])
+            xy = network.xy[first:stop]
+            if shape.area:
+                found[first:stop][shapely.intersects_xy(shape, *xy.T)] = index
+            else:
+                nearest = first + np.hypot(*(xy - shape.centroid.coords[0]).T).argmin()
+                found[zone == zone[nearest]] = index
+        return found
+
+    @cached_property
+    def _rooms(self) -> list[tuple[str, shapely.Geometry, float]]:
+        network = self.network
+        if not network.drawn_storeys:
+            rooms = (place for place in network.places if place[1] == "room")
+            return [(name, shapely.Point(x, y), network.levels[0]) for name, _, x, y in rooms]
+        drawn = [one for one in network.features if one.kind == "room"]
+        drawn = [one for one in drawn if shapely.get_dimensions(one.shape) != 1]  # a named door
+        return [(r.name, r.shape, r.level) for r in sorted(drawn, key=lambda r: -r.shape.area)]
+
+    @cached_property
+    def _middles(self) -> np.ndarray:
+        zone = self.layout.zone
+        return np.array([np.bincount(zone, axis) / np.bincount(zone) for axis in self.network.xy.T])
+
+    def _around(self, zone: int) -> str:
+        return "around {:.0f},{:.0f}".format(*self._middles[:, zone])
+
+    def _storey(self, level: float) -> str:
+        return f", level {level:g}" * (len(self.network.levels) > 1)

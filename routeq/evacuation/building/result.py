@@ -1,0 +1,148 @@
+"""What a building's evacuation came to."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from routeq.evacuation.building import views
+from routeq.evacuation.building.accounts import Walks, losses_of, outcome_of
+from routeq.evacuation.building.crowd import Run
+from routeq.evacuation.building.names import Names
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.problem import Loss
+from routeq.evacuation.result import Bottleneck, Curve, Result, curve_of, figures
+from routeq.evacuation.zones import Order, Zone
+from routeq.kernels.arrays import Floats
+
+
+def figures_of(building: Building, run: Run, names: Names | None = None) -> dict[str, Any]:
+    """The headline figures of one run, with how many took each exit."""
+    lost = losses_of(building, run, names or Names(building))
+    by_exit = np.bincount(run.exit[run.is_safe], minlength=len(building.exits)).tolist()
+    return figures(building, outcome_of(building, run), lost) | {"by_exit": by_exit}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BuildingResult(Result):
+    """Arrays by node are indexed as `problem.network.xy` and `.level` are."""
+
+    problem: Building
+    run: Run
+    walks: Walks
+    others: dict[str, Run]  # any of nearest_exit, partial_compliance, guided and unguided
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.problem)
+
+    @cached_property
+    def not_safe(self) -> list[Loss]:
+        return losses_of(self.problem, self.run, self.names)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        building, outcome, danger = self.problem, self.outcome, self.problem.danger
+        own = figures_of(building, self.run, self.names)
+        others = {key: figures_of(building, run, self.names) for key, run in self.others.items()}
+        nearest, partial = others.get("nearest_exit"), others.get("partial_compliance")
+        exits = [
+            {"name": load.name, "people": load.people, "capacity": load.capacity}
+            | ({"unused": load.unused} if load.unused else {})
+            for load in self.exits
+        ]
+        late = self.walks.at_s >= danger.untenable_s[building.layout.steps.tail[self.walks.step]]
+        exposed = np.bincount(self.walks.person[late], minlength=len(self.run.state)) > 0
+        return {key: value for key, value in own.items() if key != "by_exit"} | {
+            "bound_s": float(np.floor(self.bound_s * 100) / 100),
+            "nearest_exit_clearance_s": nearest and nearest["clearance_s"],
+            "exits": exits,
+            "vehicles": None,
+            "inside_margin": int((outcome.slack_s < building.margin_s - 1).sum()),
+            "assumed_capacities": 0,
+            "nearest_exit": nearest,
+            "partial_compliance": partial and {"compliance": building.compliance} | partial,
+            "guided": own if self.run.guided.all() else others.get("guided"),
+            "unguided": others.get("unguided") if self.run.guided.any() else own,
+            "guided_people": int(self.run.guided.sum()),
+            "safe_but_exposed": int((exposed & self.run.is_safe).sum()),
+            "peak_density_per_m2": round(float(self.peak_density.max()), 2),
+        }
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        """`plan`, `bound` and those of `others`."""
+        others = {k: curve_of(outcome_of(self.problem, run)) for k, run in self.others.items()}
+        return super().curves | others
+
+    @cached_property
+    def doors(self) -> list[views.Door]:
+        return views.doors(self.problem, self.run, self.walks, self.names)
+
+    @cached_property
+    def bottlenecks(self) -> list[Bottleneck]:
+        busy = sorted(self.doors, key=lambda door: -door.people / door.capacity_per_s)[:20]
+        return [
+            Bottleneck(
+                *(door.name, door.edge, door.xy, door.people, 3600 * door.capacity_per_s),
+                *(door.people / door.capacity_per_s, door.waited_s, door.longest_queue),
+            )
+            for door in busy
+        ]
+
+    @cached_property
+    def replay(self) -> list[views.Frame]:
+        return views.replay(self.problem, self.run, self.walks)
+
+    @cached_property
+    def peak_density(self) -> Floats:
+        """By node: the most people on a square metre around it, among moments a second apart."""
+        return np.asarray(self.run.peak_per_m2[self.problem.layout.patches.of_node])
+
+    @cached_property
+    def needed_s(self) -> Floats:
+        return views.needed_s(self.problem, self.run, self.walks)
+
+    @cached_property
+    def spare_s(self) -> Floats:
+        """By node: the time until it is untenable, less the time needed. NaN where nobody was."""
+        available_s = self.problem.danger.untenable_s
+        return np.asarray(available_s - np.minimum(self.needed_s, 1e12))
+
+    @cached_property
+    def ways(self) -> views.Floorways:
+        """`ways.clear()` and `ways.at(time_s)` give the cost to go and the arrows."""
+        return views.Floorways(self.problem)
+
+    @cached_property
+    def zones(self) -> list[Zone]:
+        """A zone for each room, from the top storey down, with an order for each way out."""
+        network, plan, outcome = self.problem.network, self.plan, self.outcome
+        travelled_s = np.bincount(outcome.trips.group, outcome.end_s - outcome.trips.depart_s)
+        rooms: dict[str, dict[tuple[int, tuple[str, ...]], list[int]]] = {}
+        for group in np.argsort(-network.level[plan.origin], kind="stable").tolist():
+            route = plan.route(group)
+            flights = route[
+                network.level[network.tail[route]] != network.level[network.head[route]]
+            ]
+            way = plan.exit.item(group), tuple(dict.fromkeys(map(network.street, flights.tolist())))
+            place = self.names.place(plan.origin.item(group))
+            rooms.setdefault(place, defaultdict(list))[way].append(group)
+        zones = []
+        for number, (place, ways) in enumerate(rooms.items(), 1):
+            orders = []
+            for (exit, stairs), groups in ways.items():
+                people = int(plan.people[groups].sum())
+                window = float(plan.from_s[groups].min()), float(plan.until_s[groups].max())
+                times = (
+                    float(travelled_s[groups].sum() / people),
+                    float(plan.latest_s[groups].min()),
+                )
+                name = self.problem.exits[exit].name
+                orders.append(Order(name, exit, people, people, stairs, *window, *times))
+            origins = np.unique(plan.origin[np.concatenate(list(ways.values()))])
+            orders.sort(key=lambda order: -order.people)
+            zones.append(Zone(f"Z{number}", place, origins, origins.item(0), tuple(orders)))
+        return zones

@@ -1,0 +1,99 @@
+"""Smoke as an extinction coefficient at each cell and time: modelled, painted, or from a series."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from routeq.kernels.arrays import Counts, Floats
+
+FRONT_M_S = 1.0  # Heselden and Hinkley
+# Our assumptions.
+THICKENING_PER_M_S = 0.02  # at the fire
+THINNING_M = 10.0  # this far from the fire, it thickens half as fast
+THICKEST_PER_M = 10.0
+
+_FINE_S, _FINE_UNTIL_S, _LAST_S = 4.0, 400.0, 4 * 3600.0
+
+
+class Source(Protocol):
+    @property
+    def nodes(self) -> Counts: ...
+    @property
+    def moments_s(self) -> Floats:
+        """When it starts or changes its course."""
+
+    def at(self, time_s: float) -> Floats:
+        """By entry of `nodes`."""
+
+
+class Plume(NamedTuple):
+    """A front that moves steadily from a fire. Behind it, the smoke thickens steadily."""
+
+    nodes: Counts
+    arrives_s: Floats
+    distance_m: Floats
+
+    @property
+    def moments_s(self) -> Floats:
+        return self.arrives_s.min(keepdims=True)
+
+    def at(self, time_s: float) -> Floats:
+        rate = THICKENING_PER_M_S * THINNING_M / (THINNING_M + self.distance_m)
+        return np.asarray(((time_s - self.arrives_s) * rate).clip(0, THICKEST_PER_M))
+
+
+class Series(NamedTuple):
+    """Readings at some points. Clear before the first moment, and as it was after the last."""
+
+    nodes: Counts
+    point: Counts  # by node
+    moments_s: Floats
+    readings: Floats  # by moment and point
+
+    def at(self, time_s: float) -> Floats:
+        moments = self.moments_s
+        if time_s < moments[0]:
+            return np.zeros(len(self.nodes))
+        row, share = divmod(float(np.interp(time_s, moments, np.arange(len(moments)))), 1)
+        before, after = self.readings[int(row)], self.readings[min(int(row) + 1, len(moments) - 1)]
+        return np.asarray((before + share * (after - before))[self.point])
+
+
+def extinction_at(sources: tuple[Source, ...], time_s: float, nodes: int) -> Floats:
+    total = np.zeros(nodes)
+    for source in sources:
+        total[source.nodes] += source.at(time_s)
+    return total
+
+
+def limits_s(
+    sources: tuple[Source, ...], nodes: int, untenable_per_m: float, dose_s_per_m: float
+) -> tuple[Floats, Floats]:
+    """By node: when the smoke is first untenable, and when it overcomes somebody who stays."""
+    reached = np.full((2, nodes), np.inf)
+    if not sources:
+        return reached[0], reached[1]
+    moments = np.unique(np.concatenate([source.moments_s for source in sources]))
+    later = np.append(
+        np.arange(0, _FINE_UNTIL_S, _FINE_S), np.geomspace(_FINE_UNTIL_S, _LAST_S, 60)
+    )
+    starts = np.unique([source.moments_s[0] for source in sources])
+    times = np.unique(
+        [*(starts[0] + later), *(starts - 1e-3).clip(0), *moments, moments[-1] + _LAST_S]
+    )
+    before, before_s = np.zeros((2, nodes)), times[0]
+    for time_s in times.tolist():
+        thick = extinction_at(sources, time_s, nodes)
+        dose = before[1] + harm((thick + before[0]) / 2, untenable_per_m) * (time_s - before_s)
+        for row, (now, limit) in enumerate(((thick, untenable_per_m), (dose, dose_s_per_m))):
+            new = np.flatnonzero((now >= limit) & (reached[row] == np.inf))
+            share = (limit - before[row, new]) / (now[new] - before[row, new])
+            reached[row, new] = before_s + share * (time_s - before_s)
+            before[row] = now
+        before_s = time_s
+    return reached[0], reached[1]
+
+
+def harm(extinction: Floats, untenable_per_m: float) -> Floats:
+    """The dose that a second adds. Tenable smoke adds none."""
+    return extinction * (extinction >= untenable_per_m)

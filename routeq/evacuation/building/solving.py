@@ -1,0 +1,62 @@
+"""The stages of a building's evacuation."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from routeq.evacuation.building.accounts import Walks, outcome_of
+from routeq.evacuation.building.crowd import Run, simulate_crowd, simulate_nearest
+from routeq.evacuation.building.guidance import Guidance, bound_s, guide, least_pace
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.building.views import Floorways
+
+log = logging.getLogger(__name__)
+
+
+def play_building(building: Building) -> Run:
+    """One seeded run, with no comparison and no bound. `result.figures_of` sums it up."""
+    shares = np.nan_to_num(building.occupants.guided_share, nan=building.crowd.guided)
+    nobody = Guidance([], np.full(len(shares), -1))
+    return simulate_crowd(building, guide(building) if shares.any() else nobody)
+
+
+def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
+    """Plan and simulate; and if asked, do so with other shares guided, and by the nearest exit."""
+    guidance = guide(building)
+    log.info("Simulating the crowd")
+    run, others = simulate_crowd(building, guidance), {}
+    log.info("Simulating everyone taking the nearest exit")
+    others["nearest_exit"] = simulate_nearest(building)
+    if run.guided.all() and _merit(others["nearest_exit"]) > _merit(run):
+        run = replace(others["nearest_exit"], guided=run.guided)
+    shares = {"partial_compliance": building.compliance}
+    shares |= {} if run.guided.all() else {"guided": 1.0}
+    shares |= {"unguided": 0.0} if run.guided.any() else {}
+    for name, share in shares.items() if compare else ():
+        log.info("Simulating the crowd when %.0f%% are guided", 100 * share)
+        others[name] = simulate_crowd(building, guidance, share)
+    others = {name: replace(one, strides=one.strides[:0].copy()) for name, one in others.items()}
+
+    log.info("Finding the lower bound")
+    walks, safe = Walks.of(run), np.flatnonzero(run.is_safe)
+    alone_s = Floorways(building).at(0.0, wary=False).time_s[building.occupants.node]
+    alone_s = building.ready_s + alone_s * least_pace(building)
+    least_s = max(bound_s(building, safe), float(alone_s[safe].max(initial=0.0)))
+    nearest, partial = (others.get(name) for name in ("nearest_exit", "partial_compliance"))
+    return BuildingResult(
+        problem=building,
+        outcome=outcome_of(building, run, walks),
+        bound_s=least_s,
+        nearest=outcome_of(building, nearest) if nearest else None,
+        partial=outcome_of(building, partial) if partial else None,
+        run=run,
+        walks=walks,
+        others=others,
+    )
+
+
+def _merit(run: Run) -> tuple[int, float, float]:
+    """Saving more people comes first, then sparing them smoke, then finishing sooner."""
+    return run.safe, -float(run.dose.sum()), -run.last_arrival_s
