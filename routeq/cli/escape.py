@@ -36,6 +36,8 @@ def escape(
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
     pessimism: options.Pessimism = 0.0,
+    lifts: options.Lifts = None,
+    settings: options.Settings = None,
     state: StateFile = None,
     depart: Depart = None,
     page: options.MapFile = None,
@@ -43,14 +45,18 @@ def escape(
     as_json: options.AsJson = False,
 ) -> None:
     """Find everyone's way to the nearest exit, around any hazard."""
+    from routeq.routing.closures import LIFTS_ARE_OFF
+
     options.check_page(page)
     with output.progress("Opening the map") as show:
-        router = open_with_state(network, state, mode=mode, weight=weight)
+        router = open_with_state(network, state, mode=mode, weight=weight, settings=settings)
         if not exits and not router.places.exits():
             raise routeq.InputError(f"{network} marks no exits. Name at least one with --to.")
         areas, when = options.avoided(avoid, router.network), departure(depart, router)
         show("Finding the ways out")
-        policy = router.policy(exits or None, avoid=areas, depart=when, pessimism=pessimism)
+        policy = router.policy(
+            exits or None, avoid=areas, depart=when, pessimism=pessimism, lifts=bool(lifts)
+        )
         ways, summary = ways_out(policy, starts or []), summarise(policy)
         if page:
             show("Drawing the map")
@@ -69,6 +75,8 @@ def escape(
         show_summary(summary, "cell" if router.network.cell_m else "node")
         if pessimism and policy.closures:
             output.say("These figures include pessimism's penalty near hazards.", "dim")
+    if len(router.network.lifts) and not lifts:
+        output.say(f"{LIFTS_ARE_OFF}.", "dim")
     for name in summary["exits_closed"]:
         output.warn(f"The exit {name} lies in a hazard.")
     describe.snaps([*policy.goals, *(way.route.stops[0] for way in ways if way.route)])
@@ -83,7 +91,7 @@ def ways_out(policy: "Policy", starts: list[str]) -> list[Way]:
         Way(
             spot.label,
             policy.route(spot) if policy.cost(spot) < math.inf else None,
-            bool(_in_hazard(policy, [spot.asked_xy, spot.xy]).any()),
+            bool(_in_hazard(policy, [spot.asked_xy, spot.xy], spot.level).any()),
         )
         for spot in spots
     ]
@@ -95,8 +103,10 @@ def summarise(policy: "Policy") -> dict[str, Any]:
 
     network, (costs, _) = policy.network, policy.by_node()
     reached = np.isfinite(costs)
-    inside = ~reached & _in_hazard(policy, network.xy)
-    covered = _in_hazard(policy, [goal.xy for goal in policy.goals])
+    inside = ~reached & _in_hazard(policy, network.xy, network.level)
+    covered = _in_hazard(
+        policy, [goal.xy for goal in policy.goals], [goal.level for goal in policy.goals]
+    )
     exits = dict.fromkeys(goal.label for goal in policy.goals)
     usable = {goal.label for goal, shut in zip(policy.goals, covered, strict=True) if not shut}
     return {
@@ -150,10 +160,10 @@ def show_summary(summary: dict[str, Any], noun: str) -> None:
         output.warn(f"No way out from {', '.join(names[:MOST_NAMES])}{more}.")
 
 
-def _in_hazard(policy: "Policy", xy: Any) -> Any:
+def _in_hazard(policy: "Policy", xy: Any, level: Any) -> Any:
     from routeq.render.hazards import in_closed_area
 
-    return in_closed_area(xy, policy.closures)
+    return in_closed_area(xy, policy.closures, level)
 
 
 def _cut_off_names(policy: "Policy") -> list[str]:
@@ -162,7 +172,8 @@ def _cut_off_names(policy: "Policy") -> list[str]:
     costs, _ = policy.by_node()
     spots = [places.at_node(n, name) for name, n in network.node_names if costs[n] == math.inf]
     if network.cell_m:
-        rooms = [place for place in network.places if place[1] != "exit"]
-        spots += [places.snap(x, y, name) for name, _, x, y in rooms]
+        for (name, kind, x, y), level in zip(network.places, network.place_levels, strict=True):
+            storey = f"@{level:g}" if level is not None and len(network.levels) > 1 else ""
+            spots += [places.snap(x, y, name + storey, level)] if kind != "exit" else []
     by_node = {spot.node: spot for spot in spots}  # a room's name replaces its letter
     return sorted({spot.label for spot in by_node.values() if policy.cost(spot) == math.inf})

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from routeq.geo import Shape
     from routeq.network.network import Network
 
-PLACE = "A node id, a name, or coordinates: lat,lon on the Earth and x,y on a plane."
+PLACE = (
+    "A node id, a name, or coordinates: lat,lon on the Earth and x,y on a plane. "
+    "Add a storey as x,y,2 or Kitchen@2."
+)
 
 NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="OSM data, GraphML, an edge table or a floor plan.")
@@ -52,6 +55,14 @@ Settings = Annotated[
         "layers.wall=WALLS. Repeat it for more.",
     ),
 ]
+Lifts = Annotated[
+    bool | None,
+    Option(
+        "--lifts/--no-lifts",
+        help="Whether lifts run. They are off for an escape, and in a building with a hazard.",
+        show_default=False,
+    ),
+]
 Tiles = Annotated[bool, Option("--tiles", help="Draw the map on online tiles.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -81,9 +92,11 @@ def avoided(files: Sequence[Path] | None, network: "Network") -> list["Shape"]:
     """The areas in the files of `--avoid`."""
     if not files:
         return []
-    from routeq.readers.layers import read_area
+    from routeq.readers.layers import read_area, read_layer
 
     network.require_coordinates("An area")
+    if network.cell_m and len(network.levels) > 1:  # each feature may name its level
+        return [read_layer(file, on_earth=network.on_earth) for file in files]
     return [read_area(file, on_earth=network.on_earth) for file in files]
 
 

@@ -24,6 +24,8 @@ def route(
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
     pessimism: options.Pessimism = 0.0,
+    lifts: options.Lifts = None,
+    settings: options.Settings = None,
     state: StateFile = None,
     depart: Depart = None,
     page: options.MapFile = None,
@@ -35,10 +37,15 @@ def route(
     if via and alternatives:
         raise InputError("--alternatives is for routes with no --via.")
     with output.progress("Opening the map") as show:
-        router = open_with_state(network, state, mode=mode, weight=weight)
+        router = open_with_state(network, state, mode=mode, weight=weight, settings=settings)
         areas, when = options.avoided(avoid, router.network), departure(depart, router)
         show("Routing")
-        terms: dict[str, Any] = {"avoid": areas, "depart": when, "pessimism": pessimism}
+        terms: dict[str, Any] = {
+            "avoid": areas,
+            "depart": when,
+            "pessimism": pessimism,
+            "lifts": lifts,
+        }
         if alternatives:
             found, *others = router.alternatives(start, goal, alternatives, **terms)
         else:

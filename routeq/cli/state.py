@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from routeq.cli.options import reading
 from routeq.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +26,13 @@ Depart = Annotated[
 
 
 def open_with_state(
-    file: Path, state: Path | None, *, mode: str | None, weight: str = "time", create: bool = False
+    file: Path,
+    state: Path | None,
+    *,
+    mode: str | None,
+    weight: str = "time",
+    create: bool = False,
+    settings: list[str] | None = None,
 ) -> "Router":
     """A router with the state named, or else the one beside its network if there is one."""
     from routeq.network.cache import open_network
@@ -34,7 +41,7 @@ def open_with_state(
 
     if state and not create and not state.exists():  # a slip would otherwise drop every closure
         raise InputError(f"There is no state file {state}. `routeq learn` makes one.")
-    network = open_network(file, mode)
+    network = open_network(file, mode, **reading(settings))
     state = state or default_state(file, network.mode)
     return Router(network, weight, state=state if create or state.exists() else None)
 

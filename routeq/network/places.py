@@ -59,7 +59,10 @@ class Places(Snapper):
             return [self._at_coordinates(list(filter(None, pair.groups())), level)]
         if (node := self._node_but_for_case(place)) is not None:
             return [self.at_node(node, self.network.node_label(node))]
-        return [self._of(match, level) for match in self.names.find(place.strip() or place, level)]
+        spots = [self._of(match, level) for match in self.names.find(place.strip() or place, level)]
+        if level is not None:  # so that two people in two kitchens can be told apart
+            spots = [spot._replace(label=f"{spot.label}@{level:g}") for spot in spots]
+        return spots
 
     def find_one(self, place: Place) -> Spot:
         """The spot to start from or pass through, which must be one place."""

@@ -129,10 +129,21 @@ class Snapper:
         return found._replace(snapped=level == 0)
 
     def close_by(self, spot: Spot) -> Iterator[Spot]:
-        """Spots on other streets that could stand in for a snapped one, nearest first."""
+        """Spots on other streets or cells that could stand in for a snapped one, nearest first."""
         if self.network.cell_m:
-            return iter(())  # there may be a wall between
+            return iter(self._cells_beside(spot))
         return (other for other in self._within(spot, CLOSE_BY_M) if other.level in (spot.level, 0))
+
+    def _cells_beside(self, spot: Spot) -> list[Spot]:
+        """The cells a step from a spot's own, with no wall between them and the place asked for."""
+        network, (x, y), spots = self.network, spot.asked_xy, []
+        for move in network.moves_into(spot.node):
+            other = self.at_node(network.tail.item(network.moves.edge[move]), spot.label)
+            cell = other.node - self.first_node(spot.level)
+            if other.level == spot.level and self.sight(spot.level).sees(x, y, cell):
+                gap_m = math.dist(other.xy, (x, y))
+                spots.append(other._replace(asked_xy=(x, y), snap_m=gap_m, snapped=True))
+        return sorted(spots, key=lambda other: other.snap_m)
 
     def _within(self, spot: Spot, farther_m: float) -> Iterator[Spot]:
         network, (x, y) = self.network, spot.asked_xy

@@ -1,5 +1,6 @@
 """The network itself as a map's background: its streets or its floor, and its named places."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from routeq.kernels.arrays import Floats, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
-from routeq.render import layers, style, units
+from routeq.render import layers, storeys, style, units
 from routeq.render.layers import Bands, Bounds, Layer
 
 MOST_POINTS = 350_000  # in a layer of streets, at about 4 bytes each
@@ -36,8 +37,10 @@ _LANDMARKS = (
 
 
 def background(network: Network, view: Bounds) -> list[Layer]:
+    if network.drawn_storeys:
+        return [cells(network, np.ones(len(network.xy)), [style.FLOOR]), *storeys.walls(network)]
     if network.cell_m:
-        return _plan(network, network.cell_m) if network.drawn_storeys else [_floor(network)]
+        return [_floor(network)]
     edges = thinned(network, one_way_each(network), view)
     ranks, shapes = _ranks(network)[edges], streets(network, edges)
     if len(network.node_ids) <= FEW_NODES:
@@ -90,7 +93,18 @@ def cells(
 
 def place_names(network: Network, view: Bounds) -> Layer:
     """The names of a floor's rooms, a small network's nodes, or a city's landmarks."""
-    places = [place for place in network.places if place[1] != "exit"]
+    places: list[Any] = [place for place in network.places if place[1] != "exit"]
+    if storeys.are_apart(network):
+        uses = Counter(name for name, *_ in places)
+        places = [
+            (
+                name if uses[name] == 1 else f"{name}@{level:g}",
+                kind,
+                *storeys.placed(network, (x, y), level or 0)[0].tolist(),
+            )
+            for (name, kind, x, y), level in zip(network.places, network.place_levels, strict=True)
+            if kind != "exit"
+        ]
     if network.on_earth and not network.cell_m:
         rank = {kind: index for index, kind in enumerate(_LANDMARKS.split())}
         places = sorted((p for p in places if p[1] in rank), key=lambda place: rank[place[1]])
@@ -139,32 +153,23 @@ def _floor(network: Network) -> Layer:
     return layers.image(pixels, [style.WALL, style.FLOOR], bounds)
 
 
-def _plan(network: Network, cell_m: float) -> list[Layer]:
-    """A drawn floor's true walls, which may be thinner than a cell. They cover cells' overhang."""
-    floors = shapely.from_wkt([area for *_, area in network.drawn_storeys])
-    under = cells(network, np.ones(len(network.xy)), [style.FLOOR])
-    if len(floors) > 1:  # seen from above, one storey's solid walls would hide the others
-        return [under, layers.lines(shapely.boundary(floors), color=style.WALL, width=1.5)]
-    walls = floors[0].buffer(cell_m, join_style="mitre", mitre_limit=1.5) - floors[0]
-    return [under, layers.areas(walls, color=style.WALL, opacity=1, width=0.5)]
-
-
-def _grid(network: Network, size: float) -> tuple[Floats, NDArray[np.int64]]:
+def _grid(xy: Floats, size: float) -> tuple[Floats, NDArray[np.int64]]:
     """The middle of the first cell, and each node's column and row.
 
     Nodes beside a wall may stand off their cells' middles, so the grid is where most nodes agree.
     """
-    some = network.xy[:: len(network.xy) // 5000 + 1]
+    some = xy[:: len(xy) // 5000 + 1]
     turns = np.angle(np.exp(2j * np.pi * some / size).sum(axis=0)) / (2 * np.pi)
-    cell = np.rint(network.xy / size - turns).astype(np.int64)
+    cell = np.rint(xy / size - turns).astype(np.int64)
     first = cell.min(axis=0)
     return (first + turns) * size, cell - first
 
 
 def _raster(network: Network, codes: NDArray[Any]) -> tuple[NDArray[np.uint8], Bounds]:
     """A pixel for each cell, and a margin of one for the outer wall."""
-    size = max(network.cell_m or 0, float(np.ptp(network.xy, axis=0).max()) / MOST_PIXELS)
-    low, cell = _grid(network, size)
+    xy = storeys.placed(network, network.xy, network.level)
+    size = max(network.cell_m or 0, float(np.ptp(xy, axis=0).max()) / MOST_PIXELS)
+    low, cell = _grid(xy, size)
     columns, rows = (cell + 1).T
     pixels = np.zeros((rows.max() + 2, columns.max() + 2), np.uint8)
     pixels[rows, columns] = codes

@@ -9,7 +9,7 @@ import shapely
 
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
-from routeq.render import layers, style, units
+from routeq.render import layers, storeys, style, units
 from routeq.render.map import Map
 from routeq.render.routes import hazards, spots
 from routeq.routing.closures import Closure
@@ -30,10 +30,11 @@ def isochrone_map(
         [0, *limits], colors, units.duration if measure == "time_s" else units.distance
     )
     rings = shapely.difference(shapes, [shapely.Polygon(), *shapes[:-1]])
+    rings = storeys.placed_shape(network, rings, start.level)
     options.setdefault("title", f"Within reach of {start.label}")
     options.setdefault("subtitle", f"Mode: {network.mode}")
     return Map(network, **options).draw(
         layers.areas(rings, color=colors, opacity=0.45, width=0, label="Reached in", key=key),
         *hazards(closures),
-        spots([start], color=style.INK, label="Start"),
+        spots([start], color=style.INK, label="Start", on=network),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from routeq.errors import InputError
 from routeq.geo import metres_per_unit
 from routeq.network.network import Network
-from routeq.render import base
+from routeq.render import base, storeys
 from routeq.render.layers import Bounds, Layer
 from routeq.render.markup import Verbatim, html, map_assets, save_page, script_data
 
@@ -90,7 +90,7 @@ class Map(folium.Map):  # type: ignore[misc]
         network = self.network
         boxes = [layer.bounds for layer in self.layers if layer.bounds]
         if not boxes or network.cell_m or len(network.node_ids) <= base.FEW_NODES:
-            boxes.append(network.bounds)
+            boxes.append(storeys.bounds(network))
         corners = np.reshape(boxes, (-1, 2))
         low, high = corners.min(axis=0), corners.max(axis=0)
         if network.cell_m:

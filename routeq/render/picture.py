@@ -23,6 +23,7 @@ from routeq.network.network import Network
 from routeq.network.storeys import Feature, Storey
 from routeq.render import style
 from routeq.render.charts import HOUSE_STYLE
+from routeq.render.storeys import LINK_COLORS
 
 FORMATS = (".png", ".svg", ".pdf")
 MOST_STOREYS = 36
@@ -31,9 +32,7 @@ _WIDTH_IN, _DPI = 13.0, 130
 _SOLID, _STEPS = "#aeb6bf", "#b7cdee"
 _MARKS = {
     "exit": ("Exit", style.EXIT),
-    "stair": ("Stair", style.SERIES[1]),
-    "ramp": ("Ramp", style.SERIES[5]),
-    "lift": ("Lift", style.SERIES[3]),
+    **{kind: (kind.title(), color) for kind, color in LINK_COLORS.items()},
     "people": ("People", style.SERIES[4]),
     "fire": ("Fire", style.HAZARD),
 }

@@ -14,7 +14,7 @@ from routeq.kernels.arrays import Links
 from routeq.network.network import Network
 from routeq.network.places import Place
 from routeq.network.snapping import Spot
-from routeq.render import base, layers, style, units
+from routeq.render import base, layers, storeys, style, units
 from routeq.render.hazards import in_closed_area
 from routeq.render.layers import Layer
 from routeq.render.map import Map
@@ -35,9 +35,9 @@ def route_map(route: Route, *, alternatives: Sequence[Route] = (), **options: An
         *route_lines(alternatives, color=style.SERIES[1], label="Alternative"),
         *route_lines([route], label="Route"),
         turns(route),
-        spots([start], color=style.INK, label="Start"),
-        spots(via, color=style.ROUTE, label="Via"),
-        spots([goal], color=style.EXIT, label="Goal"),
+        spots([start], color=style.INK, label="Start", on=network),
+        spots(via, color=style.ROUTE, label="Via", on=network),
+        spots([goal], color=style.EXIT, label="Goal", on=network),
     )
 
 
@@ -66,20 +66,27 @@ def policy_map(
     page.draw(*hazards(closures))
     if arrows:
         page.draw(policy_arrows(network, edges))
-    shut = in_closed_area([goal.xy for goal in policy.goals], closures)
+    shut = in_closed_area(
+        [goal.xy for goal in policy.goals], closures, [goal.level for goal in policy.goals]
+    )
     return page.draw(
         *route_lines(routes, label="Way out"),
-        spots([route.stops[0] for route in routes], color=style.INK, label="Start"),
-        spots(cut_off, color=style.CUT_OFF, label="Start with no way out"),
-        spots(list(compress(policy.goals, ~shut)), color=style.EXIT, label="Exit"),
-        spots(list(compress(policy.goals, shut)), color=style.HAZARD, label="Exit in a hazard"),
+        spots([route.stops[0] for route in routes], color=style.INK, label="Start", on=network),
+        spots(cut_off, color=style.CUT_OFF, label="Start with no way out", on=network),
+        spots(list(compress(policy.goals, ~shut)), color=style.EXIT, label="Exit", on=network),
+        spots(
+            list(compress(policy.goals, shut)),
+            color=style.HAZARD,
+            label="Exit in a hazard",
+            on=network,
+        ),
     )
 
 
 def route_lines(
     routes: Sequence[Route], *, color: layers.Colors = style.ROUTE, label: str = ""
 ) -> list[Layer]:
-    """Routes, and dashes from each place as it was given to where it meets the streets."""
+    """Routes, and dashes from each place as it was given to the streets, and between storeys."""
     stops = [stop for route in routes if not route.network.cell_m for stop in route.stops]
     gaps = [shapely.LineString([stop.asked_xy, stop.xy]) for stop in stops if stop.snap_m]
     tooltips = [
@@ -87,11 +94,21 @@ def route_lines(
         + units.length_and_time(route.length_m, route.time_s)
         for route in routes
     ]
-    shapes = [route.geometry for route in routes]
+    shapes = list(map(line_of, routes))
+    for route in routes:
+        if storeys.are_apart(route.network):
+            gaps += storeys.changes(route.network, route.edges)
     return [
         layers.lines(gaps, color=style.MUTED, width=2, dashed=True),
         layers.lines(shapes, color=color, width=4.5, cased=True, label=label, tooltips=tooltips),
     ]
+
+
+def line_of(route: Route) -> Any:
+    """A route as it is drawn: in a building, in a part for each storey."""
+    if storeys.are_apart(route.network):
+        return storeys.placed_edges(route.network, route.edges)
+    return route.geometry
 
 
 def turns(route: Route) -> Layer:
@@ -102,24 +119,38 @@ def turns(route: Route) -> Layer:
     return layers.points(xy, color=style.ROUTE, radius=2.8, tooltips=tooltips)
 
 
-def spots(places: Sequence[Spot], *, color: str, label: str = "") -> Layer:
-    """Named dots. The cells of one door share a name, which is written once."""
+def spots(
+    places: Sequence[Spot], *, color: str, label: str = "", on: Network | None = None
+) -> Layer:
+    """Named dots. The cells of one door share a name, which is written once.
+
+    Give the network as `on` wherever it may be a building.
+    """
     names = [spot.label for spot in places]
     last = {name: index for index, name in enumerate(names)}
     written = [name if last[name] == index else "" for index, name in enumerate(names)]
-    xy = [spot.asked_xy for spot in places]
+    xy: Any = [spot.asked_xy for spot in places]
+    if on:
+        xy = storeys.placed(on, xy, [spot.level for spot in places])
     return layers.points(xy, names=written, color=color, label=label, tooltips=names)
 
 
 def hazards(closures: Sequence[Closure]) -> list[Layer]:
     """Closed areas and roads. They do not widen the first view: a flood can span a county."""
-    shapes = [closure.area for closure in closures if closure.area is not None]
-    roads = [road for c in closures if c.area is None for road in c.network.shapes(c.edges)]
+    shapes = [area for c in closures if c.area for area in storeys.placed_areas(c.network, c.area)]
+    roads = [road for c in closures if c.road for road in _closed_lines(c)]
     drawn = (
         layers.areas(shapes, opacity=0.45, label="Hazard or closed area"),
         layers.lines(roads, color=style.HAZARD, width=4, dashed=True, label="Closed road"),
     )
     return [replace(layer, bounds=None) for layer in drawn]
+
+
+def _closed_lines(closure: Closure) -> Any:
+    network, edges = closure.network, closure.edges
+    if storeys.are_apart(network):
+        return [storeys.placed_edges(network, edges), *storeys.changes(network, edges)]
+    return network.shapes(edges)
 
 
 def cost_to_go(
@@ -144,7 +175,7 @@ def cost_to_go(
     if network.cell_m:
         codes = np.where(reached, key.index(costs) + 1, 0)
         drawn = [base.cells(network, codes, key.colors, label=label, key=key)]
-        if (lost := ~reached & ~in_closed_area(network.xy, closures)).any():
+        if (lost := ~reached & ~in_closed_area(network.xy, closures, network.level)).any():
             drawn.append(base.cells(network, lost, [style.PALE_CUT_OFF], label="Cut off"))
         return drawn
 
@@ -170,7 +201,11 @@ def policy_arrows(network: Network, edge_by_node: Links) -> Layer:
     edges = edge_by_node[edge_by_node >= 0].astype(np.uint32)
     edges = edges[:: len(edges) // MOST_ARROWS + 1]
     if network.cell_m:
-        tails, heads = network.xy[network.tail[edges]], network.xy[network.head[edges]]
+        edges = edges[network.level[network.tail[edges]] == network.level[network.head[edges]]]
+        ends = network.tail[edges], network.head[edges]
+        tails, heads = (
+            storeys.placed(network, network.xy[end], network.level[end]) for end in ends
+        )
     else:
         middles = network.shapes(edges, 0.45, 0.7)
         tails, heads = (shapely.get_coordinates(shapely.get_point(middles, i)) for i in (0, -1))

@@ -115,7 +115,7 @@ def _add_alarms(report: Report, training: Training, words: Callable[[float], str
 def _routes_map(training: Training) -> Map:
     page, best = Map(training.network).draw(*routes.hazards(training.closures)), training.best_route
     if best:
-        page.draw(layers.lines(best.geometry, color=_BEST, width=14, label="Best route"))
+        page.draw(layers.lines(routes.line_of(best), color=_BEST, width=14, label="Best route"))
     return page.draw(*_trip(training))
 
 
@@ -123,8 +123,8 @@ def _trip(training: Training) -> list[Layer]:
     route = _route(training)
     return [
         *routes.route_lines([route] if route else [], label="Learned route"),
-        routes.spots([training.start], color=style.INK, label="Start"),
-        routes.spots(training.goals, color=style.EXIT, label="Goal"),
+        routes.spots([training.start], color=style.INK, label="Start", on=training.network),
+        routes.spots(training.goals, color=style.EXIT, label="Goal", on=training.network),
     ]
 
 

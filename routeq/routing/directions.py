@@ -10,6 +10,8 @@ import numpy as np
 import shapely
 
 from routeq.geo import metres_per_unit
+from routeq.network.storeys import part_on
+from routeq.routing.closures import near_m
 
 if TYPE_CHECKING:
     from routeq.routing.route import Route
@@ -193,6 +195,8 @@ class _Guide:
         numbered = shapely.linestrings(np.c_[self.points, np.arange(len(self.points))][points])
         outline = numbered.simplify(0.7 * (self.network.cell_m or 0), preserve_topology=False)
         corners = shapely.get_coordinates(outline, include_z=True)[:, 2].astype(int).tolist()
+        if self.network.drawn_storeys:
+            corners = self._needed(corners, self.network.level_along(self.edges[first], 0))
         marks: list[_Mark] = []
         for corner, following in pairwise(corners):
             piece = int(self.first.searchsorted(corner))
@@ -204,6 +208,18 @@ class _Guide:
             elif (modifier := _modifier(marks[-1].after, after)) != "straight":
                 marks.append(_Mark(piece, "turn", modifier, "", marks[-1].after, after))
         return marks
+
+    def _needed(self, corners: list[int], level: float) -> list[int]:
+        """Drop the corners that the grid alone made: those with open floor across them."""
+        points, walkable = self.route.outline[0], self.network.storeys[level].walkable
+        shapely.prepare(walkable)
+        closed = part_on(np.array([c.area for c in self.route.closures if c.area], object), level)
+        kept = corners[:1]
+        for corner, following in pairwise(corners[1:]):
+            across = shapely.linestrings(points[[kept[-1], following]])
+            if not walkable.covers(across) or closed.dwithin(across, near_m(self.network)):
+                kept.append(corner)
+        return [*kept, corners[-1]]
 
     def along_streets(self) -> list[_Mark]:
         network, edges = self.network, self.edges

@@ -1,6 +1,7 @@
 """What can be reached from a place within limits, as polygons that follow the streets.
 
-A point is in a polygon if the street nearest to it is reached, and is not far away.
+A point is in a polygon if the street nearest to it is reached, and is not far away. In a building,
+polygons cover the start's storey.
 """
 
 import math
@@ -25,6 +26,7 @@ from routeq.learning.values import Values
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import Spot
+from routeq.network.storeys import part_on
 from routeq.routing import legs
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
@@ -54,7 +56,9 @@ def isochrones(
     values = Values(network, cost, legs.departures(conditions, starts), outward=True)
     entered = np.full(len(cost), np.inf)  # the cost on turning into each edge
     np.minimum.at(entered, moves.edge, spent + values.value[moves.source])
-    closed = shapely.union_all(conditions.areas)
+    closed = part_on(conditions.areas, asked.level)
+    if network.cell_m:  # storeys lie over each other, so a polygon can show only the start's
+        entered[network.level[network.tail] != asked.level] = np.inf
     shapes = [_polygon(network, conditions, entered, starts, spent, limit) for limit in limits]
     for smaller, larger in pairwise(np.argsort(limits)):  # each was drawn on pixels of its own
         shapes[larger] = shapes[larger].union(shapes[smaller])
@@ -141,6 +145,10 @@ def _polygon(
     whole = edges[(enter == 0) & (leave == 1)]
     others: Indices = edges_in_box(network.lines, *low, *high)
     others = others[~np.isin(others, whole) & ~np.isin(network.twin[others], whole)]
+    if network.cell_m:
+        others = others[
+            network.level[network.tail[others]] == network.level[network.tail[edges[0]]]
+        ]
     inside = marked(reached)
     if not inside.any():
         return shapely.Polygon()

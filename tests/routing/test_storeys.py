@@ -102,3 +102,21 @@ def test_wheelchairs_need_the_lift_which_is_off_in_a_fire():
         with pytest.raises(routeq.NoRouteError, match="Lifts are off"):
             router.route("Studio@2", "Lobby")
         assert links(router.route("Studio@2", "Lobby", lifts=True)) == {"Lift"}
+
+
+def test_a_closure_keeps_its_storey_in_the_state_file(tmp_path):
+    routeq.open(sample("tower.toml"), state=tmp_path / "s").close(EAST_END, level=1)
+    again = routeq.open(sample("tower.toml"), state=tmp_path / "s")
+    assert links(again.route("Studio@2", "East door")) == {"West stair"}
+
+
+def test_an_isochrone_covers_the_storey_of_its_start(tower):
+    reached = tower.isochrone("30,10,2", 20, avoid=OnLevel(box(15, 0, 25, 15), 0)).geometry[0]
+    assert reached.covers(Point(20, 7.2))
+    assert not reached.covers(Point(3, 7.2))
+
+
+def test_somebody_beside_a_fire_that_covers_their_cell_still_gets_out(tower):
+    fire = box(16.2, 2, 18, 4)
+    assert fire.covers(Point(tower.places.find_one((16.1, 3.2, 0)).xy))
+    assert tower.policy(avoid=fire).route((16.1, 3.2, 0)).geometry.disjoint(fire)

@@ -20,6 +20,7 @@ from routeq.readers.grid import Mask, area_of
 MAX_PIXELS = 80_000_000
 MAX_CORNERS = 1_000_000
 WALL_BELOW = 0.8  # of white. It is high, because a thin line comes out grey
+_FINE_M = 0.02
 _FORMATS = ("PNG", "PPM", "BMP", "GIF", "JPEG", "TIFF")
 _ROS_UNKNOWN = 205  # the grey in which ROS saves what was never seen
 
@@ -49,6 +50,8 @@ def read_image(path: Path, reading: Reading) -> Plan:
             "light: set wall_below, from 0 to 1, to a brightness between them."
         )
     pixel_m = reading.pixel_m or (reading.image_width_m or 0) / dark.shape[1]
+    for view in (dark, dark[::-1]):  # Pixels that touch only at a corner are one wall.
+        view[:-1, :-1] |= view[1:, :-1] & view[:-1, 1:] & ~view[1:, 1:]
     return Plan([Item("wall", _traced(path, dark, pixel_m))], traced=True)
 
 
@@ -96,4 +99,7 @@ def _traced(path: Path, mask: Mask, pixel_m: float) -> Shape:
             f"{path} is too speckled for a plan: it has over {MAX_CORNERS:,} corners. "
             "Give a clean drawing of the walls, or shrink it."
         )
-    return shapely.transform(area_of(mask[::-1], 1.0), lambda xy: (xy + 0.5) * pixel_m)
+    area = area_of(mask[::-1], 1.0)
+    if pixel_m <= _FINE_M:  # The steps along a slanted wall would make all that follows slow.
+        area = area.simplify(1.3)
+    return shapely.transform(area, lambda xy: (xy + 0.5) * pixel_m)

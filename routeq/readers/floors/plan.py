@@ -133,7 +133,10 @@ def _opening(door: Shape) -> Shape:
 def _enclosed(walls: Shape) -> Shape:
     """All that lies within the outer walls, taking their doorways as shut."""
     reach = WIDEST_OPENING_M / 2
-    grown = shapely.get_parts(walls.buffer(reach, join_style="mitre"))
-    filled = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(grown)))
+    filled = walls
+    for step in (0.04, 0.16, 0.8):  # Each step drops detail, over which one long step would crawl.
+        grown = shapely.buffer(shapely.get_parts(filled), step * reach, join_style="mitre")
+        rings = shapely.get_exterior_ring(shapely.get_parts(shapely.union_all(grown)))
+        filled = shapely.union_all(shapely.polygons(rings)).simplify(LINE_WALL_M / 2)
     # A little more comes off than was put on, so that no sliver of floor runs round the outside.
     return filled.buffer(-reach - LINE_WALL_M / 4, join_style="mitre")

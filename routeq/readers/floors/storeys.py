@@ -43,6 +43,10 @@ def read_storeys(path: Path, building: Building) -> list[Storey]:
         drawn = sorted({n for item in whole.items if item.kind not in LINKS for n in item.levels})
         if len(drawn) > MAX_STOREYS:
             raise InputError(f"{file} has {len(drawn):,} levels. The limit is {MAX_STOREYS}.")
+        if len(drawn) > 1 and any(i.kind == "exit" and not i.levels for i in whole.items):
+            raise InputError(
+                f"{file} has several levels, and an exit with none. Give it its level."
+            )
         for level in [entry.level] if entry.level is not None else drawn or [float(index)]:
             items = [i for i in whole.items if len(drawn) < 2 or level in (i.levels or [level])]
             plan = replace(whole, items=items, notes=list(whole.notes))

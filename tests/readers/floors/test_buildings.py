@@ -117,11 +117,14 @@ def test_one_file_in_degrees_holds_a_building(write):
     ]
     to_degrees = [2 / 111_195, 0, 0, 1 / 111_195, 25, 60]
     features = [(p, affinity.affine_transform(shape, to_degrees)) for p, shape in features]
-    router = routeq.open(write("plan.geojson", features))
+    router = routeq.open(write("plan.geojson", features), cell_m=0.2)
     assert [s.walkable.area for s in router.network.storeys.values()] == pytest.approx(
         [120, 60], rel=1e-4
     )
-    assert router.policy().route((1, 3, 1)).length_m == pytest.approx(4 + 5.55 + 15, abs=0.7)
+    assert router.policy().route((1, 3, 1)).length_m == pytest.approx(4 + 5.55 + 15, abs=0.35)
+    features[-1][0].pop("level")
+    with pytest.raises(routeq.InputError, match="an exit with none"):
+        routeq.open(write("plan.geojson", features))
 
 
 def test_text_floors_stack(write):

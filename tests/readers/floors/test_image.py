@@ -35,6 +35,16 @@ def test_a_line_one_pixel_wide_is_a_wall(tmp_path, name, image):
         router.places.find((0.5, 0.5))
 
 
+def test_smoothing_a_fine_image_opens_no_wall(tmp_path):
+    image = Image.new("L", (600, 400), "white")
+    ImageDraw.Draw(image).rectangle((0, 0, 599, 399), outline="black")
+    ImageDraw.Draw(image).line((150, 0, 480, 399), fill="black")
+    image.save(tmp_path / "fine.png")
+    walkable = routeq.open(tmp_path / "fine.png", pixel_m=0.01).network.storeys[0].walkable
+    assert len(walkable.geoms) == 2
+    assert walkable.area == pytest.approx(24, rel=0.02)
+
+
 def test_bad_images_get_a_message(tmp_path, write):
     two_rooms().save(plan := tmp_path / "plan.png")
     with pytest.raises(routeq.InputError, match="needs a scale"):
