@@ -61,8 +61,8 @@ class _Builder:
             marks += [Item(kind, m.at, m.name, (self._level(m.level, kind),)) for m in listed]
         self._add_marks(marks)
         if len(levels := sorted({mark.levels[0] for mark in marks if mark.kind == "exit"})) > 1:
-            listed = ", ".join(f"{level:g}" for level in levels)
-            self.notes.insert(0, f"Levels {listed} all have exits. Check that each leads outside.")
+            named = ", ".join(f"{level:g}" for level in levels)
+            self.notes.insert(0, f"Levels {named} all have exits. Check that each leads outside.")
         self._add_links(building, storeys)
         self.about["notes"] = list(dict.fromkeys(self.notes))
 

@@ -20,7 +20,7 @@ from routeq.readers.grid import Mask, area_of
 MAX_PIXELS = 80_000_000
 MAX_CORNERS = 1_000_000
 WALL_BELOW = 0.8  # of white. It is high, because a thin line comes out grey
-_FINE_M = 0.02
+_FINE_M, _MANY_CORNERS = 0.02, 20_000
 _FORMATS = ("PNG", "PPM", "BMP", "GIF", "JPEG", "TIFF")
 _ROS_UNKNOWN = 205  # the grey in which ROS saves what was never seen
 
@@ -100,6 +100,7 @@ def _traced(path: Path, mask: Mask, pixel_m: float) -> Shape:
             "Give a clean drawing of the walls, or shrink it."
         )
     area = area_of(mask[::-1], 1.0)
-    if pixel_m <= _FINE_M:  # The steps along a slanted wall would make all that follows slow.
+    # The steps along slanted walls would make all that follows slow.
+    if pixel_m <= _FINE_M or shapely.get_num_coordinates(area) > _MANY_CORNERS:
         area = area.simplify(1.3)
     return shapely.transform(area, lambda xy: (xy + 0.5) * pixel_m)
