@@ -103,9 +103,9 @@ class _Groups:
 
     def partition(self) -> list[Counts]:
         plan, used = self.plan.select(self.used), self.used
-        if len(np.unique(plan.origin)) <= FEW_ORIGINS:
+        if (origins := len(np.unique(plan.origin))) <= FEW_ORIGINS:
             return _by_key(used, plan.origin.astype(np.int64))
-        count = min(8 + 2 * len(np.unique(plan.exit)), MOST_ZONES)
+        count = min(8 + 2 * len(np.unique(plan.exit)), origins // 3, MOST_ZONES)
         urgency = 3 * np.minimum(self.gone_by_s[used] / max(self.until_s.max(), 1), 1)
         network = self.problem.network
         return _by_key(

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import networkx as nx
 import pytest
 
 import routeq
+from routeq.render.evacuation import words
 
 HOSTILE = "<img src=x onerror=alert(1)></script>{{7*7}}{0}`&amp;$x$"
 FLOOD = "POLYGON ((-20 -20, 20 -20, 20 20, -20 20, -20 -20))"
@@ -82,3 +85,13 @@ def test_when_nobody_gets_out_the_report_says_so(open_page, tmp_path):
     page = open_page(evacuate(exit="far").save(tmp_path))
     assert "Nobody reaches safety: 23 people not safe" in page.inner_text("header")
     assert page.locator(".rq-map").count() == 2
+
+
+def test_a_plan_that_saves_fewer_than_the_nearest_exit_says_so(flooded):
+    assert words.warnings(flooded) == []
+    outcome = flooded.outcome
+    stuck = replace(
+        outcome, fate=outcome.fate * (outcome.trips.person >= outcome.trips.person.min() + 5)
+    )
+    (warning,) = words.warnings(replace(flooded, outcome=stuck))
+    assert "nearest exit, 5 more are safe" in warning

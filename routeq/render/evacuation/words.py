@@ -68,7 +68,9 @@ def warnings(result: Result) -> list[str]:
     if close := summary["inside_margin"]:
         margin = units.duration(result.problem.margin_s)
         found.append(f"Of the safe, {close:,} escape the hazard by less than the {margin} margin.")
-    partial = summary["partial_compliance"]
+    nearest, partial = summary["nearest_exit"], summary["partial_compliance"]
+    if nearest and (more := nearest["safe"] - summary["safe"]) > 0:
+        found.append(f"With everyone taking the nearest exit, {more:,} more are safe than here.")
     if partial and (more := summary["safe"] - partial["safe"]) > 0:
         why = ", and it ends in gridlock" * partial["gridlock"]
         found.append(
