@@ -14,8 +14,8 @@ RISE, FALL = 5, 8  # each starts three columns: the cumulative sum, its run's le
 TEST_WIDTH = 11
 
 CLIP = 3.0  # in standard deviations, so that no one wild time weighs more than an unusual one
-SLACK = 0.5
-THRESHOLD = 11.0
+SLACK = 0.65
+THRESHOLD = 10.5
 SUSPICION = 4.0  # above this sum, observations are kept out of the earlier sample
 MEMORY = 500.0
 USUAL_SPREAD, USUAL_FREEDOM = 0.25, 2.0  # what is assumed of a stream before it is seen

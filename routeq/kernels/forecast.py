@@ -11,24 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.evidence import (
+from routeq.kernels.jams import FRESH_S, Roads
+from routeq.kernels.jit import inline, kernel
+from routeq.kernels.records import (
     DAY_S,
     USUAL_SD,
-    Records,
     Settings,
     around,
     fading,
     gain,
+    gap,
     scatter,
     trust,
     usual_shape,
 )
-from routeq.kernels.jit import inline, kernel
 
 UNSEEN_SD = 0.35
-STALE_S = 7 * DAY_S
-FRESH_S = 600.0
+STALE_S = 7 * DAY_S  # for what only a trip or two have shown
 CLASS_STEP = 0.01  # a class moves in steps, so that one trip does not change every edge
+LEAST_STREETS = 3  # that may speak for their class
+MOST_SHARED = 5.0  # the largest factor that an edge passes on to others
 
 
 class Kin(NamedTuple):
@@ -38,150 +40,143 @@ class Kin(NamedTuple):
     road_class: Indices  # by street
 
 
+class Found(NamedTuple):
+    """By record: a ratio to what was expected, its precision, and how well it is confirmed."""
+
+    ratio: Floats
+    weight: Floats
+    confirmed: Floats
+    street: Indices
+
+
 @kernel
 def forecast(
-    records: Records,
+    roads: Roads,
     edges: Indices,
     map_s: Floats,
-    scale_s: Floats,
     kin: Kin,
     at: float,
     clock: float,
     settings: Settings,
 ) -> tuple[Floats, Floats]:
-    """Each edge's expected time, and the standard deviation of one passage as a share of it."""
-    count, streets = len(edges), kin.street[edges]
-    weight, ratio = np.empty(count), np.empty(count)
-    for row in range(count):
-        record = records[row]
-        age = abs(at - record["last"])
-        unconfirmed = age / (age + STALE_S) * 4 / (record["count"] ** 2 + 4)
-        weight[row] = record["level_weight"] * (1 - unconfirmed)
-        ratio[row] = record["level"] / scale_s[edges[row]]
-    sds = settings.class_sd, settings.street_sd, settings.edge_sd
-    shared, own = _pool(weight, ratio, streets, kin, sds, settings)
+    """Each edge's expected time, and the standard deviation of one passage as a share of it.
 
-    for row in range(count):
-        record = records[row]
-        near, time = around(record, clock, settings, True)
-        weight[row] *= near / record["level_weight"]
-        ratio[row] = time / (own[row] * scale_s[edges[row]])
-    sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd
-    shared_pattern, own_pattern = _pool(weight, ratio, streets, kin, sds, settings)
-
-    seen, change = np.zeros(len(shared)), np.zeros(len(shared))
-    for row in range(count):
-        record = records[row]
-        own[row] *= own_pattern[row]
+    `edges` has the edge of each record. `map_s` may be zero, and `roads.map_s` never is.
+    """
+    shared, own = _usual(roads, edges, kin, at, clock, settings)
+    # What the latest passages add: by record, by street and by node.
+    extra, fresh = np.zeros(len(edges)), np.zeros(len(edges))
+    along, seen = np.zeros(len(shared)), np.zeros(len(shared))
+    queue = np.zeros(max(roads.tail.max(), roads.head[-1]) + 1)
+    for row, edge in enumerate(edges):
+        record, street = roads.records[row], kin.street[edge]
         kept = fading(record, at, settings)
-        weight[row] = ratio[row] = 0.0
         if kept > 0.01:
             live = record["live"] * usual_shape(record, clock, settings) / record["live_shape"]
             kept *= trust(record)
-            weight[row] = max(kept, math.exp(-abs(at - record["last"]) / FRESH_S))
-            ratio[row] = kept * (live / (own[row] * scale_s[edges[row]]) - 1)
-            seen[streets[row]] += weight[row]
-            change[streets[row]] += weight[row] * min(ratio[row], 4.0)
+            fresh[row] = max(kept, math.exp(-abs(at - record["last"]) / FRESH_S))
+            extra[row] = kept * (live / (own[row] * roads.map_s[edge]) - 1)
+            passed_on = min(extra[row], MOST_SHARED - 1)
+            seen[street] += fresh[row]
+            along[street] += fresh[row] * passed_on
+            if not math.isnan(record["onset"]):
+                for node in (roads.tail[edge], roads.head[edge]):
+                    queue[node] = max(queue[node], settings.junction_sharing / 2 * passed_on)
     for street in range(len(shared)):
-        change[street] *= settings.live_sharing / (seen[street] + 1)
-        shared[street] *= shared_pattern[street] * (1 + change[street])
+        along[street] *= settings.street_sharing / (seen[street] + 1)
 
-    times, spreads = np.empty(len(map_s)), np.full(len(map_s), UNSEEN_SD)
+    times, sds = np.empty(len(map_s)), np.full(len(map_s), UNSEEN_SD)
     for edge in range(len(map_s)):
-        times[edge] = map_s[edge] * shared[kin.street[edge]]
-    for row in range(count):
-        edge, record = edges[row], records[row]
-        factor = own[row] * (1 + ratio[row] + (1 - weight[row]) * change[streets[row]])
-        times[edge] = max(map_s[edge] + (factor - 1) * scale_s[edge], 0.01 * map_s[edge])
+        street = kin.street[edge]
+        nearby = along[street] + queue[roads.tail[edge]] + queue[roads.head[edge]]
+        times[edge] = map_s[edge] * shared[street] * (1 + nearby)
+    for row, edge in enumerate(edges):
+        record = roads.records[row]
+        nearby = along[kin.street[edge]] + queue[roads.tail[edge]] + queue[roads.head[edge]]
+        factor = own[row] * (1 + extra[row] + (1 - fresh[row]) * nearby)
+        times[edge] = max(map_s[edge] + (factor - 1) * roads.map_s[edge], 0.01 * map_s[edge])
         noise, lasting = scatter(record)
         unsure = (UNSEEN_SD**2 - USUAL_SD**2) / (1 + record["count"])
-        spreads[edge] = math.sqrt(noise + lasting + unsure)
-    return times, spreads
+        sds[edge] = math.sqrt(noise + lasting + unsure)
+    return times, sds
+
+
+@inline
+def _usual(
+    roads: Roads, edges: Indices, kin: Kin, at: float, clock: float, settings: Settings
+) -> tuple[Floats, Floats]:
+    """The level times the pattern: by street, and by record."""
+    count = len(edges)
+    found = Found(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint32))
+    for row, edge in enumerate(edges):
+        record = roads.records[row]
+        age, repeats = abs(at - record["last"]), (record["count"] - 1) ** 2
+        found.confirmed[row], found.street[row] = repeats / (repeats + 4), kin.street[edge]
+        faded = 0.8 * age / (age + STALE_S) * (1 - found.confirmed[row])
+        found.weight[row] = record["level_weight"] * (1 - faded)
+        found.ratio[row] = record["level"] / roads.map_s[edge]
+    sds = settings.class_sd, settings.street_sd, settings.edge_sd
+    shared, own = _pool(found, kin.road_class, sds, settings.level_tail)
+
+    for row, edge in enumerate(edges):
+        record = roads.records[row]
+        weight, time = around(record, clock, settings, True)
+        found.weight[row] *= weight / record["level_weight"]
+        found.ratio[row] = time / (own[row] * roads.map_s[edge])
+    sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd
+    shared_pattern, own_pattern = _pool(found, kin.road_class, sds, settings.pattern_tail)
+    return shared * shared_pattern, own * own_pattern
 
 
 @kernel
 def _pool(
-    weight: Floats,
-    ratio: Floats,
-    streets: Indices,
-    kin: Kin,
-    sds: tuple[float, float, float],
-    settings: Settings,
+    found: Found, road_class: Indices, sds: tuple[float, float, float], tail: float
 ) -> tuple[Floats, Floats]:
-    """The factor of each street, and of each observed edge, given ratios and their precisions."""
-    class_variance, street_variance, edge_variance = sds[0] ** 2, sds[1] ** 2, sds[2] ** 2
-    count = len(kin.road_class)
-    street_weight, street_ratio = np.zeros(count), np.zeros(count)
-    for row in range(len(streets)):
-        # One trip drives many edges of a street, so they tell less than independent ones would.
-        share = weight[row] / (1 + weight[row] * edge_variance)
-        street_weight[streets[row]] += share
-        street_ratio[streets[row]] += share * min(ratio[row], 5.0)
-    observed = np.flatnonzero(street_weight)
-    for street in observed:
-        street_ratio[street] /= street_weight[street]
-
-    classes = kin.road_class.max() + 1
-    by_class = np.ones(classes)
-    for _ in range(4):  # reweighted, so that a few odd streets do not speak for their class
-        pull, total, members = np.zeros(classes), np.zeros(classes), np.zeros(classes)
-        for street in observed:
-            kind, found = kin.road_class[street], street_ratio[street]
-            gap = 2 * (found - by_class[kind]) / (found + by_class[kind])
-            share = 1 / (street_variance + 1 / street_weight[street] + gap * gap / 3)
-            pull[kind] += share
-            total[kind] += share * (min(found, 3 * by_class[kind]) - 1)
-            members[kind] += 1
-        for kind in range(classes):
-            if members[kind] >= 3:
-                variance = class_variance * max(by_class[kind], 1.0) ** 2
-                by_class[kind] = 1 + total[kind] * variance / (1 + pull[kind] * variance)
-    for kind in range(classes):
-        by_class[kind] = max(round(by_class[kind] / CLASS_STEP), 1) * CLASS_STEP
-
-    shared = by_class[kin.road_class]
-    for street in observed:
-        shared[street] = _towards(
-            shared[street], street_ratio[street], street_weight[street], street_variance, settings
-        )
-    own = np.empty(len(streets))
-    for row in range(len(streets)):
-        own[row] = _towards(shared[streets[row]], ratio[row], weight[row], edge_variance, settings)
+    """The factor of each street, and of each observed edge."""
+    count = len(road_class)
+    streets = Found(np.zeros(count), np.zeros(count), np.zeros(count), found.street)
+    for row, street in enumerate(found.street):
+        share = found.weight[row] / (1 + found.weight[row] * sds[2] ** 2)
+        if share > 0:
+            streets.weight[street] += share
+            step = min(found.ratio[row], MOST_SHARED) - streets.ratio[street]
+            streets.ratio[street] += step * share / streets.weight[street]
+            streets.confirmed[street] = max(streets.confirmed[street], found.confirmed[row])
+    by_class = _classes(streets, road_class, sds[0], sds[1])
+    shared, own = np.empty(count), np.empty(len(found.street))
+    for street in range(count):
+        shared[street] = _towards(by_class[road_class[street]], streets, street, sds[1], tail)
+    for row, street in enumerate(found.street):
+        own[row] = _towards(shared[street], found, row, sds[2], tail)
     return shared, own
 
 
 @inline
-def _towards(
-    prior: float, found: float, weight: float, variance: float, settings: Settings
-) -> float:
-    return prior + gain(weight, found / prior, variance, settings) * (found - prior)
-
-
-@kernel
-def join_streets(tail: Indices, head: Indices, label: Indices, most: int) -> Indices:
-    """Join edges that follow each other and have the same label, other than 0, into streets.
-
-    A street runs one way and has at most `most` edges. Returns each edge's street's first edge.
-    """
-    parent, size = np.arange(len(tail)).astype(np.uint32), np.ones(len(tail))
-    first_in = np.zeros(max(tail.max(), head.max()) + 2, np.int64)
-    for edge in range(len(tail)):
-        first_in[head[edge] + 1] += 1
-    for node in range(1, len(first_in)):
-        first_in[node] += first_in[node - 1]
-    for edge in range(len(tail)):
-        for before in range(first_in[tail[edge]], first_in[tail[edge] + 1]):
-            if label[edge] and label[before] == label[edge] and tail[before] != head[edge]:
-                a, b = _root(parent, edge), _root(parent, before)
-                if a != b and size[a] + size[b] <= most:
-                    parent[max(a, b)], size[min(a, b)] = min(a, b), size[a] + size[b]
-    for edge in range(len(tail)):
-        parent[edge] = parent[parent[edge]]
-    return parent
+def _classes(streets: Found, road_class: Indices, class_sd: float, street_sd: float) -> Floats:
+    count, observed = road_class.max() + 1, np.flatnonzero(streets.weight)
+    factor = np.ones(count)
+    for _ in range(4):  # reweighted, so that a few odd streets do not speak for their class
+        pull, total, members = np.zeros(count), np.zeros(count), np.zeros(count)
+        for street in observed:
+            kind, ratio = road_class[street], streets.ratio[street]
+            odd = gap(ratio / factor[kind]) ** 2 / 3
+            share = 1 / (street_sd**2 + 1 / streets.weight[street] + odd)
+            pull[kind] += share
+            total[kind] += share * (min(ratio, 3 * factor[kind]) - 1)
+            members[kind] += 1
+        for kind in range(count):
+            if members[kind] >= LEAST_STREETS:
+                variance = (class_sd * max(factor[kind], 1.0)) ** 2
+                factor[kind] = 1 + total[kind] * variance / (1 + pull[kind] * variance)
+    for kind in range(count):
+        factor[kind] = max(round(factor[kind] / CLASS_STEP), 1) * CLASS_STEP
+    return factor
 
 
 @inline
-def _root(parent: Indices, edge: int) -> int:
-    while parent[edge] != edge:
-        edge = int(parent[edge])
-    return edge
+def _towards(prior: float, found: Found, index: int, sd: float, tail: float) -> float:
+    if found.weight[index] == 0:
+        return prior
+    ratio: float = found.ratio[index]
+    step = gain(found.weight[index], ratio / prior, sd * sd, tail * found.confirmed[index])
+    return prior + step * (ratio - prior)

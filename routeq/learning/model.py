@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.kernels.arrays import Flags, Floats, Indices
-from routeq.kernels.evidence import DAY_S, RECORD, Records, Settings, absorb
+from routeq.kernels.evidence import absorb
 from routeq.kernels.forecast import Kin, forecast
+from routeq.kernels.jams import Roads
+from routeq.kernels.records import RECORD, Records, Settings
 from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
 from routeq.learning.kin import find_kin
 from routeq.learning.spread import UNLEARNED, Spread
@@ -81,7 +83,7 @@ class Model:
         if found is None:
             clock, map_s = slot + offset_s(slot, self.zone), self.network.time_s
             times, sds = forecast(
-                self.records, self.edges, map_s, self.scale_s, self.kin, slot, clock, self.settings
+                self._roads(), self.edges, map_s, self.kin, slot, clock, self.settings
             )
             if np.array_equal(times, self._latest.times):
                 times = self._latest.times
@@ -102,13 +104,14 @@ class Model:
         edges, at, scale = edges[order], at[order], self.scale_s[edges[order]]
         padding = scale - self.network.time_s[edges]
         times = np.maximum(times[order] + padding, scale / 50)
-        rows, records = self._rows(edges), self.records
-        clock, horizon = on_the_clock(at, self.zone), time.time() + DAY_S
-        scores, means = absorb(
-            records, records["test"], rows, at, clock, times, horizon, self.settings
-        )
+        trips, begun = trips[order], np.full(trips.max() + 1, np.inf)
+        np.minimum.at(begun, trips, at)
+        passages = np.column_stack([begun[trips], at, on_the_clock(at, self.zone), times])
+        self._rows(edges)
+        tests, now = self.records["test"], time.time()
+        scores, means = absorb(self._roads(), tests, edges, passages, now, self.settings)
         self._forecasts.clear()
-        self._correlate(scores, trips[order])
+        self._correlate(scores, trips)
         alarms = [
             Alarm(int(edges[i]), float(at[i]), *np.maximum(means[i] - padding[i], 0).tolist())
             for i in np.flatnonzero(means[:, 0] > 0)
@@ -133,6 +136,9 @@ class Model:
             self._records, self.edges = self.records[kept], self.edges[kept]
             self._latest = Forecast(self.network.time_s)
         self._forecasts.clear()
+
+    def _roads(self) -> Roads:
+        return Roads(self.records, self._row, self.network.tail, self.network.head, self.scale_s)
 
     def _rows(self, edges: Indices) -> Indices:
         new = edges[self._row[edges] < 0]

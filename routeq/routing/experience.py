@@ -11,7 +11,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.kernels.evidence import RECORD
+from routeq.kernels.records import RECORD
 from routeq.learning.clock import local_datetime
 from routeq.learning.model import Alarm, Model
 from routeq.routing.carry_over import Keys

@@ -1,0 +1,180 @@
+"""What is remembered of an observed edge, and what can be read from it.
+
+A record has a fixed size. It holds a time for each half hour of working days and of weekends, which
+lasts, and a filter on the latest passages, which fades. Variances are relative to the time itself.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.kernels.drift import TEST_WIDTH
+from routeq.kernels.jit import inline
+
+Records = NDArray[np.void]
+Record = Any
+
+DAY_S = 86400.0
+BINS = 48
+BIN_S = DAY_S / BINS
+
+_NUMBERS = (
+    "count",  # passages learned
+    "last",  # the Unix time of the latest
+    "level",  # the time over the whole day, and its precision
+    "level_weight",
+    "scatter",  # the mean square of log(time / usual time)
+    "echo",  # the mean product of two such residuals in a row: the part that persists
+    "residual",
+    "live",  # the filtered time as of `last`, its variance, and the usual shape then
+    "live_variance",
+    "live_shape",
+    "onset",  # when the present jam, or other sudden change, began; NaN if there is none
+    "score",  # the latest passage, learned or not, in standard deviations from what was expected
+    "score_time",  # how long it took, when it was, and when its trip began
+    "score_at",
+    "score_trip",
+    "wild_bins",  # a bit for each half hour whose latest passage was held back
+    "visit",  # the half hour being filled: its number since 1970, its passages and their total
+    "visit_count",
+    "visit_total",
+    "prior_weight",  # what its bin held before
+    "prior_time",
+    "previous",  # the half hour filled before it, and what that one's bin held before
+    "previous_weight",
+    "previous_time",
+    "novelty",  # how far the latest passages lie from earlier days, in logs
+    "alarmed",  # 1 if the latest alarm was news
+    "alarm_time",  # of the latest alarm that was reported
+)
+# The state file stores these bytes, so a change here needs a new format version there.
+RECORD = np.dtype(
+    [(name, "<f8") for name in _NUMBERS]
+    + [("test", "<f8", TEST_WIDTH), ("weights", "<f4", 2 * BINS), ("times", "<f4", 2 * BINS)]
+)
+
+
+class Settings(NamedTuple):
+    """The model's priors. Each `_sd` is a standard deviation, as a share of the time."""
+
+    class_sd: float = 0.1
+    street_sd: float = 0.1
+    edge_sd: float = 0.15
+    class_pattern_sd: float = 0.2
+    street_pattern_sd: float = 0.15
+    edge_pattern_sd: float = 0.05
+    visit_sd: float = 0.1  # between the same half hour of two days
+    level_tail: float = 0.3  # how readily a large difference is believed, against what is shared
+    pattern_tail: float = 0.1
+    fade_s: float = 2700.0
+    persistence: float = 1.5  # a change is expected to last this many times as long as it has
+    street_sharing: float = 0.5  # how much of a jam is expected along its street
+    junction_sharing: float = 0.3  # and on an edge that has it at both ends
+    resets: bool = True  # whether a sudden change drops the stale sample
+
+
+USUAL_SD, USUAL_COUNT = 0.25, 2.0  # the scatter assumed of an edge before it is seen
+LEAST_SD = 0.03
+MEMORY = 100.0  # passages, for the scatter
+KNOWN_AFTER = 3  # passages
+UNKNOWN, NEVER = 1e6, -1e12  # a variance, and a time
+
+
+@inline
+def bin_of(clock: float) -> int:
+    """Even bins are working days and odd ones weekends. 1 January 1970 was a Thursday."""
+    day = math.floor(clock / DAY_S)
+    return 2 * (math.floor(clock / BIN_S) % BINS) + int((day + 3) % 7 >= 5)
+
+
+@inline
+def gap(ratio: float) -> float:
+    """Close to the logarithm, but quicker, and bounded."""
+    return 2 * (ratio - 1) / (ratio + 1)
+
+
+@inline
+def gain(weight: float, ratio: float, variance: float, tail: float) -> float:
+    """How far to follow evidence of some precision that is `ratio` times what was expected."""
+    if weight == 0 or variance == 0:
+        return 0.0
+    variance += tail * max(gap(ratio) ** 2 - 4 * (variance + 1 / weight), 0.0)
+    return variance / (variance + 1 / weight)
+
+
+@inline
+def scatter(record: Record) -> tuple[float, float]:
+    """An edge's variance: from one passage to the next, and the part that persists for a while."""
+    count = min(record["count"], MEMORY)
+    total = (record["scatter"] * count + USUAL_SD**2 * USUAL_COUNT) / (count + USUAL_COUNT)
+    total = max(total, LEAST_SD**2)
+    echo = record["echo"] * count / (count + USUAL_COUNT) - total / math.sqrt(count + USUAL_COUNT)
+    lasting = min(max(echo, 0.01 * total), 0.9 * total)
+    return total - lasting, lasting
+
+
+@inline
+def before_today(record: Record, clock: float) -> tuple[float, float]:
+    """The precision and the time in a bin, less the passages that have only just filled it."""
+    half_hour, own = math.floor(clock / BIN_S), bin_of(clock)
+    if half_hour == record["visit"]:
+        return record["prior_weight"], record["prior_time"]
+    if half_hour == record["previous"]:
+        return record["previous_weight"], record["previous_time"]
+    return np.float64(record["weights"][own]), np.float64(record["times"][own])
+
+
+@inline
+def around(record: Record, clock: float, settings: Settings, today: bool) -> tuple[float, float]:
+    """The precision and the mean of the times near a time of day."""
+    weights, times = record["weights"], record["times"]
+    weight = total = 0.0
+    for step in range(-1, 2):
+        near = clock + step * BIN_S
+        own = bin_of(near)
+        if weights[own] == 0 and weights[own ^ 1] == 0:
+            continue
+        closeness = 1 - abs((math.floor(near / BIN_S) + 0.5) * BIN_S - clock) / (1.5 * BIN_S)
+        own_weight, own_time = before_today(record, near)
+        if today:
+            own_weight, own_time = weights[own], times[own]
+        # The other kind of day is a hint, worth less than one day of this kind.
+        hint = weights[own ^ 1] / (1 + (weights[own ^ 1] + own_weight) * 2 * settings.visit_sd**2)
+        weight += closeness * (own_weight + hint)
+        total += closeness * (own_weight * own_time + hint * times[own ^ 1])
+    return weight, total / weight if weight > 0 else record["level"]
+
+
+@inline
+def usual_shape(record: Record, clock: float, settings: Settings) -> float:
+    """By the edge's own past: its time at this time of day, as a multiple of its level."""
+    weight, time = around(record, clock, settings, False)
+    ratio: float = time / record["level"]
+    variance = settings.street_pattern_sd**2 + settings.edge_pattern_sd**2
+    return 1 + gain(weight, ratio, variance, settings.pattern_tail) * (ratio - 1)
+
+
+@inline
+def calm(record: Record, map_s: float) -> float:
+    """An edge's time with no jam: its own level, or the map's while that is uncertain."""
+    weight = record["level_weight"] * 0.15**2
+    return float((map_s + weight * record["level"]) / (1 + weight))
+
+
+@inline
+def fading(record: Record, at: float, settings: Settings) -> float:
+    """How much of what the latest passages showed still holds."""
+    lasted = record["last"] - record["onset"]
+    fade_s = settings.fade_s
+    if lasted > 0 and at >= record["onset"]:
+        fade_s += settings.persistence * lasted
+    return math.exp(-abs(at - record["last"]) / fade_s)
+
+
+@inline
+def trust(record: Record) -> float:
+    """How far the live time is to be believed, against the usual one."""
+    lasting = scatter(record)[1] if math.isnan(record["onset"]) else 1.0
+    return float(lasting / (lasting + record["live_variance"]))
