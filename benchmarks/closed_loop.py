@@ -25,7 +25,7 @@ OFFICE = Path(__file__).resolve().parent.parent / "data/office.txt"
 TUNED_ON = ("osm/adliswil-utm.graphml", "osm/monaco.osm.gz", OFFICE)
 SEEDS = {60: 1, 600: 4}  # by the seconds between trips
 BASELINES = {
-    60: {"fading": (4, 0.3), "Thompson": (4, 0.3, 0.25)},
+    60: {"fading": (8, 0.1), "Thompson": (8, 0.1, 0.1)},
     600: {"fading": (16, 0.3), "Thompson": (16, 0.3, 0.25)},
 }
 UNSHARED = ("class_sd", "street_sd", "class_pattern_sd", "street_pattern_sd")
@@ -95,7 +95,10 @@ def fading(*rates: float):
 def main(job: str = "compare") -> None:
     for gap_s, tuned in BASELINES.items():
         if job == "tune":
-            grid = [*product((2, 6, 18, 54), (0.1, 0.4)), *product((6, 18, 54), (0.3,), (0.25, 1))]
+            grid = [
+                *product((2, 4, 8, 16), (0.02, 0.1, 0.4)),
+                *product((4, 8, 16), (0.1,), (0.1, 0.3)),
+            ]
             compare(TUNED_ON, gap_s, 100, {str(rates): fading(*rates) for rates in grid})
         elif job == "parts":
             compare(REPORTED[::2], gap_s, 0, PARTS)

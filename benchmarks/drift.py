@@ -9,8 +9,7 @@ import pandas as pd
 from river import drift
 
 from benchmarks.measure import DATA, print_table
-from routeq.learning.model import Model
-from routeq.network.compile import compile_network
+from routeq import Router
 
 START = datetime.fromisoformat("2025-03-03T00:00Z").timestamp()
 GAP_S, NOISE = 300.0, 0.2
@@ -23,7 +22,7 @@ def routeq_alarms(times: np.ndarray, at: np.ndarray) -> np.ndarray:
     graph.add_nodes_from(graph, x=0.0, y=0.0)
     graph.graph["crs"] = "EPSG:4326"  # so that the clock is UTC on every computer
     stream, step = np.indices(times.shape).reshape(2, -1).astype(np.uint32)
-    found, _ = Model(compile_network(graph)).learn(stream, at[step], times.ravel(), step)
+    found, _ = Router(graph).learner.model.learn(stream, at[step], times.ravel(), step)
     alarms = np.zeros(times.shape, bool)
     for alarm in found:
         alarms[alarm.edge, at.searchsorted(alarm.at)] = True

@@ -6,8 +6,7 @@ import networkx as nx
 import numpy as np
 
 from benchmarks.measure import DATA, print_table
-from routeq.learning.model import Model
-from routeq.network.compile import compile_network
+from routeq import Router
 
 START = datetime.fromisoformat("2012-03-01T00:00-08:00").timestamp()
 STEP_S, STEPS_A_DAY, LIMIT_MPH = 300, 288, 65
@@ -18,7 +17,7 @@ def predictions(seconds: np.ndarray, first: int) -> np.ndarray:
     graph, sensors = nx.DiGraph(crs="EPSG:4326"), np.arange(seconds.shape[1], dtype=np.uint32)
     graph.add_edges_from(((-1 - n, n) for n in range(len(sensors))), travel_time=3600 / LIMIT_MPH)
     graph.add_nodes_from(graph, x=-118.3, y=34.1)
-    model, predicted = Model(compile_network(graph)), []
+    model, predicted = Router(graph).learner.model, []
     for step, times in enumerate(seconds):
         at = START + step * STEP_S
         if step >= first:

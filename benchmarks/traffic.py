@@ -44,7 +44,7 @@ class Traffic:
         return self._jams([(start, start + self.rng.uniform(2, 8)) for start in starts])
 
     def _rush_hours(self):
-        """Main roads, or a floor's busiest spots, peak at 8:00 and 17:30, each by its own amount."""
+        """Main roads, or a floor's busiest spots, peak at 8:00 and 17:30, each differently."""
         busy = np.char.startswith(self._classes()[:, None], MAIN_ROADS).any(axis=1)
         if not busy.any():
             busy = np.any([self._spot() for _ in range(6)], axis=0)

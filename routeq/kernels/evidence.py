@@ -21,6 +21,7 @@ from routeq.kernels.records import (
     bin_of,
     calm,
     gap,
+    restless,
     scatter,
     usual_shape,
 )
@@ -55,8 +56,8 @@ def absorb(
         # A device whose clock ran years ahead must not make every later trip seem late.
         if record["count"] == 0 or at - DAY_S < now < record["last"] - 30 * DAY_S:
             record["last"], record["onset"], record["live_variance"] = at, np.nan, UNKNOWN
-        shape, late = usual_shape(record, clock, settings), at < record["last"] - LATE_S
-        passage = Passage(edge, trip, at, clock, time, shape, late)
+        (full, shape), late = usual_shape(record, clock, settings), at < record["last"] - LATE_S
+        passage = Passage(edge, trip, at, clock, time, record["level"] * full, shape, late)
         score, wild = judge(roads, passage, settings)
         if record["count"] >= KNOWN_AFTER:
             scores[index] = np.inf if wild else score
@@ -102,12 +103,13 @@ def _follow(record: Record, passage: Passage, settings: Settings) -> None:
     wander = 2 * lasting * abs(at - record["last"]) / settings.fade_s
     if not math.isnan(record["onset"]):
         wander += 0.02 * noise  # a jam is never quite steady
+    wander += restless(record) * noise
     variance = record["live_variance"] + (wander if at >= record["last"] else 0.0)
     step = 1 / (1 + (noise + (wander if at < record["last"] else 0.0)) / variance)
     live = record["live"] * shape / record["live_shape"]
     record["live"], record["live_shape"] = live + step * (passage.time - live), shape
     record["live_variance"], record["last"] = step * noise, max(at, record["last"])
-    is_usual = abs(gap(record["live"] / (record["level"] * shape))) < 0.15
+    is_usual = abs(gap(record["live"] / passage.usual)) < 0.15
     if is_usual and at - record["onset"] > LATE_S and record["count"] >= KNOWN_AFTER:
         record["onset"] = np.nan
 

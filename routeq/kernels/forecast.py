@@ -30,6 +30,7 @@ UNSEEN_SD = 0.35
 STALE_S = 7 * DAY_S  # for what only a trip or two have shown
 CLASS_STEP = 0.01  # a class moves in steps, so that one trip does not change every edge
 LEAST_STREETS = 3  # that may speak for their class
+WITNESSES = 25.0
 MOST_SHARED = 5.0  # the largest factor that an edge passes on to others
 
 
@@ -72,7 +73,7 @@ def forecast(
         record, street = roads.records[row], kin.street[edge]
         kept = fading(record, at, settings)
         if kept > 0.01:
-            live = record["live"] * usual_shape(record, clock, settings) / record["live_shape"]
+            live = record["live"] * usual_shape(record, clock, settings)[1] / record["live_shape"]
             kept *= trust(record)
             fresh[row] = max(kept, math.exp(-abs(at - record["last"]) / FRESH_S))
             extra[row] = kept * (live / (own[row] * roads.map_s[edge]) - 1)
@@ -120,7 +121,7 @@ def _usual(
 
     for row, edge in enumerate(edges):
         record = roads.records[row]
-        weight, time = around(record, clock, settings, True)
+        weight, time = around(record, clock, True)
         found.weight[row] *= weight / record["level_weight"]
         found.ratio[row] = time / (own[row] * roads.map_s[edge])
     sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd
@@ -154,7 +155,7 @@ def _pool(
 @inline
 def _classes(streets: Found, road_class: Indices, class_sd: float, street_sd: float) -> Floats:
     count, observed = road_class.max() + 1, np.flatnonzero(streets.weight)
-    factor = np.ones(count)
+    factor, members = np.ones(count), np.zeros(count)
     for _ in range(4):  # reweighted, so that a few odd streets do not speak for their class
         pull, total, members = np.zeros(count), np.zeros(count), np.zeros(count)
         for street in observed:
@@ -169,7 +170,9 @@ def _classes(streets: Found, road_class: Indices, class_sd: float, street_sd: fl
                 variance = (class_sd * max(factor[kind], 1.0)) ** 2
                 factor[kind] = 1 + total[kind] * variance / (1 + pull[kind] * variance)
     for kind in range(count):
-        factor[kind] = max(round(factor[kind] / CLASS_STEP), 1) * CLASS_STEP
+        # The streets of one slow route are no fair sample: a large claim needs many witnesses.
+        believed = members[kind] / (members[kind] + WITNESSES * gap(factor[kind]) ** 2 + 1e-9)
+        factor[kind] = max(round((1 + believed * (factor[kind] - 1)) / CLASS_STEP), 1) * CLASS_STEP
     return factor
 
 

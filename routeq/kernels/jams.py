@@ -21,6 +21,7 @@ from routeq.kernels.records import (
     bin_of,
     calm,
     fading,
+    restless,
     scatter,
     trust,
 )
@@ -46,17 +47,18 @@ class Passage(NamedTuple):
     at: float
     clock: float  # `at` in local time
     time: float
-    shape: float  # the edge's usual shape then
+    usual: float  # the edge's usual time then, and the shape that its live time follows
+    shape: float
     late: bool  # too long before the edge's latest to say anything about the present
 
 
 @kernel
 def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bool]:
     """Score a passage, say whether it is wild, and mark any sudden change that it confirms."""
-    edge, trip, at, clock, time, shape, late = passage
+    edge, trip, at, clock, time, usual, shape, late = passage
     record = roads.records[roads.row[edge]]
     noise, lasting = scatter(record)
-    usual, live = record["level"] * shape, record["live"] * shape / record["live_shape"]
+    live = record["live"] * shape / record["live_shape"]
     changed = not late and not math.isnan(record["onset"])
     kept = 0.0 if late else 1.0 if changed else trust(record) * fading(record, at, settings)
     sd = math.sqrt(noise * (1 + 1 / (record["count"] + 1)) + lasting * (1 - 0.5 * kept))
@@ -71,7 +73,7 @@ def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bo
     calm_s, onset = calm(record, roads.map_s[edge]), np.inf
     if settings.resets and not late and time > SLOW * calm_s and (score > ODD_SCORE or not known):
         onset = _jam_nearby(roads, passage, settings)
-    wild = known and abs(score) > WILD_SCORE and abs(miss) > WILD_LOG
+    wild = known and abs(score) > WILD_SCORE and abs(miss) > WILD_LOG * (1 + 2 * restless(record))
     recurs = _mark_wild(record, clock, wild) and record["score_trip"] != trip
 
     record["score"] = score

@@ -77,7 +77,8 @@ class Settings(NamedTuple):
 
 USUAL_SD, USUAL_COUNT = 0.25, 2.0  # the scatter assumed of an edge before it is seen
 LEAST_SD = 0.03
-MEMORY = 100.0  # passages, for the scatter
+HINT = 30.0  # the most precision that working days lend to weekends, or the reverse
+MEMORY = 300.0  # passages, for the scatter
 KNOWN_AFTER = 3  # passages
 UNKNOWN, NEVER = 1e6, -1e12  # a variance, and a time
 
@@ -116,6 +117,17 @@ def scatter(record: Record) -> tuple[float, float]:
 
 
 @inline
+def restless(record: Record) -> float:
+    """From 0, where passages scatter round the usual time, to 1, where they wander away from it.
+
+    On a restless edge, such as a busy freeway, the latest passages are the best guide: they are
+    believed more, followed faster and kept longer, and it takes more to be wild.
+    """
+    noise, lasting = scatter(record)
+    return min(lasting / noise * 4, 1.0) ** 2
+
+
+@inline
 def before_today(record: Record, clock: float) -> tuple[float, float]:
     """The precision and the time in a bin, less the passages that have only just filled it."""
     half_hour, own = math.floor(clock / BIN_S), bin_of(clock)
@@ -127,7 +139,7 @@ def before_today(record: Record, clock: float) -> tuple[float, float]:
 
 
 @inline
-def around(record: Record, clock: float, settings: Settings, today: bool) -> tuple[float, float]:
+def around(record: Record, clock: float, today: bool) -> tuple[float, float]:
     """The precision and the mean of the times near a time of day."""
     weights, times = record["weights"], record["times"]
     weight = total = 0.0
@@ -140,20 +152,25 @@ def around(record: Record, clock: float, settings: Settings, today: bool) -> tup
         own_weight, own_time = before_today(record, near)
         if today:
             own_weight, own_time = weights[own], times[own]
-        # The other kind of day is a hint, worth less than one day of this kind.
-        hint = weights[own ^ 1] / (1 + (weights[own ^ 1] + own_weight) * 2 * settings.visit_sd**2)
+        # The other kind of day is a hint, which gives way to a day or two of this kind.
+        hint = weights[own ^ 1] / (1 + weights[own ^ 1] / HINT) / (1 + 4 * own_weight / HINT)
         weight += closeness * (own_weight + hint)
         total += closeness * (own_weight * own_time + hint * times[own ^ 1])
     return weight, total / weight if weight > 0 else record["level"]
 
 
 @inline
-def usual_shape(record: Record, clock: float, settings: Settings) -> float:
-    """By the edge's own past: its time at this time of day, as a multiple of its level."""
-    weight, time = around(record, clock, settings, False)
+def usual_shape(record: Record, clock: float, settings: Settings) -> tuple[float, float]:
+    """By the edge's own past: its time at this time of day, as a multiple of its level.
+
+    The second number is the shape that the live time follows, which is flatter on a restless edge.
+    """
+    weight, time = around(record, clock, False)
     ratio: float = time / record["level"]
     variance = settings.street_pattern_sd**2 + settings.edge_pattern_sd**2
-    return 1 + gain(weight, ratio, variance, settings.pattern_tail) * (ratio - 1)
+    full = gain(weight, ratio, variance, settings.pattern_tail)
+    flat = gain(weight * (1 - 0.95 * restless(record)), ratio, variance, settings.pattern_tail)
+    return 1 + full * (ratio - 1), 1 + flat * (ratio - 1)
 
 
 @inline
@@ -167,7 +184,7 @@ def calm(record: Record, map_s: float) -> float:
 def fading(record: Record, at: float, settings: Settings) -> float:
     """How much of what the latest passages showed still holds."""
     lasted = record["last"] - record["onset"]
-    fade_s = settings.fade_s
+    fade_s = settings.fade_s * (1 + restless(record))
     if lasted > 0 and at >= record["onset"]:
         fade_s += settings.persistence * lasted
     return math.exp(-abs(at - record["last"]) / fade_s)
@@ -177,4 +194,5 @@ def fading(record: Record, at: float, settings: Settings) -> float:
 def trust(record: Record) -> float:
     """How far the live time is to be believed, against the usual one."""
     lasting = scatter(record)[1] if math.isnan(record["onset"]) else 1.0
+    lasting *= 1 + 50 * restless(record)
     return float(lasting / (lasting + record["live_variance"]))

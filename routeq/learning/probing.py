@@ -35,7 +35,6 @@ def hopeful_times(model: Model, at: float, rng: np.random.Generator) -> Floats:
     edges, records = model.edges, model.records
     unseen = -np.expm1(-np.abs(at - records["last"]) / model.settings.fade_s)
     delay = np.log(np.maximum(times[edges] / model.scale_s[edges], 1))
-    doubt = np.full(len(times), UNTRIED_SD)
-    doubt[edges] = np.maximum(UNTRIED_SD / np.sqrt(1 + records["count"]), unseen * delay)
-    hope = explored * rng.uniform(0, 1, len(explored))
-    return np.asarray(times * np.exp(-doubt * hope[model.kin.street]))
+    hope = UNTRIED_SD * rng.uniform(0, 1, len(explored))[model.kin.street]
+    hope[edges] = np.maximum(hope[edges] / np.sqrt(1 + records["count"]), unseen * delay)
+    return np.asarray(times * np.exp(-hope * explored[model.kin.street]))

@@ -110,7 +110,8 @@ class Experience:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with self.state.transaction(write=True):
-            if self.state.path and not self._read():
+            self._read()
+            if self.state.path and self.state.is_new:
                 self.state.note(network=self._keys.fingerprint())
             yield
 
@@ -183,21 +184,20 @@ class Experience:
         self.state.note(revision=revision, zone=model.zone_name, correlation=correlation)
         self._revision = revision
 
-    def _read(self) -> bool:
-        """Take in what is new in the file. Returns whether anything was ever written there."""
-        if not (self.state.path and self.state.is_unread):
-            return True
+    def _read(self) -> None:
+        """Take in what is new in the file."""
+        if not self.state.path or self.state.is_new or not self.state.is_unread:
+            return
         try:
-            if about := self.state.about():
-                self._check_network(about["network"])
-                self._read_closures()
-                if about.get("revision", 0) != self._revision:
-                    self._read_edges(about)
+            about = self.state.about()
+            self._check_network(about["network"])
+            self._read_closures()
+            if about.get("revision", 0) != self._revision:
+                self._read_edges(about)
         except InputError:
             raise
         except (ValueError, TypeError, LookupError, shapely.errors.ShapelyError) as error:
             raise self.state.damaged(error) from error
-        return bool(about)
 
     def _check_network(self, fingerprint: dict[str, Any]) -> None:
         path, mode = self.state.path, fingerprint["mode"]
@@ -230,8 +230,9 @@ class Experience:
             self.unmatched[tail, head, rank] = f"the times learned from {tail} to {head}"
         records = np.frombuffer(b"".join(row[-1] for row in rows), RECORD).reshape(len(rows))
         numbers = [records[name] for name in RECORD.names or () if name != "onset"]
-        if not all(np.isfinite(column).all() for column in numbers):
-            raise ValueError("a learned time is not a number")
+        divisors = [records[name] for name in ("count", "level", "level_weight", "live_shape")]
+        if not all(np.isfinite(column).all() for column in numbers) or not np.all(divisors):
+            raise ValueError("a learned time is zero or not a number")
         model.zone_name = about["zone"]
         model.correlation, model.correlated_trips = about["correlation"]
         model.restore(edges[edges >= 0].astype(np.uint32), records[edges >= 0])

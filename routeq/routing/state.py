@@ -37,7 +37,8 @@ class State:
         self.path = None if path is None else Path(path).absolute()
         self._connection: sqlite3.Connection | None = None
         self._version_read = None
-        self.is_unread = True  # within a transaction: whether `has_news` held at its start
+        # Within a transaction: whether it began with no tables, and whether `has_news` held.
+        self.is_new = self.is_unread = self._is_blank = True
 
     def __del__(self) -> None:
         if getattr(self, "_connection", None):
@@ -62,7 +63,8 @@ class State:
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._is_blank = not self._check_format()
                 version = self._pragma("data_version")
-                self.is_unread = self._is_blank or version != self._version_read
+                self.is_new = self._is_blank
+                self.is_unread = version != self._version_read
                 if write and self._is_blank:
                     self._create()
                 yield

@@ -113,7 +113,7 @@ def checked(network: Network, trip: TimedTrip) -> TimedTrip:
         raise InputError("its times lie outside 1970 to 2200; give Unix seconds, not milliseconds")
     edges, shares = edges.astype(np.uint32), shares.clip(0, 1)
     least_s = float(_least_s(network, edges) @ shares)
-    if least_s > (durations.sum() + CLOCK_STEP_S if durations.any() else 0):
+    if least_s > durations.sum() + CLOCK_STEP_S:
         raise InputError(
             f"its speed is impossible: {durations.sum():,.1f} s for what takes at least "
             f"{least_s:,.1f} s"

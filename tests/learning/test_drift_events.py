@@ -1,0 +1,94 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from routeq import Router
+from routeq.learning.probing import EPSILON, epsilons
+from tests.driving import DAY, HOUR, MAIN, MINUTE, MONDAY, SIDE, drive_many, two_ways
+
+
+def alarms(times):
+    """The (edge, step) of each alarm, for separate edges timed every five minutes."""
+    graph = nx.DiGraph([(-1 - n, n, {"travel_time": 20}) for n in range(len(times))])
+    edge, step = np.indices(times.shape).reshape(2, -1).astype(np.uint32)
+    found, _ = Router(graph).learner.model.learn(edge, MONDAY + step * 300.0, times.ravel(), step)
+    return [(alarm.edge, round((alarm.at - MONDAY) / 300)) for alarm in found]
+
+
+@pytest.mark.parametrize("gap", [MINUTE, HOUR, DAY])
+@pytest.mark.parametrize("before", [30, 60, 100])
+def test_a_doubling_of_identical_times_is_one_event_an_edge(gap, before):
+    router = Router(two_ways())
+    assert drive_many(router, MONDAY, 15, before, gap) == []
+    events = drive_many(router, MONDAY + 15 * gap, 15, 2 * before, gap)
+    assert [event.nodes for event in events] == [("A", "B"), ("B", "C"), ("C", "Z")]
+    first = events[0]
+    assert (first.earlier_s, first.recent_s) == pytest.approx((before, 2 * before), rel=0.04)
+    assert MONDAY + 16 * gap <= first.time.timestamp() <= MONDAY + 20 * gap
+    assert str(first).startswith("Main Street went from ")
+    assert router.experience.events() == events
+
+
+def test_the_end_of_a_jam_is_an_event_too():
+    router = Router(two_ways())
+    drive_many(router, MONDAY, 300)
+    drive_many(router, MONDAY + 25 * HOUR, 24, 180)
+    events = drive_many(router, MONDAY + 27 * HOUR, 24)
+    assert [round(event.recent_s) for event in events] == [60] * 3
+
+
+@pytest.mark.parametrize("wild", [0, 0.01])
+def test_false_alarms_are_rare(wild):
+    rng = np.random.default_rng(4)
+    times = rng.lognormal(3, 0.2, (300, 1000)) * np.where(rng.random((300, 1000)) < wild, 10, 1)
+    assert len(alarms(times)) <= 2 * times.size / 100_000
+
+
+def test_a_doubling_is_found_within_six_observations():
+    times = np.random.default_rng(5).lognormal(3, 0.2, (200, 130))
+    times[:, 100:] *= 2
+    first = dict(reversed(alarms(times)))
+    assert len(first) == 200
+    assert np.median(list(first.values())) - 99 <= 6
+
+
+def test_a_known_rush_hour_is_no_news():
+    steps = np.arange(5 * 288)
+    rush = np.where((steps % 288 >= 84) & (steps % 288 < 114), 2, 1)
+    found = alarms(np.random.default_rng(6).lognormal(3, 0.15, (20, len(steps))) * rush)
+    days = np.bincount([step // 288 for _, step in found], minlength=5)
+    assert days[0] == 40
+    assert days[2:].sum() <= 6
+
+
+def test_drift_resets_epsilon_nearby_for_a_while():
+    graph = two_ways()
+    graph.add_edge("Z", "Y", length=500, travel_time=50)
+    graph.add_node("Y", x=-0.09, y=51.5)
+    router = Router(graph)
+    model, node = router.learner.model, router.network.node_of
+
+    def epsilon(tail, head, at):
+        [edge] = router.network.edges_between(node[tail], node[head])
+        return epsilons(model, at)[model.kin.street[edge]]
+
+    drive_many(router, MONDAY, 20, nodes=["A", "B"])
+    assert epsilon("A", "B", MONDAY + 2 * HOUR) == EPSILON
+    assert drive_many(router, MONDAY + 2 * HOUR, 6, 150, nodes=["A", "B"])
+    assert epsilon("A", "B", MONDAY + 2.5 * HOUR) > 3 * EPSILON
+    assert epsilon("A", "D", MONDAY + 2.5 * HOUR) > 3 * EPSILON
+    assert epsilon("Z", "Y", MONDAY + 2.5 * HOUR) == EPSILON
+    assert epsilon("A", "B", MONDAY + 2 * DAY) == EPSILON
+
+
+def test_only_exploring_routes_try_an_abandoned_street_and_never_a_closed_one():
+    router, at = Router(two_ways()), MONDAY + 12 * DAY
+    router.learner.rng = np.random.default_rng(7)
+    drive_many(router, MONDAY, 10, 100, gap=DAY)
+    tried = [router.route("A", "Z", depart=at, explore=True) for _ in range(400)]
+    again = [route for route in tried if route.nodes == MAIN]
+    assert 0 < len(again) < 40
+    assert again[0].time_s > 225  # what is expected, not what was hoped
+    assert all(router.route("A", "Z", depart=at).nodes == SIDE for _ in range(50))
+    router.close(road=("B", "C"))
+    assert all(router.route("A", "Z", depart=at, explore=True).nodes == SIDE for _ in range(300))

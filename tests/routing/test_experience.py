@@ -1,0 +1,98 @@
+import math
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from routeq import InputError, Router
+from routeq.routing import experience
+from routeq.routing.trip_times import TimedTrip
+from tests.driving import HOUR, MAIN, MONDAY, drive, drive_many, time_between, two_ways
+
+
+@pytest.fixture
+def router():
+    return Router(two_ways())
+
+
+def timed(router, at, durations=(90, 90, 90), **fields):
+    edges = Router(router.network).route("A", "Z").edges
+    return TimedTrip(edges, at + 100.0 * np.arange(3), np.array(durations, float), **fields)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "times", "message"),
+    [
+        ("ABC", [0, 60, 30], "backwards from 'B' to 'C'"),
+        ("ABC", [0, math.nan, 120], "time at the node 'B'.*nan"),
+        ("ABC", [0, math.inf, 120], "time at the node 'B'.*inf"),
+        ("ABC", [0, None, 120], "no time at the node 'B'"),
+        ("ABC", [0, "soon", 120], "'soon'"),
+        ("ABQ", [0, 60, 120], "'Q', which is no node"),
+        ("AC", [0, 60], "from 'A' to 'C', but no edge"),
+        ("ABC", [0, 60], "3 nodes but 2 times"),
+        ("ABC", [0, 1, 2], "speed is impossible"),
+        ("ABC", [5, 5, 5], "speed is impossible"),
+        ("ABC", [1.7e12, 1.7e12 + 6e4, 1.7e12 + 12e4], "milliseconds"),
+        ("A", [0], "no edge"),
+        ("", [], "no edge"),
+        (None, None, "list of nodes"),
+    ],
+)
+def test_a_bad_trip_is_refused_by_name_and_spoils_nothing(router, nodes, times, message):
+    with pytest.raises(InputError, match=message):
+        router.observe(nodes, times)
+    assert router.learner.times(MONDAY) is router.network.time_s
+
+
+def test_datetimes_and_a_wait_at_a_node(router):
+    start = datetime.fromtimestamp(MONDAY, UTC)
+    router.observe("ABBC", [start + timedelta(seconds=s) for s in (0, 60, 900, 960)])
+    assert router.experience.speeds().learned_s.tolist() == [60, 60]
+
+
+def test_a_batch_accounts_for_every_trip(router):
+    trips = [
+        timed(router, MONDAY),
+        timed(router, MONDAY),
+        timed(router, MONDAY + 600, (90, math.nan, 90), name="van 3"),
+        timed(router, MONDAY + 900, (90, 1, 7200)),
+        timed(router, MONDAY - 900, (9, 90, 72), shares=np.array([0.1, 1, 0.8])),
+        TimedTrip(np.array([99]), np.array([MONDAY]), np.array([60.0])),
+    ]
+    learned = router.experience.learn(iter(trips))
+    assert (learned.used, learned.duplicates, learned.passages) == ([0, 3, 4], [1], 6)
+    assert [(entry.trip, entry.edges, entry.reason) for entry in learned.set_aside] == [
+        (2, None, "a time is missing or not a number"),
+        (3, 1, "the speed is impossible"),
+        (3, 1, "a stop of over an hour"),
+        (4, 1, "under half of the edge was covered"),
+        (5, None, "it names an edge that is not in this network"),
+    ]
+    assert learned.set_aside[0].name == "van 3"
+    speeds = router.experience.speeds()
+    assert speeds.learned_kph == pytest.approx([24] * 3)
+    assert speeds.map_kph == pytest.approx([36] * 3)
+
+
+def test_a_wild_trip_is_reported(router):
+    drive_many(router, MONDAY, 20)
+    [entry] = router.experience.learn([timed(router, MONDAY + 2 * HOUR, (60, 600, 60))]).set_aside
+    assert (entry.edges, entry.reason) == (1, experience.WILD)
+
+
+def test_a_batch_is_remembered_after_its_trips_are_forgotten(router, monkeypatch):
+    monkeypatch.setattr(experience, "KEPT_TRIPS", 5)
+    trips = [timed(router, MONDAY + 600 * trip) for trip in range(20)]
+    router.experience.learn(trips)
+    before = router.learner.model.records.tobytes()
+    assert router.experience.learn(trips[::-1]).duplicates == list(range(20))
+    assert router.experience.learn(trips[-1:]).duplicates == [0]
+    assert router.learner.model.records.tobytes() == before
+    assert router.experience.state.rows("SELECT count(*) FROM trips") == [(5,)]
+
+
+def test_trips_at_the_same_times_on_other_streets_are_not_duplicates(router):
+    drive(router, MONDAY, 120)
+    drive(router, MONDAY, 120, MAIN[::-1])
+    assert time_between(router, "B", "A", MONDAY) > 80
