@@ -1,9 +1,11 @@
 import math
+from random import Random
 
 import networkx as nx
 import pytest
-from shapely import Point, box
+from shapely import LineString, Point, box
 from shapely.geometry import mapping
+from shapely.ops import substring
 
 import routeq
 from routeq import OnLevel
@@ -29,6 +31,27 @@ def test_routes_across_storeys_are_shortest():
     )
     for node in nodes[::250]:
         assert router.route(nodes[-500], node).time_s == pytest.approx(times[node])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_fires_on_single_storeys_close_just_what_networkx_would_lose(seed):
+    random, graph = Random(seed), routeq.read(sample("tower.toml"), cell_m=1)
+    router, at = routeq.Router(graph), graph.nodes
+    fires = [(Point(random.uniform(0, 32), random.uniform(4, 12)).buffer(1.3), n) for n in range(3)]
+    policy = router.policy(["East door"], avoid=[OnLevel(*fire) for fire in fires])
+
+    def seconds(u, v, edge):
+        line = edge.get("geometry") or LineString([(at[n]["x"], at[n]["y"]) for n in (u, v)])
+        for node, half in ((u, (0, 0.5)), (v, (0.5, 1))):
+            part = substring(line, *half, normalized=True) if "kind" in edge else line
+            if edge.get("kind") == "lift" or fires[int(at[node]["level"])][0].intersects(part):
+                return None
+        return edge.get("travel_time", edge["length"] / 1.2)
+
+    ids = router.network.node_ids.tolist()
+    exits = {ids[spot.node] for spot in policy.goals}
+    expected = nx.multi_source_dijkstra_path_length(graph, exits, weight=seconds)
+    assert policy.by_node()[0] == pytest.approx([expected.get(node, math.inf) for node in ids])
 
 
 def test_places_name_a_storey(tower):

@@ -54,7 +54,11 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
         )
     used = ", ".join(f"{layer} as {kind}" for layer, kind in kinds.items())
     unused = ", ".join(sorted(set(by_layer) - set(kinds))) or "none"
-    plan.notes.append(f"Layers of {path.name}: {used:.600}. Left out: {unused:.600}.")
+    west, south, east, north = shapely.total_bounds(plan.shapes("floor", "wall")).tolist()
+    plan.notes.append(
+        f"With units = {units or 'm'}, {path.name} is {east - west:,.1f} by "
+        f"{north - south:,.1f} m. Layers: {used:.600}. Left out: {unused:.600}."
+    )
     return plan
 
 
