@@ -27,6 +27,10 @@ class NoRouteError(RouteqError):
     """The goal cannot be reached."""
 
 
+class ClusterError(RouteqError):
+    """A study's Dask scheduler is out of reach, or its workers cannot be used."""
+
+
 class TrainingError(RouteqError):
     """Training ended on a greedy route that does not arrive. `training` holds its curves."""
 

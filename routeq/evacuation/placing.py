@@ -42,7 +42,7 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
     """With a `router`, its network, learned times and closures stand in for `scenario.network`."""
     if not scenario.people:
         raise InputError("The scenario has nobody to evacuate. Add [[people]].")
-    router = router or _open(scenario)
+    router = router or open_map(scenario)
     network, places = router.network, router.places
     if scenario.mode not in (None, network.mode):
         raise InputError(
@@ -112,7 +112,7 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
     )
 
 
-def _open(scenario: Scenario) -> Router:
+def open_map(scenario: Scenario) -> Router:
     if scenario.network is None:
         raise InputError('The scenario names no map. Add a line such as network = "city.osm.pbf".')
     return open_router(scenario.network, mode=scenario.mode, **scenario.floor or {})

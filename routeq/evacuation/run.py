@@ -37,8 +37,8 @@ def simulator_for(problem: Problem) -> Simulator:
     return simulate_traffic
 
 
-def solve(problem: Problem, *, partial: bool = True) -> Result:
-    """Plan, and compare with the nearest exit, the bound and, if asked, partial compliance."""
+def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Result:
+    """Plan, and compare with the nearest exit and, if asked, the bound and partial compliance."""
     if isinstance(problem, Building):
         return solve_building(problem, compare=partial)
     simulate = simulator_for(problem)
@@ -53,7 +53,9 @@ def solve(problem: Problem, *, partial: bool = True) -> Result:
         log.info("Simulating the plan when %.0f%% follow it", 100 * problem.compliance)
         partly = play(problem, outcome.trips.plan, problem.compliance)
     log.info("Finding the lower bound")
-    return Result(problem, outcome, lower_bound_s(problem, outcome), nearest, partly)
+    return Result(
+        problem, outcome, lower_bound_s(problem, outcome) if bound else 0.0, nearest, partly
+    )
 
 
 def play(problem: Problem, plan: Plan, compliance: float = 1.0) -> Outcome:

@@ -53,12 +53,16 @@ def _columns(path: Path, mode: str | None, reading: dict[str, Any]) -> Columns:
     return graph_columns(read(path, mode=mode, **reading))
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("ROUTEQ_CACHE") or platformdirs.user_cache_dir("routeq"))
+
+
 def cached(content: Iterable[Any], build: Callable[[], Arrays]) -> Arrays:
     """What `build` gives, from the disk if it ran before on the same content (bytes or arrays)."""
     key = hashlib.sha256(_code_digest())
     for part in content:
         key.update(part)
-    folder = Path(os.environ.get("ROUTEQ_CACHE") or platformdirs.user_cache_dir("routeq"))
+    folder = cache_folder()
     path = folder / f"{key.hexdigest()[:32]}.routeq.npz"
     # Damage shows as one of many errors, a failed checksum among them. All have the same cure.
     with suppress(Exception), path.open("rb") as file, np.load(file) as stored:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from routeq.evacuation.building.accounts import Walks, outcome_of
-from routeq.evacuation.building.crowd import Run, simulate_crowd, simulate_nearest
+from routeq.evacuation.building.crowd import Run, roles, simulate_crowd, simulate_nearest
 from routeq.evacuation.building.guidance import Guidance, bound_s, guide, least_pace
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.result import BuildingResult
@@ -17,9 +17,10 @@ log = logging.getLogger(__name__)
 
 def play_building(building: Building) -> Run:
     """One seeded run, with no comparison and no bound. `result.figures_of` sums it up."""
-    shares = np.nan_to_num(building.occupants.guided_share, nan=building.crowd.guided)
-    nobody = Guidance([], np.full(len(shares), -1))
-    return simulate_crowd(building, guide(building) if shares.any() else nobody)
+    told = roles(building)[0]
+    nobody = Guidance([], np.full(len(told), -1))
+    run = simulate_crowd(building, guide(building) if told.any() else nobody)
+    return _better(run, simulate_nearest(building)) if told.all() else run
 
 
 def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
@@ -29,8 +30,8 @@ def solve_building(building: Building, *, compare: bool = True) -> BuildingResul
     run, others = simulate_crowd(building, guidance), {}
     log.info("Simulating everyone taking the nearest exit")
     others["nearest_exit"] = simulate_nearest(building)
-    if run.guided.all() and _merit(others["nearest_exit"]) > _merit(run):
-        run = replace(others["nearest_exit"], guided=run.guided)
+    if run.guided.all():
+        run = _better(run, others["nearest_exit"])
     shares = {"partial_compliance": building.compliance}
     shares |= {} if run.guided.all() else {"guided": 1.0}
     shares |= {"unguided": 0.0} if run.guided.any() else {}
@@ -55,6 +56,10 @@ def solve_building(building: Building, *, compare: bool = True) -> BuildingResul
         walks=walks,
         others=others,
     )
+
+
+def _better(run: Run, nearest: Run) -> Run:
+    return replace(nearest, guided=run.guided) if _merit(nearest) > _merit(run) else run
 
 
 def _merit(run: Run) -> tuple[int, float, float]:
