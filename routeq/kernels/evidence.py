@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.drift import MEAN, drifted
+from routeq.kernels.drift import MEAN, drifted, spread
 from routeq.kernels.jams import Passage, Roads, judge, jump
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.records import (
@@ -82,14 +82,19 @@ def _test(record: Record, tests: Floats, row: int, passage: Passage) -> tuple[fl
     A change that earlier days showed at this time too is a rush hour, and no news.
     """
     weight, usual = before_today(record, passage.clock)
-    if weight == 0:
+    other_kind = bin_of(passage.clock) ^ 1
+    if weight == 0 and record["weights"][other_kind] > 0:
+        usual = record["times"][other_kind]
+    elif weight == 0:
         usual = tests[row, MEAN] if record["count"] else passage.time
     record["novelty"] += (math.log(passage.time / usual) - record["novelty"]) / 4
     alarm, earlier, recent = drifted(tests, row, passage.time)
     if not alarm:
         return 0.0, 0.0
-    is_news, was_news = record["novelty"] / math.log(recent / earlier) > 1 / 3, record["alarmed"]
-    record["alarmed"] = is_news
+    novelty = record["novelty"] if recent > earlier else -record["novelty"]
+    is_news = novelty > max(abs(math.log(recent / earlier)) / 3, spread(tests, row))
+    was_news = record["alarmed"] * (recent - earlier) < 0
+    record["alarmed"] = is_news * math.copysign(1, recent - earlier)
     if not (is_news or was_news):  # the end of a jam is told too
         return 0.0, 0.0
     record["alarm_time"] = passage.at

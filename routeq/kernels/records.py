@@ -46,7 +46,7 @@ _NUMBERS = (
     "previous_weight",
     "previous_time",
     "novelty",  # how far the latest passages lie from earlier days, in logs
-    "alarmed",  # 1 if the latest alarm was news
+    "alarmed",  # 1 if the latest alarm was news of a rise, -1 of a fall
     "alarm_time",  # of the latest alarm that was reported
 )
 # The state file stores these bytes, so a change here needs a new format version there.

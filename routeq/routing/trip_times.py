@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -72,24 +71,33 @@ def trip_through(
         passed.append(node)
         seconds.append(unix_seconds(when, f"{name}'s time at the node {node_id!r}"))
 
-    edges, steps = [], []
-    for step, (tail, head) in enumerate(pairwise(passed)):
-        if seconds[step + 1] < seconds[step]:
-            raise InputError(
-                f"{name}'s times run backwards from {nodes[step]!r} to {nodes[step + 1]!r}."
-            )
-        between = network.edges_between(tail, head)
-        if len(between):
-            best = costs_at(seconds[0])[between].argmin() if len(between) > 1 else 0
-            edges.append(between[best])
-            steps.append(step)
-        elif tail != head:  # the same node twice is a wait there
-            raise InputError(
-                f"{name} goes from {nodes[step]!r} to {nodes[step + 1]!r}, but no edge does. "
-                "List every node passed, in order."
-            )
-    at = np.array(seconds)
-    return TimedTrip(np.array(edges, np.uint32), at[steps], np.diff(at)[steps], name=name)
+    at, path = np.array(seconds), np.array(passed, np.uint32)
+    for step in np.flatnonzero(np.diff(at) < 0)[:1]:
+        raise InputError(
+            f"{name}'s times run backwards from {nodes[step]!r} to {nodes[step + 1]!r}."
+        )
+    edges, steps = _edges_along(network, path)
+    if len(np.unique(steps)) < len(steps):
+        order = np.lexsort((costs_at(seconds[0])[edges], steps))
+        steps, first = np.unique(steps[order], return_index=True)
+        edges = edges[order[first]]
+    # The same node twice is a wait there.
+    for step in np.setdiff1d(np.flatnonzero(path[1:] != path[:-1]), steps)[:1]:
+        raise InputError(
+            f"{name} goes from {nodes[step]!r} to {nodes[step + 1]!r}, but no edge does. "
+            "List every node passed, in order."
+        )
+    return TimedTrip(edges, at[steps], np.diff(at)[steps], name=name)
+
+
+def _edges_along(network: Network, path: Indices) -> tuple[Indices, np.ndarray]:
+    """Every edge from a node of a path to the next, and which step it makes."""
+    first = network.head.searchsorted(path[1:])
+    counts = network.head.searchsorted(path[1:], "right") - first
+    steps = np.repeat(np.arange(len(counts)), counts)
+    edges = np.arange(len(steps)) + (first + counts - counts.cumsum())[steps]
+    joins = network.tail[edges] == path[steps]
+    return edges[joins].astype(np.uint32), steps[joins]
 
 
 def checked(network: Network, trip: TimedTrip) -> TimedTrip:
