@@ -16,6 +16,7 @@ LANE_PER_H |= {"living_street": 300, "service": 300, "track": 300}
 SIGNALISED_LANE_PER_H = 850
 LANES = {"motorway": 2, "trunk": 2, "primary": 2}
 JAM_PER_LANE_M = 0.135
+SHORTEST_QUEUE_M = 30.0  # a shorter edge is part of a junction, in which cars can wait too
 
 # The width that walkers have, in metres. A street's is that of two pavements.
 WIDTH_M = {"footway": 2.0, "path": 1.5, "steps": 1.5, "cycleway": 2.0, "pedestrian": 5.0}
@@ -73,9 +74,10 @@ def capacities(network: Network, time_s: Floats) -> Capacities:
     per_s = np.minimum(np.where(given, given_per_s, per_s), 1e6)
 
     # An edge must hold those who flow along it freely, or its storage would cut its capacity.
+    shortest_m = SHORTEST_QUEUE_M if network.mode == "drive" else 0.0
     flowing = per_s * time_s
     held = np.where(np.isnan(network.length_m), _JAM_OVER_FLOWING * flowing, 0.0)
-    held = np.fmax(held, network.length_m * jam_per_m)
+    held = np.fmax(held, np.maximum(network.length_m, shortest_m) * jam_per_m)
     storage = np.maximum(np.floor(held), np.ceil(1.5 * flowing) + 1)
     assumed = ~given & ~measured
     counts = (

@@ -11,7 +11,8 @@ from routeq.evacuation.ways import safest, toward
 from routeq.kernels.arrays import Counts
 from routeq.network.network import Network
 
-NO_WAY = "no open road leads to an exit"
+NOT_JOINED = "the map shows no road from there to an exit"
+NO_WAY = "every road to an exit is closed"
 NO_EXIT = "the hazard reaches every exit, or they are lost"
 NO_ROOM = "no shelter that they can reach has room"
 TOO_FAST = "the hazard cuts every way out before they could pass"
@@ -48,7 +49,9 @@ def losses(problem: Problem, outcome: Outcome) -> list[Loss]:
     left = np.bincount(trips.plan.origin[trips.group], trips.people, len(network.xy))[nodes]
     staying = problem.people - left.astype(np.int64)
     no_way = toward(problem, problem.open_time_s(), standing).value[states] == np.inf
-    add(NO_WAY if standing.any() else NO_EXIT, nodes, staying * no_way, "trapped")
+    unmapped = toward(problem, problem.time_s, standing).value[states] == np.inf
+    add(NOT_JOINED if standing.any() else NO_EXIT, nodes, staying * unmapped, "trapped")
+    add(NO_WAY, nodes, staying * (no_way & ~unmapped), "trapped")
     staying *= ~no_way
     leave_by_s = np.minimum(latest_s[states], problem.node_unsafe_s[nodes])
     add(TOO_FAST, nodes, staying * (leave_by_s < 0))

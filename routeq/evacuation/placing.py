@@ -15,6 +15,7 @@ from routeq.evacuation.exits import place_exits
 from routeq.evacuation.features import read_shapes
 from routeq.evacuation.hazards import Hazards
 from routeq.evacuation.people import Settler
+from routeq.evacuation.plan import ranks, vehicles_for
 from routeq.evacuation.problem import Assumption, Problem
 from routeq.evacuation.roads import (
     Closed,
@@ -161,7 +162,9 @@ def _persons(
         delay = usual if entry.delay_s is None else entry.delay_s
         assumptions.append(delay_assumption(delay))
         pace = _pace(entry, network)
-        ready_s = draw_delays(delay, len(nodes), random) + access_s * pace
+        household = _households(nodes, settler.per_vehicle)
+        ready_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
+        ready_s += access_s * pace
         parts.append((nodes, ready_s, np.full(len(nodes), pace)))
     nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
     if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
@@ -171,6 +174,14 @@ def _persons(
         raise InputError(f"{why.rstrip('.')}.")
     order = np.lexsort([ready_s, nodes])
     return nodes[order], ready_s[order], paces[order]
+
+
+def _households(nodes: Counts, per_vehicle: float) -> Counts:
+    """By person: which vehicle they share, and so which delay."""
+    people = np.diff(np.flatnonzero(np.diff(nodes, prepend=-1, append=-1)))
+    vehicles = vehicles_for(people, per_vehicle)
+    first, count, size = (np.repeat(a, people) for a in (np.cumsum(vehicles), vehicles, people))
+    return np.asarray(first - count + ((ranks(people) + 1) * count - 1) // size)
 
 
 def _pace(entry: People, network: Network) -> float:

@@ -5,25 +5,25 @@ import numpy as np
 from routeq.evacuation.plan import Plan, ranks
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.ways import exit_costs, following, safest, toward
-from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.pricing import SLOTS, Market, Origins, Routes, load_all, priced, rebalance
 from routeq.kernels.routes import add_along
 from routeq.learning.values import Values
 
 SWEEPS_A_ROUND = 8  # each serves a share of the origins, so that they are not all offered one road
-FULL_PRICE = 0.25  # of a full edge, as a share of the evacuation's length
+FEW_VEHICLES = 10
 
 
 class Pricing:
     """Everyone who can get out starts on their safest route. `improve` spreads them."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.person_s = 1 / (problem.capacity_per_s * problem.people_per_vehicle)
-        self.overrun_s = np.zeros(len(problem.time_s))  # by edge, learned from the simulator
+    def __init__(self, problem: Problem, full_price: float) -> None:
+        self.problem, self.full_price = problem, full_price
+        self.capacity_per_s = problem.capacity_per_s.copy()  # as the simulator bears it out
+        self.allowance_s = np.zeros(len(problem.origins))  # kept in hand for queues
         self.warm_up_s = float(np.quantile(problem.ready_s, 0.05))
         self.end_s = 1.0  # when the last person is expected to be safe
-        self._random = np.random.default_rng([problem.seed, 2])
+        self._random = np.random.default_rng([problem.seed, 2, int(100 * full_price)])
         self._exit_price = np.zeros(len(problem.exits))
 
         network, ways = problem.network, safest(problem, problem.room > 0)
@@ -41,9 +41,9 @@ class Pricing:
             problem.ready_s,
         )
         slots = len(problem.origins) * SLOTS
-        whole, real = np.zeros((4, slots), np.int64), np.zeros((2, slots))
+        whole, real = np.zeros((4, slots), np.int64), np.zeros((3, slots))
         whole[:, reachable * SLOTS] = first.start, first.length, first.exit, self.able[reachable]
-        real[:, reachable * SLOTS] = first.time_s, first.latest_s
+        real[:2, reachable * SLOTS] = first.time_s, first.latest_s
         self._routes = Routes(first.edges, np.array([len(first.edges)]), *whole, *real)
 
         onward_s = ways.latest_s[network.moves.first_state[network.head]]
@@ -53,6 +53,12 @@ class Pricing:
         self._quickest_s = quickest[problem.start_states] * problem.slowest_pace
         last_ready_s = problem.ready_s[problem.first_person[:-1] + self.able - 1]
         self._soonest_end_s = (last_ready_s + self._quickest_s)[self._active].max(initial=1.0)
+        # A small origin's first delay says nothing of when its roads start to fill.
+        self._starts_s = np.where(
+            problem.people > FEW_VEHICLES * problem.people_per_vehicle,
+            np.maximum(problem.ready_s[problem.first_person[:-1]], self.warm_up_s),
+            self.warm_up_s,
+        )
         beyond_s = quickest[network.moves.first_state[network.head]]
         self._lead_s = np.where(beyond_s < np.inf, problem.time_s + beyond_s, 0.0)
 
@@ -98,32 +104,43 @@ class Pricing:
                     self._make_room()
         self._exit_price = (self._exit_price + _exit_prices(market)) / 2
 
+    def is_threatened(self, plan: Plan) -> Flags:
+        """By group: whether its route closes soon enough to matter."""
+        return np.asarray(plan.latest_s < 2 * self.end_s + self.problem.margin_s)
+
+    def has_safer(self, plan: Plan) -> Flags:
+        """By group: whether its origin has a route that stays open longer, by the margin."""
+        latest_s = self.latest_s[np.searchsorted(self.problem.origins, plan.origin)]
+        return np.asarray(plan.latest_s + self.problem.margin_s < latest_s)
+
     def costs(self) -> Floats:
         """By edge: its time and its present price."""
         return priced(self._market(3), self._open_s, np.inf)
 
     def _market(self, squarings: int) -> Market:
         problem, plan = self.problem, self.plan()
+        person_s = 1 / (self.capacity_per_s * problem.people_per_vehicle)
         load, trips_s = np.zeros((2, len(problem.time_s)))
         add_along(*plan.routes, plan.people.astype(float), load)
-        add_along(*plan.routes, plan.people * plan.time_s, trips_s)
+        starts_s = self._starts_s[np.searchsorted(problem.origins, plan.origin)]
+        add_along(*plan.routes, plan.people * (starts_s + plan.time_s), trips_s)
         # An edge is through once it has passed its load and its usual user has made the trip.
-        lead_s = np.where(load > 0, trips_s / np.maximum(load, 1), self._lead_s)
-        lead_s += self.warm_up_s + self.overrun_s - 1 / problem.capacity_per_s
-        through_s = (load * self.person_s + lead_s)[load > 0]
+        lead_s = np.where(load > 0, trips_s / np.maximum(load, 1), self._lead_s + self.warm_up_s)
+        lead_s -= 1 / problem.capacity_per_s
+        through_s = (load * person_s + lead_s)[load > 0]
         self.end_s = float(through_s.max(initial=self._soonest_end_s))
         limited = (problem.room > 0) & (problem.room < np.inf)
         slope = np.where(limited, self.end_s / np.maximum(problem.room, 1), 0.0)
         market = Market(
             load=np.zeros_like(load),
-            share=self.person_s / np.maximum(self.end_s - lead_s, self.person_s / 2),
+            share=person_s / np.maximum(self.end_s - lead_s, person_s / 2),
             rate=np.zeros_like(load),
-            person_s=self.person_s,
+            person_s=person_s,
             exit_load=np.zeros(len(slope)),
             exit_base=self._exit_price - self.end_s * limited,
             exit_slope=slope,
             end_s=self.end_s,
-            full_price=FULL_PRICE * self.end_s,
+            full_price=self.full_price * self.end_s,
             squarings=squarings,
             margin_s=float(problem.margin_s),
             warm_up_s=self.warm_up_s,

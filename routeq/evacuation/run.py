@@ -10,7 +10,7 @@ from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.solving import solve_building
 from routeq.evacuation.placing import place
 from routeq.evacuation.plan import Plan, sums_before
-from routeq.evacuation.planner import make_plan, merit
+from routeq.evacuation.planner import made_safe, make_plan, merit
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
@@ -45,9 +45,11 @@ def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Resu
     outcome = make_plan(problem, simulate)
     log.info("Simulating everyone taking the nearest exit")
     nearest = simulate(problem, trips_of(problem, nearest_exit(problem)))
-    followable = nearest.is_safe.all() and not nearest.turned_back.any()
-    if followable and merit(nearest) > merit(outcome) and nearest.slack_s.min() >= problem.margin_s:
-        outcome = nearest
+    if merit(nearest) > merit(outcome):  # then it is the plan, if it is as safe
+        simple = made_safe(problem, nearest, simulate)
+        slack_s = outcome.slack_s.min(initial=problem.margin_s)
+        as_safe = simple.safe > outcome.safe or simple.slack_s.min(initial=np.inf) >= slack_s
+        outcome = simple if as_safe and merit(simple) > merit(outcome) else outcome
     partly = None
     if partial:
         log.info("Simulating the plan when %.0f%% follow it", 100 * problem.compliance)

@@ -1,149 +1,149 @@
-"""From priced routes to a plan that keeps every limit: shelter room, deadlines and windows."""
+"""When each group leaves. Passage is booked on the busy edges, in one of three ways.
+
+In turns, one traveller at a time, each group gets an even share of its bottleneck, and a window is
+then fitted to its bookings: this packs the roads tightly. Booking whole windows leaves gaps, but
+keeps every booking exactly. The simulator decides which serves a problem best.
+"""
 
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
-from routeq.evacuation.plan import Plan
+from routeq.evacuation.plan import Plan, ranks
 from routeq.evacuation.pricing import Pricing
-from routeq.evacuation.problem import Problem
-from routeq.evacuation.ways import admitted, following, safest
-from routeq.kernels.arrays import Counts, Floats
-from routeq.kernels.pricing import ROUTES
-from routeq.kernels.routes import add_along, fit_deadlines, most_along
+from routeq.evacuation.simulation import trips_of
+from routeq.kernels.arrays import Counts, Flags, Floats
+from routeq.kernels.booking import CROWDED, Timetable, book_turns, book_windows, clear_from
+from routeq.kernels.routes import add_along
 
-WAVES = 6  # of those in a hurry. Everybody else makes one more
+PERIODS = 512
+MOST_BOOKED_EDGES = 20_000
+WAVE = 1.5  # deadlines within this factor take turns together
+_GROUPS_A_CALL, _TRAVELLERS_A_CALL = 2_000, 100_000  # Ctrl-C works between calls
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly between 0 and 1
 
 
-def within_limits(pricing: Pricing, allowance_s: Floats) -> Plan:
-    """Cut the routes to what roads and shelters can take, and find those cut another way.
-
-    `allowance_s`, by origin, is the time to keep in hand for queues.
-    """
-    problem, cost = pricing.problem, pricing.costs()
-    plan = _in_time(pricing, pricing.plan(), allowance_s)
-    plan = _in_shelters(problem, plan, cost)
-    while True:
-        room = problem.room - np.bincount(plan.exit, plan.people, len(problem.room))
-        waiting = pricing.able - _by_origin(problem, plan, plan.people)
-        if not waiting.any() or not room.any():
-            return plan
-        extra = _safest_groups(problem, waiting, room, cost)
-        wider = _in_time(pricing, _merged(plan.joined(extra)), allowance_s)
-        if wider.people.sum() <= plan.people.sum():
-            return plan
-        plan = wider
+class Booking(Enum):
+    WINDOWS = auto()  # the threatened take whole windows, by deadline; then the others take turns
+    WAVES = auto()  # the threatened take turns, by deadline; then the others
+    TOGETHER = auto()  # all take turns, and an early deadline only earns a larger share
 
 
-def with_windows(pricing: Pricing, plan: Plan, haste: float, held_s: Floats) -> Plan:
-    """Let groups go in waves, the most threatened first, each as fast as its fullest edge passes.
-
-    A `haste` above 1 lets queues form. `held_s`, by edge, keeps it for the threatened until then.
-    """
-    problem, person_s = pricing.problem, pricing.person_s
-    origin = np.searchsorted(problem.origins, plan.origin)
-    ready_s = problem.ready_s[problem.first_person[origin]]
-    from_s, width_s = np.zeros((2, len(plan)))
-    busy_s = np.zeros(len(person_s))
-    for groups, threatened in _waves(pricing, plan):
-        wave, work_s = plan.select(groups), np.zeros(len(person_s))
-        add_along(*wave.routes, wave.people.astype(float), work_s)
-        work_s *= person_s
-        begin_s = most_along(*wave.routes, busy_s if threatened else np.maximum(busy_s, held_s))
-        # An edge has a fixed time to spend, so longer trips take theirs from it sooner.
-        lead_s = np.zeros(len(person_s))
-        add_along(*wave.routes, wave.people * wave.time_s, lead_s)
-        lead_s *= person_s / np.maximum(work_s, 1e-9)
-        own_s = most_along(*wave.routes, work_s)
-        aligned_s = most_along(*wave.routes, work_s + lead_s * (work_s > own_s.max() / 2))
-        width_s[groups] = np.clip(aligned_s - wave.time_s, own_s / 2, 1.25 * own_s) / haste
-        from_s[groups] = begin_s / haste
-        busy_s += work_s
-
-    aim_s = np.maximum(plan.latest_s - problem.margin_s, 0.0)
-    first_s = min(pricing.warm_up_s, ready_s.min(initial=np.inf))
-    until_s = np.minimum(first_s + from_s + width_s, np.maximum(aim_s, ready_s))
-    from_s = np.maximum(np.minimum(first_s + from_s, until_s - width_s), first_s)
-    # Each group takes its own moment within a headway, or all would set out together.
-    vehicles = np.maximum(np.rint(plan.people / problem.people_per_vehicle), 1)
-    headway_s = np.maximum(until_s - from_s, 0) / vehicles
-    alone_s = most_along(*plan.routes, 1 / problem.capacity_per_s)
-    phase_s = np.maximum(headway_s - alone_s, 0) * (np.arange(len(plan)) * _GOLDEN % 1)
-    from_s = from_s + phase_s
-    return replace(plan, from_s=from_s, until_s=from_s + headway_s * (vehicles - 1))
-
-
-def _waves(pricing: Pricing, plan: Plan) -> list[tuple[Counts, bool]]:
-    """Groups by urgency, and whether the hazard threatens them."""
-    order = np.argsort(plan.latest_s, kind="stable")
-    latest_s = plan.latest_s[order]
-    count = int(np.searchsorted(latest_s, 1.5 * pricing.end_s + pricing.problem.margin_s))
-    # Groups whose deadlines are alike stay together, or one of them would wait for no reason.
-    steps = np.log(np.maximum(latest_s[:count], 1.0))
-    step = max(np.ptp(steps) / WAVES, 0.1) if count else 1.0
-    cuts = np.flatnonzero(np.diff((steps - steps[:1]) // step)) + 1
-    waves = [(groups, True) for groups in np.split(order[:count], cuts)] + [(order[count:], False)]
-    return [wave for wave in waves if len(wave[0])]
-
-
-def _by_origin(problem: Problem, plan: Plan, counts: Counts) -> Counts:
-    origin = np.searchsorted(problem.origins, plan.origin)
-    return np.bincount(origin, counts, len(problem.origins)).astype(np.int64)
-
-
-def _in_time(pricing: Pricing, plan: Plan, allowance_s: Floats) -> Plan:
-    """Earliest deadline first, which passes the most people through any one bottleneck."""
-    problem = pricing.problem
-    plan = plan.select(np.lexsort([plan.time_s, plan.latest_s]))
-    origin = np.searchsorted(problem.origins, plan.origin)
-    # Only those who have no safer route may use up the margin.
-    has_safer = plan.latest_s < pricing.latest_s[origin] - problem.margin_s
-    due_s = plan.latest_s - has_safer * (problem.margin_s + allowance_s[origin])
-    people, first_s = plan.people.copy(), problem.ready_s.min()
-    busy_s = np.zeros(len(problem.time_s))
-    fit_deadlines(*plan.routes, people, due_s - first_s, pricing.person_s, busy_s)
-    return plan.with_people(people)
-
-
-def _in_shelters(problem: Problem, plan: Plan, cost: Floats) -> Plan:
-    """Empty overfull shelters: first of those who can go elsewhere, last of the threatened."""
-    room = problem.room - np.bincount(plan.exit, plan.people, len(problem.room))
-    if (room >= 0).all():
+def scheduled(pricing: Pricing, plan: Plan, booking: Booking) -> Plan:
+    """Give groups their windows, and cut them to those who can leave in time."""
+    if not len(plan):
         return plan
-    origin = np.searchsorted(problem.origins, plan.origin)
-    elsewhere_s = safest(problem, room > 0, cost).latest_s[problem.start_states[origin]]
-    can_move = elsewhere_s >= np.minimum(plan.latest_s, problem.ready_s.max())
-    routes = _by_origin(problem, plan, np.ones(len(plan), np.int64))[origin]
-    threat_s = problem.node_unsafe_s[plan.origin]
-    precedence = plan.time_s, -routes, threat_s, can_move
-    return plan.with_people(admitted(plan, problem.room, *precedence))
+    diary = _Diary(pricing, plan)
+    span_s = 1.3 * (max(pricing.end_s, diary.ready_s.max()) + plan.time_s.max() - diary.zero_s) + 1
+    while (booked := diary.book(span_s / PERIODS, booking)) is None:
+        span_s *= 2
+    return booked
 
 
-def _safest_groups(problem: Problem, waiting: Counts, room: Floats, cost: Floats) -> Plan:
-    """Send those who wait to the exits that still have room, as far as it goes."""
-    ways = safest(problem, room > 0, cost)
-    origins = np.flatnonzero((waiting > 0) & (ways.latest_s[problem.start_states] >= 0))
-    found = following(problem, ways.choice, origins, waiting[origins])
-    latest_s = np.full(len(waiting), -np.inf)
-    latest_s[origins] = found.latest_s
-    found = found.with_people(np.minimum(waiting, problem.ready_by(latest_s))[origins])
-    return found.with_people(
-        admitted(found, room, found.time_s, problem.node_unsafe_s[found.origin])
-    )
+class _Diary:
+    """A plan's travellers, by group and by when they are ready."""
+
+    def __init__(self, pricing: Pricing, plan: Plan) -> None:
+        self.pricing, self.plan, problem = pricing, plan, pricing.problem
+        # An instant's window deals an origin's early and late people evenly to its routes.
+        at_once = replace(plan, from_s=np.zeros(len(plan)), until_s=np.full(len(plan), 1e-9))
+        trips = trips_of(problem, at_once)
+        order = np.argsort(trips.group, kind="stable")
+        self.group, self.people = trips.group[order], trips.people[order]
+        self.ready_s = problem.ready_s[trips.person[order]]
+        self.vehicles = np.bincount(self.group, minlength=len(plan))
+        self.rank, self.zero_s = ranks(self.vehicles), self.ready_s.min()
+
+        origin = np.searchsorted(problem.origins, plan.origin)
+        self.pace = problem.slowest_pace[origin]
+        # Only those who have no safer route may use up the margin.
+        due_s = plan.latest_s - pricing.has_safer(plan) * problem.margin_s
+        self.due_s = np.maximum(due_s - pricing.allowance_s[origin], np.minimum(due_s / 2, due_s))
+
+    def book(self, period_s: float, booking: Booking) -> Plan | None:
+        """None if the timetable turns out too short."""
+        plan, table = self.plan, self._timetable(period_s)
+        ready, due = (self.ready_s - self.zero_s) / period_s, (self.due_s - self.zero_s) / period_s
+        windows, going = np.zeros((len(plan), 2)), np.zeros(len(plan), np.int64)
+        threatened, opens = self.pricing.is_threatened(plan), np.zeros(len(plan))
+        threatened &= booking is not Booking.TOGETHER
+        if whole_windows := booking is Booking.WINDOWS:
+            first, urgent = np.append(0, np.cumsum(self.vehicles)), np.lexsort((plan.time_s, due))
+            urgent = urgent[(threatened & (due >= 0))[urgent]]
+            for part in _parts(len(urgent), _GROUPS_A_CALL):
+                if not book_windows(table, urgent[part], first, ready, due, windows, going):
+                    return None
+        for groups in [~threatened] if whole_windows else [threatened, ~threatened]:
+            if going.any():
+                crowded = table.booked[:, ::-1] > CROWDED
+                until = np.where(crowded.any(axis=1), PERIODS - crowded.argmax(axis=1), 0)
+                clear_from(table, np.flatnonzero(groups), until, opens)
+            turns = self._in_turn(groups, threatened)
+            group, leave = self.group[turns], ready[turns]
+            for part in _parts(len(turns), _TRAVELLERS_A_CALL):
+                if not book_turns(table, due, opens, group[part], leave[part]):
+                    return None
+            goes = leave < np.inf
+            turns, group, leave = turns[goes], group[goes], leave[goes]
+            windows += _fitted(len(plan), group, self.rank[turns], leave, ready[turns])
+            going += np.bincount(group, minlength=len(plan))
+
+        from_s, until_s = np.ascontiguousarray(self.zero_s + period_s * windows.T)
+        people = np.bincount(self.group, self.people * (self.rank < going[self.group]), len(plan))
+        return replace(plan, from_s=from_s, until_s=until_s).with_people(people.astype(np.int64))
+
+    def _in_turn(self, groups: Flags, threatened: Flags) -> Counts:
+        """Their travellers in order of booking. Long trips and early deadlines go sooner."""
+        travellers = np.flatnonzero(groups[self.group])
+        group, trip_s = self.group[travellers], self.plan.time_s
+        turn = (self.rank[travellers] + (group + 1) * _GOLDEN % 1) / self.vehicles[group]
+        turn *= np.maximum(np.minimum(self.due_s, self.pricing.end_s - trip_s), 1e-3)[group]
+        wave = np.where(threatened, np.log(np.maximum(self.due_s, 1)), 0) // np.log(WAVE)
+        return travellers[np.lexsort((turn, wave[group]))]
+
+    def _timetable(self, period_s: float) -> Timetable:
+        plan, per_s, time_s = self.plan, self.pricing.capacity_per_s, self.pricing.problem.time_s
+        work_s = np.zeros(len(time_s))
+        add_along(*plan.routes, self.vehicles.astype(float), work_s)
+        work_s /= per_s
+        busy = np.flatnonzero(work_s > min(2 * period_s, max(self.due_s.min(), 0) / 10))
+        busy = np.sort(busy[np.argsort(-work_s[busy], kind="stable")[:MOST_BOOKED_EDGES]])
+        row = np.full(len(work_s), -1, np.int32)
+        row[busy] = np.arange(len(busy))
+        return Timetable(
+            np.zeros((len(busy), PERIODS), np.float32),
+            row,
+            1 / (per_s * period_s),
+            time_s / period_s,
+            *plan.routes,
+            self.pace,
+            stops=np.zeros((plan.length.max() + 1, 3)),
+            free=np.zeros(PERIODS),
+        )
 
 
-def _merged(plan: Plan) -> Plan:
-    """Join equal routes, and any past an origin's limit to a safer one to the same exit."""
-    plan = plan.select(np.lexsort((-plan.people, -plan.latest_s, plan.exit, plan.origin)))
-    routes = np.bincount(plan.origin)
-    people, kept = plan.people.copy(), 0
-    alike = (np.diff(plan.origin) == 0) & (np.diff(plan.exit) == 0)
-    for group in (np.flatnonzero(alike) + 1).tolist():
-        kept = kept if group > 1 and alike[group - 2] else group - 1
-        same = (g for g in range(kept, group) if np.array_equal(plan.route(g), plan.route(group)))
-        into = next(same, kept if routes[plan.origin[group]] > ROUTES else group)
-        if into != group and people[into]:
-            people[into], people[group] = people[into] + people[group], 0
-            routes[plan.origin[group]] -= 1
-    return plan.with_people(people)
+def _parts(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def _fitted(groups: int, group: Counts, rank: Counts, leave: Floats, ready: Floats) -> Floats:
+    """By group: the ends of a line through the departures of those who had to wait."""
+
+    def total(values: np.ndarray) -> Floats:
+        return np.asarray(np.bincount(group, values, groups), float)
+
+    first, last = np.full(groups, np.inf), np.zeros(groups)
+    np.minimum.at(first, group, ready)
+    np.maximum.at(last, group, leave)
+    count = np.bincount(group, minlength=groups)
+    # Whoever left on being ready counts a little, which settles a line through one point.
+    weight = np.where(leave > ready + 1, 1.0, 1e-3)
+    weights = np.maximum(total(weight), 1e-9)
+    mean_rank, mean = total(weight * rank) / weights, total(weight * leave) / weights
+    offset = rank - mean_rank[group]
+    headway = total(weight * offset * leave) / np.maximum(total(weight * offset**2), 1e-9)
+    opens = np.clip(mean - headway * mean_rank, first, last)
+    closes = np.clip(mean + headway * (count - 1 - mean_rank), opens, last)
+    waits = total(leave - ready) > count / 2  # the other groups leave when they are ready
+    return np.column_stack([opens, closes]) * waits[:, None]

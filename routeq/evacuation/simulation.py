@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.plan import Plan, ranks, sums_before
+from routeq.evacuation.plan import Plan, ranks, sums_before, vehicles_for
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.ways import nearest_exit
 from routeq.kernels.arrays import Counts, Flags, Floats, Indices
@@ -27,7 +27,7 @@ class Trips:
     plan: Plan  # holds the routes
     group: Counts
     people: Counts
-    person: Counts  # the one whose delay and pace it has
+    person: Counts  # its last to be ready, whose delay and pace it has
     depart_s: Floats
     guided: Flags  # False for those who ignore the plan
 
@@ -51,7 +51,7 @@ class Outcome:
     slack_s: Floats  # the least time by which it was ahead of the hazard
     waited_s: Floats  # by edge, summed over people
     queues: tuple[Queues, ...] = ()
-    gridlock: tuple[int, ...] = ()  # the edges on which travellers block each other for good
+    gridlock: tuple[int, ...] = ()  # the edges on which travellers blocked each other for good
 
     @property
     def is_safe(self) -> Flags:
@@ -71,9 +71,7 @@ Simulator = Callable[[Problem, Trips], Outcome]
 
 def trips_of(problem: Problem, plan: Plan, *, guided: bool = True) -> Trips:
     """Each group leaves evenly over its window, but nobody before being ready."""
-    # Rounding the running total keeps the number of vehicles right over many small groups.
-    total = np.rint(np.cumsum(plan.people) / problem.people_per_vehicle).astype(np.int64)
-    vehicles = np.clip(np.diff(total, prepend=0), 1, plan.people)
+    vehicles = vehicles_for(plan.people, problem.people_per_vehicle)
     group, rank = np.repeat(np.arange(len(plan)), vehicles), ranks(vehicles)
     size, count = plan.people[group], vehicles[group]
     people = (rank + 1) * size // count - rank * size // count
@@ -88,7 +86,7 @@ def trips_of(problem: Problem, plan: Plan, *, guided: bool = True) -> Trips:
     order = np.lexsort([slot_s, closes_s[group], origin[group]])
     group, people, slot_s = group[order], people[order], slot_s[order]
     person = problem.first_person[origin[group]] + sums_before(people, origin[group])
-    person += (people - 1) // 2
+    person += people - 1
     depart_s = np.maximum(slot_s, problem.ready_s[person])
     return Trips(plan, group, people, person, depart_s, np.full(len(group), guided))
 

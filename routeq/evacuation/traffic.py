@@ -60,6 +60,7 @@ def simulate_traffic(problem: Problem, trips: Trips) -> Outcome:
     on_road = (queue_of != NOBODY) & (queue_of < roads)
     travellers["node"][on_road] = problem.network.head[queue_of[on_road]]
     travellers["due_s"][queue_of != NOBODY] = traffic.clock[0]
+    locked = np.flatnonzero(traffic.queues["locked"])
     return Outcome(
         trips,
         fate=travellers["fate"].astype(np.int64),
@@ -70,7 +71,7 @@ def simulate_traffic(problem: Problem, trips: Trips) -> Outcome:
         slack_s=travellers["slack_s"].copy(),
         waited_s=traffic.queues["waited_s"][:roads].copy(),
         queues=tuple(frames),
-        gridlock=tuple(np.unique(queue_of[on_road]).tolist()),
+        gridlock=tuple(np.union1d(queue_of[on_road], locked).tolist()),
     )
 
 
@@ -114,7 +115,7 @@ def _set_out(problem: Problem, trips: Trips) -> Traffic:
     leaders = leaders[np.argsort(trips.depart_s[leaders], kind="stable")]  # sorted is a heap
 
     queues = np.zeros(roads + len(leaders), QUEUE)
-    queues["first"] = queues["first_blocked"] = NOBODY
+    queues["first"] = queues["first_blocked"] = queues["waits_for"] = queues["promised"] = NOBODY
     queues["first"][roads:], queues["unsafe_s"][roads:] = leaders, np.inf
     edges = queues[:roads]
     edges["time_s"], edges["headway_s"] = problem.time_s, 1 / problem.capacity_per_s

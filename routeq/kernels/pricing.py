@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Counts, Floats, Indices, Links, Moves
-from routeq.kernels.jit import inline, kernel
+from routeq.kernels.jit import inline, kernel, lean_kernel
 
 ROUTES = 3  # that an origin may use. It has one more slot, for the route on offer
 SLOTS = ROUTES + 1
@@ -29,6 +29,7 @@ class Routes(NamedTuple):
     people: Counts
     time_s: Floats
     latest_s: Floats
+    cost: Floats  # when its origin was last looked at
 
 
 class Origins(NamedTuple):
@@ -116,14 +117,14 @@ def _carry(market: Market, routes: Routes, slot: int, people: float) -> None:
     market.exit_load[routes.exit[slot]] += people
 
 
-@kernel
+@lean_kernel
 def load_all(market: Market, routes: Routes) -> None:
     for slot in range(len(routes.people)):
         if routes.people[slot] > 0:
             _carry(market, routes, slot, routes.people[slot])
 
 
-@kernel
+@lean_kernel
 def _shift(market: Market, routes: Routes, source: int, target: int, people: float) -> float:
     """Move load between two routes, and return how much dearer the source then is."""
     _carry(market, routes, source, -people)
@@ -205,7 +206,7 @@ def _offer(
     return free if latest >= 0 else -1
 
 
-@kernel
+@lean_kernel
 def rebalance(
     market: Market,
     routes: Routes,
@@ -218,7 +219,7 @@ def rebalance(
     unsafe_s: Floats,
 ) -> int:
     """Offer each origin the policy's route. Returns how many were done before `edges` filled."""
-    people, cost = routes.people, np.empty(SLOTS)
+    people, cost = routes.people, routes.cost
     for done in range(len(batch)):
         if routes.used[0] + len(choice) > len(routes.edges):
             return done
@@ -231,18 +232,18 @@ def rebalance(
             continue
         for slot in range(first, first + SLOTS):
             if people[slot] > 0:
-                cost[slot - first] = _cost(market, routes, slot)
-                if cheapest < 0 or cost[slot - first] < cost[cheapest - first]:
+                cost[slot] = _cost(market, routes, slot)
+                if cheapest < 0 or cost[slot] < cost[cheapest]:
                     cheapest = slot
-                if dearest < 0 or cost[slot - first] > cost[dearest - first]:
+                if dearest < 0 or cost[slot] > cost[dearest]:
                     dearest = slot
         if new >= 0:
-            cost[new - first] = _cost(market, routes, new)
+            cost[new] = _cost(market, routes, new)
         for target in (new, cheapest):
             if target < 0 or target == dearest:
                 continue
-            gap, whole = cost[dearest - first] - cost[target - first], target == new
-            if whole and cost[new - first] > (1 - WORTHWHILE) * cost[cheapest - first]:
+            gap, whole = cost[dearest] - cost[target], target == new
+            if whole and cost[new] > (1 - WORTHWHILE) * cost[cheapest]:
                 continue
             whole = whole and in_use == ROUTES
             most = _movable(routes, origins, origin, dearest, target, market.margin_s)

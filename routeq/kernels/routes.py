@@ -4,7 +4,7 @@ import numpy as np
 
 from routeq.kernels.arrays import FIRST_GOAL, Counts, Floats, Indices, Links, Moves
 from routeq.kernels.heap import pop, push
-from routeq.kernels.jit import kernel
+from routeq.kernels.jit import kernel, lean_kernel
 
 
 @kernel
@@ -57,41 +57,9 @@ def read_routes(
     return edges, length, goal, trip_s, latest_s
 
 
-@kernel
+@lean_kernel
 def add_along(edges: Indices, start: Counts, length: Counts, amount: Floats, total: Floats) -> None:
     """Add each route's amount to the total of each of its edges."""
     for route in range(len(start)):
         for edge in edges[start[route] : start[route] + length[route]]:
             total[edge] += amount[route]
-
-
-@kernel
-def most_along(edges: Indices, start: Counts, length: Counts, by_edge: Floats) -> Floats:
-    """By route: the largest value on its edges, and at least 0."""
-    most = np.empty(len(start))
-    for route in range(len(start)):
-        largest = 0.0
-        for edge in edges[start[route] : start[route] + length[route]]:
-            largest = max(largest, by_edge[edge])
-        most[route] = largest
-    return most
-
-
-@kernel
-def fit_deadlines(
-    edges: Indices,
-    start: Counts,
-    length: Counts,
-    people: Counts,
-    within_s: Floats,
-    person_s: Floats,
-    busy_s: Floats,
-) -> None:
-    """Cut each route in turn to the people whom its edges can still pass within its time."""
-    for route in range(len(start)):
-        along, fitting = edges[start[route] : start[route] + length[route]], float(people[route])
-        for edge in along:  # the first traveller waits for nobody
-            fitting = min(fitting, (within_s[route] - busy_s[edge]) / person_s[edge] + 1)
-        people[route] = int(max(fitting, 0.0))
-        for edge in along:
-            busy_s[edge] += people[route] * person_s[edge]

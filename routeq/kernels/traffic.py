@@ -8,11 +8,13 @@ import numpy as np
 
 from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Counts, Floats, Indices, Links, Moves
 from routeq.kernels.heap import pop, push
-from routeq.kernels.jit import inline, kernel
+from routeq.kernels.jit import inline, lean_kernel
 
 MOVING, SAFE, CAUGHT, CUT_OFF = range(4)  # a traveller's fate
 DONE, PAUSED, NEEDS_POLICY = range(3)
 NOBODY = -1
+JUNCTION_S = 30.0  # a ring of edges this short is one junction, such as a roundabout
+_LONGEST_RING = 1000  # edges
 _IN_TURN_S = 1e-6  # keeps the order of queues that wake together
 
 QUEUE = np.dtype(
@@ -28,6 +30,9 @@ QUEUE = np.dtype(
         ("first_blocked", "i4"),  # the queues that wait for room on this one
         ("last_blocked", "i4"),
         ("next_blocked", "i4"),
+        ("waits_for", "i4"),  # the edge that blocks this queue
+        ("locked", "i4"),  # whether it was in gridlock when the hazard reached it
+        ("promised", "i4"),  # the edge on which its first traveller has a place already
     ],
     align=True,
 )
@@ -71,12 +76,46 @@ def _wake(traffic: Traffic, size: int, edge: int, now: float) -> int:
     road = traffic.queues[edge]
     blocked = road["first_blocked"]
     road["first_blocked"] = traffic.queues[blocked]["next_blocked"]
+    traffic.queues[blocked]["waits_for"] = NOBODY
     return push(traffic.times, traffic.events, size, now, blocked)
 
 
-@kernel
+@lean_kernel
+def _block(traffic: Traffic, size: int, here: int, onto: int, now: float) -> int:
+    """Let a queue wait for an edge. If that locks a junction, its ring moves up by one place.
+
+    Drivers keep a junction clear, which these queues know nothing of. A longer ring is gridlock.
+    """
+    queues = traffic.queues
+    queues[here]["next_blocked"], queues[here]["waits_for"] = NOBODY, onto
+    if queues[onto]["first_blocked"] == NOBODY:
+        queues[onto]["first_blocked"] = here
+    else:
+        queues[queues[onto]["last_blocked"]]["next_blocked"] = here
+    queues[onto]["last_blocked"] = here
+
+    ahead, ring_s = onto, queues[here]["time_s"]
+    while ahead != here and ahead != NOBODY and ring_s <= JUNCTION_S:
+        ahead, ring_s = queues[ahead]["waits_for"], ring_s + max(queues[ahead]["time_s"], 0.5)
+    if ahead == here and ring_s <= JUNCTION_S:
+        while queues[ahead]["waits_for"] != NOBODY:
+            edge = queues[ahead]["promised"] = queues[ahead]["waits_for"]
+            queues[edge]["room"] -= 1
+            while queues[edge]["first_blocked"] != NOBODY:
+                size = _wake(traffic, size, edge, now)
+            ahead = edge
+    return size
+
+
+@lean_kernel
 def _close(traffic: Traffic, size: int, edge: int) -> int:
     road = traffic.queues[edge]
+    ahead = road["waits_for"]
+    for _ in range(_LONGEST_RING):
+        if ahead in (edge, NOBODY):
+            break
+        ahead = traffic.queues[ahead]["waits_for"]
+    road["locked"] = ahead == edge
     while road["first"] != NOBODY:
         caught = traffic.travellers[road["first"]]
         caught["fate"], caught["due_s"] = CAUGHT, road["unsafe_s"]
@@ -86,7 +125,7 @@ def _close(traffic: Traffic, size: int, edge: int) -> int:
     return size
 
 
-@kernel
+@lean_kernel
 def _state_reached(traffic: Traffic, moves: Moves, index: int) -> int:
     traveller = traffic.travellers[index]
     state = moves.first_state[traveller["node"]]
@@ -98,7 +137,7 @@ def _state_reached(traffic: Traffic, moves: Moves, index: int) -> int:
     return int(state)
 
 
-@kernel
+@lean_kernel
 def advance(
     traffic: Traffic,
     moves: Moves,
@@ -160,13 +199,11 @@ def advance(
                     break
 
         size = pop(times, events, size)
-        if onto != NOBODY and queues[onto]["room"] == 0:
-            road, queue["next_blocked"] = queues[onto], NOBODY
-            if road["first_blocked"] == NOBODY:
-                road["first_blocked"] = here
-            else:
-                queues[road["last_blocked"]]["next_blocked"] = here
-            road["last_blocked"] = here
+        promised = queue["promised"]
+        if promised != NOBODY:
+            queues[promised]["room"], queue["promised"] = queues[promised]["room"] + 1, NOBODY
+        if onto != NOBODY and queues[onto]["room"] <= 0 and onto != promised:
+            size = _block(traffic, size, here, onto, now)
             continue
 
         queue["first"], queue["free_s"] = traveller["behind"], now + queue["headway_s"]
@@ -204,7 +241,7 @@ def advance(
     return status
 
 
-@kernel
+@lean_kernel
 def held_up(traffic: Traffic, since_s: float, queued: Counts, queue_of: Links) -> None:
     """Count by queue the people who were due by a time, and note the queue that each is in."""
     for here in range(len(traffic.queues)):

@@ -1,0 +1,123 @@
+"""Random small towns, checked against the scenario itself and a time-expanded optimum."""
+
+import math
+from collections import Counter
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+import pytest
+import shapely
+
+import routeq
+from routeq.evacuation.placing import place
+from routeq.evacuation.run import solve
+
+
+def random_town(random, side=5):
+    graph = nx.DiGraph()
+    for (a, b), (c, d) in nx.grid_2d_graph(side, side).to_directed().edges:
+        if random.random() < 0.85:
+            time_s, per_h = int(random.integers(2, 12)), int(random.choice([3600, 7200]))
+            graph.add_edge(f"{a}.{b}", f"{c}.{d}", travel_time=time_s, capacity_per_h=per_h)
+    for node in graph:
+        a, b = node.split(".")
+        graph.add_node(node, x=100 * int(a), y=100 * int(b))
+    return graph
+
+
+def random_scenario(random, graph):
+    nodes = random.permutation(list(graph)).tolist()
+    delays = [0, 40, {"distribution": "uniform", "max_s": 120}]
+    corners = random.uniform(-50, 400, (random.integers(0, 3), 2))
+    return {
+        "people_per_vehicle": random.choice([1, 2.1]),
+        "margin_s": random.choice([0, 20]),
+        "people": [
+            {"at": at, "count": int(random.integers(1, 300)), "delay_s": delays[random.integers(3)]}
+            for at in nodes[: random.integers(1, 8)]
+        ],
+        "exits": [
+            {"at": at, "capacity": int(random.integers(400)) if random.random() < 0.5 else None}
+            for at in nodes[-random.integers(1, 4) :]
+        ],
+        "hazards": [
+            {"area": shapely.box(x, y, x + 130, y + 130), "from_s": random.uniform(1, 200)}
+            for x, y in corners
+        ],
+    }
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_plans_keep_every_limit(seed, run):
+    random = np.random.default_rng(seed)
+    graph = random_town(random)
+    keys = random_scenario(random, graph)
+    result = run(routeq.Router(graph), **keys)
+    summary, groups = result.summary, result.groups
+    assert summary["people"] == sum(entry["count"] for entry in keys["people"])
+    assert summary["safe"] == sum(group.people for group in groups)
+    assert summary["safe"] == sum(exit["people"] for exit in summary["exits"])
+    assert max(Counter(group.nodes[0] for group in groups).values(), default=0) <= 3
+    for given, load in zip(keys["exits"], summary["exits"], strict=True):
+        assert load["people"] <= (math.inf if given["capacity"] is None else given["capacity"])
+    if summary["safe"]:
+        assert summary["bound_s"] <= summary["clearance_s"]
+    if not keys["hazards"]:
+        nearest = summary["nearest_exit"]
+        assert summary["safe"] >= nearest["safe"]
+        if summary["safe"] == nearest["safe"] > 0:
+            assert summary["clearance_s"] <= nearest["clearance_s"]
+
+    vehicles = Counter()
+    for group in groups:
+        clock = group.depart_until_s
+        for edge in pairwise(group.nodes):
+            clock += graph.edges[edge]["travel_time"]
+            vehicles[edge] += group.vehicles
+            line = shapely.LineString([[graph.nodes[n][axis] for axis in "xy"] for n in edge])
+            for hazard in keys["hazards"]:
+                assert clock <= hazard["from_s"] + 1e-3 or not hazard["area"].intersects(line)
+    for edge, count in vehicles.items():
+        assert count - 1 <= graph.edges[edge]["capacity_per_h"] / 3600 * summary["clearance_s"]
+
+
+def quickest_by_time_expansion(graph, people, exits):
+    """The first whole second by which a flow over time brings everybody out."""
+
+    def all_out(end):
+        steps = nx.DiGraph()
+        for at, (count, delay_s) in people.items():
+            steps.add_edge("source", (at, delay_s), capacity=count)
+        for second in range(end + 1):
+            steps.add_edges_from(((node, second), (node, second + 1)) for node in graph)
+            steps.add_edges_from(((exit, second), "sink") for exit in exits)
+            for tail, head, road in graph.edges(data=True):
+                arrival = (head, second + road["travel_time"])
+                steps.add_edge((tail, second), arrival, capacity=road["capacity_per_h"] // 3600)
+        return nx.maximum_flow_value(steps, "source", "sink") == sum(n for n, _ in people.values())
+
+    low, high = 0, 128
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if all_out(middle) else (middle, high)
+    return high
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_bound_is_below_the_time_expanded_optimum_and_the_plan_near_it(seed):
+    random = np.random.default_rng(seed)
+    graph = random_town(random, side=3)
+    graph = graph.subgraph(max(nx.strongly_connected_components(graph), key=len)).copy()
+    nx.set_edge_attributes(graph, 3600, "capacity_per_h")  # one a step, so that steps lose nothing
+    nodes = random.permutation(list(graph)).tolist()
+    people = {at: (int(random.integers(10, 30)), int(random.choice([0, 15]))) for at in nodes[:3]}
+    scenario = routeq.Scenario(
+        people_per_vehicle=1,
+        people=[{"at": at, "count": n, "delay_s": delay} for at, (n, delay) in people.items()],
+        exits=[{"at": nodes[-1]}],
+    )
+    summary = solve(place(scenario, routeq.Router(graph))).summary
+    optimum = quickest_by_time_expansion(graph, people, nodes[-1:])
+    assert 0.8 * optimum <= summary["bound_s"] <= optimum
+    assert optimum - 1 <= summary["clearance_s"] <= 1.15 * optimum
