@@ -8,22 +8,20 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from routeq.errors import InputError, PlaceError
-from routeq.geo import METRES_PER_DEGREE, Shape, in_space
-from routeq.kernels.arrays import Flags, Floats, Indices, Lines, Links, Moves
-from routeq.kernels.lines import edges_in_box, trace
+from routeq.errors import PlaceError
+from routeq.kernels.arrays import Flags, Floats, Indices, Links, Moves
+from routeq.network.drawing import Drawing
 from routeq.network.layout import offsets
-from routeq.network.storeys import Feature, Storey, levels_of, lie_on, part_on
+from routeq.network.storeys import Feature, Storey
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Drawing):
     """Edges are directed and sorted by head. Nodes that lie close together have close indices."""
 
     node_ids: NDArray[Any]
-    lines: Lines  # all zero if not `has_coordinates`
     moves: Moves
     twin: Links  # by edge: the same street the other way, or -1
     length_m: Floats  # by edge; all NaN where the graph gives only times
@@ -37,12 +35,9 @@ class Network:
     place_levels: list[float | None]
     node_names: list[tuple[str, int]]
     hazards: list[Any]  # WKT, or GeoJSON features with a level
-    level: Floats  # by node; 0 where the graph gives none
-    levels: list[float]  # those that occur, from the bottom up
     drawn_storeys: list[Any]  # as on the graph; read them with `storeys`
     drawn_features: list[Any]  # and these with `features`
     mode: str
-    has_coordinates: bool
     turns_matter: bool  # a car on streets, which cannot turn round in mid-street
     cell_m: float | None  # set on floors
     y_down: bool
@@ -52,45 +47,9 @@ class Network:
     def __repr__(self) -> str:
         return f"Network({len(self.node_ids):,} nodes, {len(self.tail):,} edges, {self.mode})"
 
-    @property
-    def tail(self) -> Indices:
-        return self.lines.tail
-
-    @property
-    def head(self) -> Indices:
-        return self.lines.head
-
-    @property
-    def xy(self) -> Floats:
-        return self.lines.xy
-
-    @property
-    def on_earth(self) -> bool:
-        return self.lines.on_earth
-
     @cached_property
     def has_lengths(self) -> bool:
         return not np.isnan(self.length_m[0])
-
-    @property
-    def unit_m(self) -> float:
-        """The length of one unit of y."""
-        return METRES_PER_DEGREE if self.on_earth else 1.0
-
-    @property
-    def bounds(self) -> tuple[float, float, float, float]:
-        west, south, east, north = self.lines.boxes[1].tolist()
-        return west, south, east, north
-
-    @cached_property
-    def space(self) -> Floats:
-        """The nodes in three dimensions, for straight-line distances."""
-        return in_space(self.xy, on_earth=self.on_earth)
-
-    @cached_property
-    def span_m(self) -> Floats:
-        """By edge: the straight line from its tail to its head."""
-        return np.asarray(np.linalg.norm(self.space[self.tail] - self.space[self.head], axis=1))
 
     @cached_property
     def joined_nodes(self) -> tuple[Flags, Flags]:
@@ -168,10 +127,6 @@ class Network:
         name = next((storey[1] for storey in self.drawn_storeys if storey[0] == level), "")
         return f"level {level:g}" + (f" ({name})" if name else "")
 
-    def level_along(self, edge: int, fraction: float) -> float:
-        """Each half of an edge is on the level of its own end."""
-        return float(self.level[(self.tail if fraction < 0.5 else self.head)[edge]])
-
     def node_label(self, node: int) -> str:
         return self._node_name.get(node) or str(self.node_ids[node])
 
@@ -208,52 +163,3 @@ class Network:
     def edges_between(self, tail: int, head: int) -> Indices:
         first, stop = self.head.searchsorted(np.array([head, head + 1], np.uint32))
         return np.asarray(first + np.flatnonzero(self.tail[first:stop] == tail), np.uint32)
-
-    def shapes(self, edges: Indices, enter: ArrayLike = 0, leave: ArrayLike = 1) -> NDArray[Any]:
-        """Shapely lines for edges, cut to two fractions: the same for all, or each edge's own."""
-        count = len(edges)
-        ends = np.full(count, enter, np.float64), np.full(count, leave, np.float64)
-        points, first = trace(self.lines, np.array(edges, np.uint32), *ends, False)
-        owners = np.repeat(np.arange(count), first[1:] - first[:-1])
-        return np.asarray(shapely.linestrings(points, indices=owners))
-
-    def shape(self, edge: int, enter: float = 0.0, leave: float = 1.0) -> Shape:
-        return self.shapes(np.array([edge], np.uint32), enter, leave)[0]
-
-    def edges_touching(self, area: Shape) -> Indices:
-        """The edges that meet an area anywhere along their length."""
-        self.require_coordinates("An area")
-        if area.geom_type.endswith("Polygon") and area.has_z:
-            levels = set(levels_of(shapely.get_parts(area)).tolist())
-            found = [self._edges_touching_on(part_on(area, level), level) for level in levels]
-            return np.unique(np.concatenate(found))
-        shapely.prepare(area)
-        nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
-        touching: Indices = nearby[shapely.intersects(area, self.shapes(nearby))]
-        return touching
-
-    def _edges_touching_on(self, area: Shape, level: float) -> Indices:
-        shapely.prepare(area)
-        nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
-        found = []
-        for ends, half in ((self.tail, (0.0, 0.5)), (self.head, (0.5, 1.0))):
-            here = nearby[self.level[ends[nearby]] == level]
-            found.append(here[shapely.intersects(area, self.shapes(here, *half))])
-        return np.concatenate(found)
-
-    def meets(self, areas: NDArray[Any], edge: int, enter: float, leave: float) -> bool:
-        """Whether part of an edge meets any of some polygons, on a level that they lie on."""
-        if len(self.levels) == 1:
-            return bool(shapely.intersects(areas, self.shape(edge, enter, leave)).any())
-        for start, end in ((enter, min(leave, 0.5)), (max(enter, 0.5), leave)):
-            here = areas[lie_on(areas, self.level_along(edge, start))]
-            if start <= end and shapely.intersects(here, self.shape(edge, start, end)).any():
-                return True
-        return False
-
-    def require_coordinates(self, what: str) -> None:
-        if not self.has_coordinates:
-            raise InputError(
-                f"{what} needs coordinates, and this network's nodes have none. "
-                "Give them x and y, or lat and lon in a nodes table."
-            )

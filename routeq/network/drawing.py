@@ -1,0 +1,114 @@
+"""Where a network's nodes and edges lie, and which of them an area meets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from routeq.errors import InputError
+from routeq.geo import METRES_PER_DEGREE, Shape, in_space
+from routeq.kernels.arrays import Floats, Indices, Lines
+from routeq.kernels.lines import edges_in_box, trace
+from routeq.network.storeys import levels_of, lie_on, part_on
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Drawing:
+    """The part of a `Network` that knows nothing of costs, turns or names."""
+
+    lines: Lines  # all zero if not `has_coordinates`
+    level: Floats  # by node; 0 where the graph gives none
+    levels: list[float]  # those that occur, from the bottom up
+    has_coordinates: bool
+
+    @property
+    def tail(self) -> Indices:
+        return self.lines.tail
+
+    @property
+    def head(self) -> Indices:
+        return self.lines.head
+
+    @property
+    def xy(self) -> Floats:
+        return self.lines.xy
+
+    @property
+    def on_earth(self) -> bool:
+        return self.lines.on_earth
+
+    @property
+    def unit_m(self) -> float:
+        """The length of one unit of y."""
+        return METRES_PER_DEGREE if self.on_earth else 1.0
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        west, south, east, north = self.lines.boxes[1].tolist()
+        return west, south, east, north
+
+    @cached_property
+    def space(self) -> Floats:
+        """The nodes in three dimensions, for straight-line distances."""
+        return in_space(self.xy, on_earth=self.on_earth)
+
+    @cached_property
+    def span_m(self) -> Floats:
+        """By edge: the straight line from its tail to its head."""
+        return np.asarray(np.linalg.norm(self.space[self.tail] - self.space[self.head], axis=1))
+
+    def level_along(self, edge: int, fraction: float) -> float:
+        """Each half of an edge is on the level of its own end."""
+        return float(self.level[(self.tail if fraction < 0.5 else self.head)[edge]])
+
+    def shapes(self, edges: Indices, enter: ArrayLike = 0, leave: ArrayLike = 1) -> NDArray[Any]:
+        """Shapely lines for edges, cut to two fractions: the same for all, or each edge's own."""
+        count = len(edges)
+        ends = np.full(count, enter, np.float64), np.full(count, leave, np.float64)
+        points, first = trace(self.lines, np.array(edges, np.uint32), *ends, False)
+        owners = np.repeat(np.arange(count), first[1:] - first[:-1])
+        return np.asarray(shapely.linestrings(points, indices=owners))
+
+    def shape(self, edge: int, enter: float = 0.0, leave: float = 1.0) -> Shape:
+        return self.shapes(np.array([edge], np.uint32), enter, leave)[0]
+
+    def edges_touching(self, area: Shape) -> Indices:
+        """The edges that meet an area anywhere along their length."""
+        self.require_coordinates("An area")
+        if area.geom_type.endswith("Polygon") and area.has_z:
+            levels = set(levels_of(shapely.get_parts(area)).tolist())
+            found = [self._edges_touching_on(part_on(area, level), level) for level in levels]
+            return np.unique(np.concatenate(found))
+        shapely.prepare(area)
+        nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
+        touching: Indices = nearby[shapely.intersects(area, self.shapes(nearby))]
+        return touching
+
+    def _edges_touching_on(self, area: Shape, level: float) -> Indices:
+        shapely.prepare(area)
+        nearby = edges_in_box(self.lines, *shapely.bounds(area).tolist())
+        found = []
+        for ends, half in ((self.tail, (0.0, 0.5)), (self.head, (0.5, 1.0))):
+            here = nearby[self.level[ends[nearby]] == level]
+            found.append(here[shapely.intersects(area, self.shapes(here, *half))])
+        return np.concatenate(found)
+
+    def meets(self, areas: NDArray[Any], edge: int, enter: float, leave: float) -> bool:
+        """Whether part of an edge meets any of some polygons, on a level that they lie on."""
+        if len(self.levels) == 1:
+            return bool(shapely.intersects(areas, self.shape(edge, enter, leave)).any())
+        for start, end in ((enter, min(leave, 0.5)), (max(enter, 0.5), leave)):
+            here = areas[lie_on(areas, self.level_along(edge, start))]
+            if start <= end and shapely.intersects(here, self.shape(edge, start, end)).any():
+                return True
+        return False
+
+    def require_coordinates(self, what: str) -> None:
+        if not self.has_coordinates:
+            raise InputError(
+                f"{what} needs coordinates, and this network's nodes have none. "
+                "Give them x and y, or lat and lon in a nodes table."
+            )
