@@ -14,6 +14,7 @@ from routeq.errors import InputError
 EARTH_RADIUS_M = 6_371_009.0  # the mean radius, which osmnx uses too
 METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
 MAX_NESTING = 32
+MAX_VERTICES = 20_000_000
 
 Floats = NDArray[np.float64]
 Shape = Any  # a shapely geometry; shapely ships no types
@@ -71,6 +72,8 @@ def repaired(shape: Shape) -> Shape:
 
 def from_wkt(text: str) -> Shape:
     """The shape that WKT describes, with any open ring closed. It may not be valid."""
+    if text.count(",") >= MAX_VERTICES:
+        raise InputError(f"{text[:80]!r} has more than {MAX_VERTICES:,} vertices. Simplify it.")
     # GEOS recurses once for each bracket, and a deep enough nest would end the process.
     brackets = np.frombuffer(re.sub(r"[^()]+", "", text).encode(), dtype=np.uint8)
     if np.cumsum(np.where(brackets == ord("("), 1, -1)).max(initial=0) > MAX_NESTING:
@@ -103,6 +106,8 @@ def as_shape(source: Any) -> Shape:
         return as_shape(shapely.geometry.shape(source))
     except InputError:
         raise
+    except (RecursionError, OverflowError):
+        raise InputError("A geometry nests too deeply, or has a number out of range.") from None
     except (shapely.errors.ShapelyError, AttributeError, LookupError, TypeError, ValueError) as e:
         raise InputError(
             f"{source!r:.80} is not a geometry ({e}). Give a shapely shape, WKT or GeoJSON."

@@ -1,7 +1,6 @@
 """A scenario as the user states it, in TOML or in code. docs/scenarios.md describes every key."""
 
 import difflib
-import tomllib
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -11,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.readers.source import MB, existing_file, read_text
+from routeq.readers.documents import read_toml
+from routeq.readers.source import existing_file
 
-MAX_BYTES = 20 * MB
 MAX_PEOPLE = 20_000_000
 MAX_TIME_S = 1e8
 
@@ -269,12 +268,7 @@ class Scenario(_Keys):
     def load(cls, path: FilePath) -> "Scenario":
         """Read a TOML file. The paths in it are relative to its folder."""
         file = existing_file(path)
-        text = read_text(file, MAX_BYTES)
-        try:
-            keys = {"name": file.stem} | tomllib.loads(text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            hint = " Write paths with / and not \\." if "\\" in str(error) else ""
-            raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+        keys = {"name": file.stem} | read_toml(file)
         try:
             return cls(**keys).relative_to(file.absolute().parent)
         except InputError as error:

@@ -4,7 +4,6 @@ GDAL goes by a file's content, and some content sends it to other files or to th
 gets only files that start as a GeoPackage or a Shapefile does, and never text or an archive.
 """
 
-import json
 import re
 import tempfile
 import warnings
@@ -19,9 +18,10 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.geo import from_wkt
+from routeq.readers.documents import read_json
 from routeq.readers.source import MB, check_archive, check_size, read_text
 
-MAX_TEXT_BYTES = 300 * MB
+MAX_WKT_BYTES = 300 * MB
 MAX_BINARY_BYTES = 2000 * MB
 MAX_ATTRIBUTE_CELLS = 30_000_000
 
@@ -51,7 +51,7 @@ def read_features(path: Path, layer: str | None) -> Features:
 def _read_wkt(path: Path) -> Features:
     """One shape or several, each of which starts on a new line."""
     starts = re.compile(r"(?<=\))[ \t;]*[\r\n]\s*(?=[A-Za-z])")
-    texts = starts.split(read_text(path, MAX_TEXT_BYTES).strip().removesuffix(";"))
+    texts = starts.split(read_text(path, MAX_WKT_BYTES).strip().removesuffix(";"))
     try:
         return Features(np.array([from_wkt(text) for text in texts], dtype=object), {})
     except InputError as error:
@@ -59,12 +59,7 @@ def _read_wkt(path: Path) -> Features:
 
 
 def _read_geojson(path: Path) -> Features:
-    try:
-        document = json.loads(read_text(path, MAX_TEXT_BYTES))
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is cut short, or is not JSON ({error}).") from error
+    document = read_json(path)
     match document:
         case {"features": list(features)}:
             pass
@@ -113,7 +108,8 @@ def _choose(path: Path, names: list[str], layer: str | None) -> str:
 
 def _read_binary(path: Path, layer: str | None) -> Features:
     suffix = path.suffix.lower()
-    check_size(path, path.stat().st_size, MAX_BINARY_BYTES)
+    parts = [path, *(path.with_suffix(end) for end in (".dbf", ".DBF") if suffix == ".shp")]
+    check_size(path, max(part.stat().st_size for part in parts if part.exists()), MAX_BINARY_BYTES)
     with path.open("rb") as stream:
         if not stream.read(16).startswith(_SIGNATURES[suffix]):
             raise InputError(f"{path} is not a {suffix} file, whatever its name says.")

@@ -1,17 +1,15 @@
 """The tracks of a GPX file, as tables of fixes."""
 
-import gzip
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
 from routeq.errors import InputError
-from routeq.readers.chunks import CHUNK_ROWS
+from routeq.geo import MAX_NESTING
 from routeq.readers.columns import Table
-from routeq.readers.source import MB
+from routeq.readers.source import MB, open_bytes
+from routeq.readers.table import CHUNK_ROWS, LONGEST_LINE
 
-MAX_DEPTH = 100
 LONGEST_TEXT = 200  # of a name or a time
 
 
@@ -19,17 +17,19 @@ def read_gpx(path: Path) -> Iterator[Table]:
     """Tables with the columns trip, lat, lon and time. A track's segments are one trip."""
     tracks = _Tracks(path)
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+        with open_bytes(path) as stream:
             block = stream.read(MB).lstrip()
             while block:
                 tracks.parser.Parse(block)
+                if stream.tell() - tracks.parser.CurrentByteIndex > LONGEST_LINE:
+                    raise InputError(f"{path} has a tag of more than {LONGEST_LINE // MB} MB.")
                 if len(tracks.rows) >= CHUNK_ROWS:
                     yield tracks.take()
                 block = stream.read(MB)
             tracks.parser.Parse(b"", True)
     except InputError:
         raise
-    except (expat.ExpatError, ValueError, LookupError, OSError, EOFError, zlib.error) as error:
+    except (expat.ExpatError, ValueError, LookupError) as error:
         raise InputError(f"{path} is cut short, or is not GPX ({error}).") from error
     if tracks.rows:
         yield tracks.take()
@@ -66,8 +66,8 @@ class _Tracks:
         elif tag == "trk":
             self._count += 1
             self._track = str(self._count)
-        if len(self._open) > MAX_DEPTH:
-            raise InputError(f"{self.path} nests more than {MAX_DEPTH} elements deep.")
+        if len(self._open) > MAX_NESTING:
+            raise InputError(f"{self.path} nests more than {MAX_NESTING} elements deep.")
 
     def _end(self, _: str) -> None:
         tag = self._open.pop()

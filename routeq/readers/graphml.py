@@ -14,9 +14,10 @@ import networkx as nx
 from routeq.errors import InputError
 from routeq.geo import from_wkt
 from routeq.modes import check_mode
-from routeq.readers.source import MB, read_bytes
+from routeq.readers.source import MB, check_file, open_bytes
 
 MAX_BYTES = 1000 * MB
+MAX_TAGS = 50_000_000
 _BAD_VALUE = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, LookupError)
 
 Types = dict[str, Callable[[str], Any]]
@@ -24,7 +25,13 @@ Types = dict[str, Callable[[str], Any]]
 
 def read_graphml(path: Path, mode: str | None) -> nx.MultiGraph:
     """The file's graph. osmnx saves every value as text, so each gets its type back."""
-    content = read_bytes(path, MAX_BYTES)
+    check_file(path, MAX_BYTES)
+    with open_bytes(path) as stream:
+        content = stream.read()
+    if b"<!ENTITY" in content:
+        raise InputError(f"{path} declares XML entities, which GraphML does not use.")
+    if content.count(b"<") > MAX_TAGS:
+        raise InputError(f"{path} has more than {MAX_TAGS:,} XML tags. Cut or simplify the graph.")
     try:
         graph = nx.read_graphml(io.BytesIO(content), force_multigraph=True)
     except (ParseError, nx.NetworkXError, *_BAD_VALUE) as error:

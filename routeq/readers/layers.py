@@ -10,13 +10,12 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.geo import Shape, from_wkt, repaired
+from routeq.geo import MAX_VERTICES, Shape, from_wkt, repaired
 from routeq.readers.columns import LATITUDE, LONGITUDE, Table
 from routeq.readers.gis_formats import GIS_SUFFIXES, read_features
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
 from routeq.readers.table import read_table
 
-MAX_VERTICES = 20_000_000
 WKT_COLUMNS = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
 POSITION_COLUMNS = (*WKT_COLUMNS, *LATITUDE, *LONGITUDE, "x", "y")
 

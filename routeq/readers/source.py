@@ -1,22 +1,24 @@
 """Finding a user's files and getting their content, within limits."""
 
+import bz2
 import gzip
+import io
 import re
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from routeq.errors import InputError
 from routeq.files import FilePath
 
 MB = 1_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx")
-# Unicode, and what Windows saves in western and central Europe, in Cyrillic and in East Asia.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030"),
-)
+_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+_AS_UTF_8 = "Save it as UTF-8; in Excel, as 'CSV UTF-8' or as a workbook."
 
 
 def existing_file(path: FilePath) -> Path:
@@ -53,45 +55,60 @@ def nodes_table(edges: Path) -> Path | None:
 def check_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
-            f"{path} holds more than {limit // MB:,} MB, the limit for its kind of file. "
+            f"{path} holds more than {limit / MB:,g} MB, the limit for its kind of file. "
             "Cut it to the part that you need."
         )
 
 
+def check_file(path: Path, limit: int) -> None:
+    """Refuse a file that holds, or unpacks to, more than `limit` bytes. Keeps none in memory."""
+    check_size(path, path.stat().st_size, limit)
+    if path.suffix.lower() in _UNPACKERS:
+        with open_bytes(path) as stream:
+            while stream.read(MB):
+                check_size(path, stream.tell(), limit)
+
+
 def check_archive(path: Path, limit: int) -> list[str]:
     """The names in a zip archive, which must unpack to no more than `limit` bytes."""
+    check_file(path, limit)
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()), limit)
             return archive.namelist()
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"{path} is cut short, or is not a {path.suffix} file.") from error
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's content, unpacked if its name ends in `.gz`."""
-    check_size(path, path.stat().st_size, limit)
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """A file's content, unpacked if its name ends in `.gz` or `.bz2`."""
     try:
-        with gzip.open(path) as stream:
-            content = stream.read(limit + 1)
+        with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as stream:
+            yield stream
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is cut short, or is not a gzip file ({error}).") from error
-    check_size(path, len(content), limit)
-    return content
+        raise InputError(f"{path} is cut short, or is not what its name says ({error}).") from error
+
+
+def text_blocks(path: Path, longest_line: int) -> Iterator[str]:
+    """A UTF-8 file's text, about a megabyte of whole lines at a time."""
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as stream:
+        try:
+            while block := stream.read(MB):
+                rest = stream.readline(longest_line)
+                if len(rest) == longest_line:
+                    raise InputError(f"{path} has a line of more than {longest_line // MB} MB.")
+                if "\0" in (block := block + rest):
+                    raise InputError(f"{path} is damaged, or is not UTF-8 text. {_AS_UTF_8}")
+                # An id with an accent must match across files.
+                yield unicodedata.normalize("NFC", block)
+        except UnicodeDecodeError as error:
+            near = error.object[max(error.start - 15, 0) : error.end + 15]
+            raise InputError(
+                f"{path} is not UTF-8 text, near {repr(near)[1:]}. {_AS_UTF_8}"
+            ) from error
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A file's text, in whichever encoding it was saved."""
-    import chardet
-
-    content = read_bytes(path, limit)
-    found = chardet.detect(content, max_bytes=limit, include_encodings=_ENCODINGS)
-    try:
-        text = content.decode(found["encoding"] or "utf-8")
-    except UnicodeError as error:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.") from error
-    if "\0" in text:
-        raise InputError(f"{path} is damaged, or is not a text file. Save it as UTF-8 text.")
-    return unicodedata.normalize("NFC", text)  # An id with an accent must match across files.
+    check_file(path, limit)
+    return "".join(text_blocks(path, limit))

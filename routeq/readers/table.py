@@ -13,11 +13,13 @@ from statistics import median_low
 from routeq.errors import InputError
 from routeq.files import FilePath, write_text
 from routeq.readers.columns import Table, header_key
-from routeq.readers.source import MB, existing_file, read_text
+from routeq.readers.source import MB, check_file, existing_file, text_blocks
 from routeq.readers.workbook import Row, open_sheets
 
 MAX_BYTES = 300 * MB
 MAX_CELLS = 30_000_000
+LONGEST_LINE = 20 * MB  # A cell of WKT can be long.
+CHUNK_ROWS = 50_000
 _TOP_ROWS = 40  # how far down the header may be
 
 
@@ -31,12 +33,47 @@ def read_table(path: FilePath, *, expect: Iterable[str] = ()) -> Table:
     keys = set(map(header_key, expect))
     if file.suffix.lower() == ".xlsx":
         return _read_workbook(file, keys)
-    text = read_text(file, MAX_BYTES)
-    csv.field_size_limit(MAX_BYTES)  # A cell of WKT can be long.
-    separator = max(",;\t|", key=lambda mark: _fit(file, text[:MB], mark, keys))
-    _check_cells(file, text.count(separator))
-    rows = _rows(file, text, separator)
-    return _table(file, rows, keys, separator, ends_cleanly=text.endswith(("\n", "\r")))
+    check_file(file, MAX_BYTES)
+    text = _Text(file, keys)
+    _check_cells(file, sum(b.count(text.separator) for b in text_blocks(file, LONGEST_LINE)))
+    return next(text.tables(None))
+
+
+def read_chunks(path: Path, expect: Iterable[str]) -> Iterator[Table]:
+    """What `read_table` would give, a part at a time, so that the file may be of any length."""
+    keys = set(map(header_key, expect))
+    if path.suffix.lower() == ".xlsx":
+        return iter([_read_workbook(path, keys)])
+    return _Text(path, keys).tables(CHUNK_ROWS)
+
+
+class _Text:
+    """A table as text, with the separator that suits its first rows."""
+
+    def __init__(self, path: Path, keys: set[str]) -> None:
+        csv.field_size_limit(LONGEST_LINE)
+        self.path, self.keys = path, keys
+        start = next(text_blocks(path, LONGEST_LINE), "")[:MB]
+        self.separator = max(",;\t|", key=lambda mark: _fit(path, start, mark, keys))
+        self._ends_cleanly = True
+
+    def tables(self, most_rows: int | None) -> Iterator[Table]:
+        rows = _rows(self.path, self._blocks(), self.separator)
+        header, rows = _header(self.path, rows, self.keys)
+        for first in rows:
+            part = islice(chain([first], rows), most_rows)
+            table, short_lines = _table(self.path, header, part, self.separator, "line")
+            if short_lines == table.lines[-1:] and not self._ends_cleanly:
+                raise InputError(
+                    f"{self.path} stops in the middle of line {short_lines[0]}. Is it cut short?"
+                )
+            yield table
+
+    def _blocks(self) -> Iterator[str]:
+        block = "\n"
+        for block in text_blocks(self.path, LONGEST_LINE):
+            yield block
+        self._ends_cleanly = block.endswith(("\n", "\r"))
 
 
 def write_table(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -65,12 +102,13 @@ def _read_workbook(path: Path, keys: set[str]) -> Table:
                 f"{path}: the sheets {best!r} and {rivals[0]!r} could both hold the table. "
                 "Put its rows on one sheet, and remove the other."
             )
-        return _table(path, chain(tops[best], sheets[best]), keys, ",", row_word="row")
+        header, rows = _header(path, chain(tops[best], sheets[best]), keys)
+        return _table(path, header, rows, ",", "row")[0]
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+def _rows(path: Path, blocks: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows that have something in them."""
-    lines = io.StringIO(text, newline="")
+    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
     # Without `strict`, a stray quotation mark would swallow the rows after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
@@ -87,7 +125,7 @@ def _fit(path: Path, text: str, separator: str, keys: set[str]) -> tuple[int, in
     """How well a separator suits: the names that it reveals, then the rows that line up."""
     top: list[Row] = []
     with suppress(InputError):
-        top.extend(islice(_rows(path, text, separator), _TOP_ROWS))
+        top.extend(islice(_rows(path, [text], separator), _TOP_ROWS))
     if not top:
         return 0, 0, 0
     width = len(top[_header_index(top, keys)][1])
@@ -112,25 +150,30 @@ def _check_cells(path: Path, count: int) -> None:
         raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Remove rows or columns.")
 
 
-def _table(
-    path: Path,
-    rows: Iterator[Row],
-    keys: set[str],
-    separator: str,
-    *,
-    row_word: str = "line",
-    ends_cleanly: bool = True,
-) -> Table:
-    top = list(islice(rows, _TOP_ROWS))
+def _header(path: Path, rows: Iterator[Row], keys: set[str]) -> tuple[list[str], Iterator[Row]]:
+    """The titles, and the rows under them."""
+    top: list[Row] = []
+    for row in islice(rows, _TOP_ROWS):
+        top.append(row)
+        _check_cells(path, sum(len(cells) for _, cells in top))
     if not top:
         raise InputError(f"{path} is empty.")
     start = _header_index(top, keys)
-    header = [title.strip() for title in top[start][1]]
+    under = top[start + 1 :] or list(islice(rows, 1))
+    if not under:
+        raise InputError(f"{path} has no rows under its header.")
+    return [title.strip() for title in top[start][1]], chain(under, rows)
+
+
+def _table(
+    path: Path, header: list[str], rows: Iterable[Row], separator: str, row_word: str
+) -> tuple[Table, list[int]]:
+    """The table, and the lines that lacked cells."""
     width = len(header)
     lines: list[int] = []
     cells: list[str] = []
     short_lines = []
-    for line, row in chain(top[start + 1 :], rows):
+    for line, row in rows:
         if len(row) != width:
             if "".join(row[width:]).strip():
                 raise InputError(
@@ -139,14 +182,9 @@ def _table(
                 )
             if len(row) < width:
                 short_lines.append(line)
-                _check_cells(path, len(cells))
             row = row[:width] + [""] * (width - len(row))
         lines.append(line)
         cells += row
-    if not lines:
-        raise InputError(f"{path} has no rows under its header.")
-    _check_cells(path, len(cells))
-    if short_lines == lines[-1:] and not ends_cleanly:
-        raise InputError(f"{path} stops in the middle of line {lines[-1]}. Is it cut short?")
+        _check_cells(path, len(cells))
     columns = [cells[column::width] for column in range(width)]
-    return Table(str(path), header, columns, lines, separator, row_word)
+    return Table(str(path), header, columns, lines, separator, row_word), short_lines

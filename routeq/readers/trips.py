@@ -10,10 +10,10 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.readers.chunks import read_chunks
 from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
 from routeq.readers.gpx import read_gpx
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
+from routeq.readers.table import read_chunks
 
 GPX_SUFFIXES = (".gpx", ".gpx.gz")
 FARTHEST_M = 1e9

@@ -101,7 +101,7 @@ def test_a_url_is_refused(tmp_path, projected):
     ("document", "message"),
     [
         ('{"type": "Feat', "cut short"),
-        ("[" * 100_000, "not JSON"),
+        ("[" * 100_000, "nests more than 32"),
         ({"a": 1}, "not GeoJSON"),
         ({"features": []}, "no features"),
         ({"features": [{"geometry": POINT}, {"geometry": None}]}, "feature 2 has no geometry"),

@@ -44,9 +44,9 @@ def assert_clean(table):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         unicodedata.normalize("NFD", CLEAN),
-        CLEAN.replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").rstrip(),
         "People, March\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
         "sep=;\nID;Name;COUNT\n007;São João;1.234,5\nNA;Straße;2\n",
@@ -58,9 +58,9 @@ def test_as_users_save_it(saved, content, expect):
     assert_clean(read_table(saved(content), expect=expect))
 
 
-def test_gzip_and_japanese_windows(saved):
+def test_gzip_and_japanese(saved):
     assert_clean(read_table(saved(gzip.compress(CLEAN.encode()), "T.CSV.GZ")))
-    table = read_table(saved("名称,緯度,経度\n七尾中学校,37,136\n".encode("cp932")))
+    table = read_table(saved("名称,緯度,経度\n七尾中学校,37,136\n"))
     assert table.text("名称") == ["七尾中学校"]
     assert table.coordinates()[0].tolist() == [[136, 37]]
 
@@ -97,7 +97,10 @@ def test_workbook(tmp_path):
         ("t.csv", "a,b\n1,2\n1,2,5\n", "line 3 has more cells"),
         ("t.csv", 'a,b\n1,"2\n3,4\n', "line 2: .* quotation marks"),
         ("t.csv", "a,b\n1,2\n3", "middle of line 3"),
-        ("t.csv", bytes(range(256)) * 9, "not a text file"),
+        ("t.csv", bytes(range(256)) * 9, "not UTF-8 text"),
+        ("t.csv", CLEAN.encode("cp1252"), r"not UTF-8 text, near .*S\\xe3o.*'CSV UTF-8'"),
+        ("t.csv", CLEAN.encode("utf-16"), "not UTF-8 text"),
+        ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "not UTF-8 text"),
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("t.xlsx", CLEAN, "not a .xlsx file"),
     ],

@@ -23,7 +23,7 @@ def read(tmp_path_factory):
 
 
 def test_places_exits_and_fire(read):
-    graph = read(FLOOR + "\nK = Küche\nE2: Back door\nCell_m = 0,5 m\n", "cp1252")
+    graph = read(FLOOR + "\nK = Küche\nE2: Back door\nCell_m = 0,5 m\n", "utf-8-sig")
     assert sorted(graph) == [6, 7, 8, 9, 11, 12, 13, 14, 16]
     assert graph.nodes[6] == {"x": 0.5, "y": 0.5, "name": "K"}
     assert graph.graph["places"] == [

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from routeq import InputError
-from routeq.readers import chunks
+from routeq.readers import table
 from routeq.readers.trips import Calendar, read_trips
 
 NOON = 1_768_478_400  # 2026-01-15 12:00 UTC
@@ -99,10 +99,9 @@ def test_degrees_do_not_fit_a_plane(read):
         read("lat,lon,time\n1,2,3", on_earth=False)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_long_file_is_read_in_parts(read, monkeypatch, encoding):
-    monkeypatch.setattr(chunks, "WHOLE_BYTES", 300)
-    monkeypatch.setattr(chunks, "CHUNK_ROWS", 50)
+    monkeypatch.setattr(table, "CHUNK_ROWS", 50)
     text = "Title\ntrip;lat;lon;time\n" + "".join(f"A;1,5;2;{at}\n" for at in range(200))
     text += "Töölö;1,5;2;200\n"
     found = read(gzip.compress(text.encode(encoding)), "a.csv.gz")

@@ -10,13 +10,12 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.geo import Shape, repaired
+from routeq.geo import MAX_NESTING, Shape, repaired
 from routeq.readers.floors.plan import METRES_PER_UNIT, Item, Plan, kind_of
-from routeq.readers.source import MB, check_size
+from routeq.readers.source import MB, check_file
 
 MAX_BYTES = 200 * MB
 MAX_ENTITIES = 1_000_000  # with blocks unpacked
-MAX_NESTING = 32
 _CHORD_M = 0.005  # how far a curve's chords may stray from it
 _JOIN_M = 0.001  # loose lines whose ends are this close meet
 _THICKEST_WALL_M = 1.0  # a closed outline on a wall layer is solid up to this, and a room beyond
@@ -67,7 +66,7 @@ def _load(path: Path) -> Any:
         import ezdxf
     except ImportError:
         raise InputError(f"Reading {path} needs ezdxf: pip install 'routeq[dxf]'.") from None
-    check_size(path, path.stat().st_size, MAX_BYTES)
+    check_file(path, MAX_BYTES)
     try:
         return ezdxf.readfile(path)
     except Exception as error:  # A repaired drawing may have lost walls, so none is repaired.

@@ -18,6 +18,7 @@ from osmium.osm import NODE, RELATION, WAY
 
 from routeq.errors import InputError
 from routeq.geo import Floats
+from routeq.readers.osm.size import check_osm_size
 from routeq.readers.osm.tags import Tags
 
 Ints = NDArray[np.int64]
@@ -68,6 +69,7 @@ class Extract(NamedTuple):
 
 
 def read_extract(path: Path) -> Extract:
+    check_osm_size(path)
     with _reading(path):
         return _scan(_file(path))
 

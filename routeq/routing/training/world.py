@@ -2,7 +2,6 @@
 
 import math
 import runpy
-import tomllib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -19,7 +18,8 @@ from routeq.learning.training.course import Course
 from routeq.learning.training.settings import number
 from routeq.learning.training.trainer import Hidden
 from routeq.network.places import Places
-from routeq.readers.source import MB, existing_file, read_text
+from routeq.readers.documents import read_toml
+from routeq.readers.source import existing_file
 from routeq.routing.closures import area_closure, road_closure
 
 MAX_CHANGES = 1000
@@ -107,13 +107,12 @@ def read_world(path: FilePath) -> World | CostFunction:
         if not callable(function):
             raise InputError(f"{path} must define cost(from_node, to_node, map_cost, step).")
         return function
+    document = read_toml(file)
     try:
-        table = _known(World, tomllib.loads(read_text(file, 10 * MB)))
+        table = _known(World, document)
         changes = table.pop("changes", [])
         listed = changes if isinstance(changes, list) else [changes]
         return World([Change(**_known(Change, change)) for change in listed], **table)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -1,0 +1,99 @@
+"""The one reader of TOML, of JSON and of YAML. What they return is safe to walk and to print."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from routeq.errors import InputError
+from routeq.geo import MAX_NESTING, MAX_VERTICES
+from routeq.readers.source import MB, read_text
+
+MAX_TOML_BYTES = 20 * MB
+MAX_JSON_BYTES = 300 * MB
+MAX_YAML_BYTES = MB // 10
+
+# tomllib needs memory that grows with the square of a dotted key's length.
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}"""
+)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_TOML_BYTES)
+    if _LONG_KEY.search(text):
+        raise _too_deep(path)
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.{_toml_hint(text, error)}") from None
+    _check_nesting(path, document)
+    return document
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path, MAX_JSON_BYTES)
+    if text.count("[") + text.count("{") > MAX_VERTICES:
+        raise InputError(f"{path} has more than {MAX_VERTICES:,} vertices. Cut or simplify it.")
+    try:
+        document = json.loads(text)
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:
+        raise InputError(f"{path} is cut short, or is not JSON ({error}).") from error
+    _check_nesting(path, document)
+    return document
+
+
+def read_yaml(path: Path) -> Any:
+    import yaml
+
+    text, depth = read_text(path, MAX_YAML_BYTES), 0
+    try:
+        for event in yaml.parse(text):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise _too_deep(path)
+            if isinstance(event, yaml.AliasEvent):  # A few of these can stand for gigabytes.
+                raise InputError(f"{path} uses the alias *{event.anchor:.40}. Write its value out.")
+        return yaml.safe_load(text)
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+
+
+def _toml_hint(text: str, error: ValueError) -> str:
+    """The remedy for what people most often type on the line that an error names."""
+    named = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(named[1]) - 1 if named else -1]
+    for pattern, hint in (
+        (r"\\", "Write paths with / and not \\."),
+        ("[\u2018\u2019\u201c\u201d]", 'Use straight quotation marks, as in "text".'),
+        (r"=\s*-?\d+[, ]\d", "Write numbers as 1234.5."),
+        (r"=\s*[^\W\d]", "Put text in quotation marks, and write true and false in lower case."),
+    ):
+        if re.search(pattern, line):
+            return f" {hint}"
+    return ""
+
+
+def _check_nesting(path: Path, document: Any) -> None:
+    level: list[Any] = [[document]]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, (list, dict))
+        ]
+    if level:
+        raise _too_deep(path)
+
+
+def _too_deep(path: Path) -> InputError:
+    return InputError(f"{path} nests more than {MAX_NESTING} levels deep.")
