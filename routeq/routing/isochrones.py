@@ -137,7 +137,9 @@ def _polygon(
     def marked(lines: Shape) -> Flags:
         in_pixels = shapely.transform(lines, lambda xy: (xy - low) / pixel)
         in_pixels = shapely.clip_by_rect(in_pixels, 0, 0, *(size - 1))
-        x, y = shapely.get_coordinates(shapely.segmentize(in_pixels, 0.7)).round().astype(int).T
+        long = shapely.length(in_pixels) > 0.7  # GEOS cannot divide a line of no length
+        in_pixels[long] = shapely.segmentize(in_pixels[long], 0.7)
+        x, y = shapely.get_coordinates(in_pixels).round().astype(int).T
         picture = np.zeros(size[::-1], bool)
         picture[y, x] = True
         return picture

@@ -33,6 +33,13 @@ def test_a_polygon_stops_in_mid_street_and_keeps_a_one_ways_direction():
     assert router.isochrone((402, 0), 200).total_bounds[2] == pytest.approx(602, abs=5)
 
 
+def test_streets_of_no_length_do_no_harm():
+    router = routeq.Router(streets({"a": (0, 0), "b": (500, 0), "c": (500, 0)}, ["abc"]))
+    assert router.isochrone("a", [490, 600]).bounds.maxx.tolist() == pytest.approx(
+        [495, 560], abs=6
+    )
+
+
 def test_a_polygon_on_a_floor_stays_this_side_of_a_wall(tmp_path):
     (tmp_path / "floor.txt").write_text("cell_m = 1\n#########\n#...#...#\n#...#...#\n#########\n")
     [shape] = routeq.open(tmp_path / "floor.txt").isochrone((1, 1), 100).geometry
