@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from routeq.errors import (
     BatchError,
+    ClusterError,
     InputError,
     NoRouteError,
     PlaceError,
@@ -16,6 +17,7 @@ from routeq.readers import read
 if TYPE_CHECKING:
     from routeq.evacuation.run import evacuate
     from routeq.evacuation.scenario import Scenario
+    from routeq.evacuation.study.run import study
     from routeq.network.storeys import OnLevel
     from routeq.routing.matching.match import Match
     from routeq.routing.matching.traces import Trace
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BatchError",
     "Change",
+    "ClusterError",
     "InputError",
     "Match",
     "NoRouteError",
@@ -46,6 +49,7 @@ __all__ = [
     "evacuate",
     "open",
     "read",
+    "study",
 ]
 
 # Imported on first use, so that `routeq --help` does not wait for numba.
@@ -61,6 +65,7 @@ _HOMES = {
     "evacuate": "evacuation.run.evacuate",
     "Match": "routing.matching.match.Match",
     "Trace": "routing.matching.traces.Trace",
+    "study": "evacuation.study.run.study",
     "open": "routing.router.open_router",
 }
 

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import routeq
-from routeq.cli import describe, options, output
+from routeq.cli import describe, options, output, study
 from routeq.errors import InputError
 from routeq.render import units
 
 if TYPE_CHECKING:
     from routeq.evacuation.result import Result
-    from routeq.evacuation.scenario import Scenario
 
 MOST_ROWS = 8
 
@@ -29,12 +28,24 @@ def evacuate(
             help="Write report.html, plan.csv, routes.geojson and summary.json here.",
         ),
     ] = None,
+    runs: study.Runs = None,
+    scheduler: study.Scheduler = None,
+    workers: study.Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Plan an evacuation: who goes where, by which roads, and when."""
+    from routeq.evacuation.export import FILES
+
+    if runs is not None:
+        study.run(file, runs, out, scheduler=scheduler, workers=workers, as_json=as_json)
+        return
+    if scheduler is not None or workers is not None:
+        raise InputError(
+            "--scheduler and --workers are for a study. Add --runs, such as --runs 50."
+        )
     with output.progress("Reading the scenario and its map"):
         scenario = routeq.Scenario.load(file)
-        _check_folder(out, scenario)
+        options.check_folder(out, FILES, scenario.files())
         result = routeq.evacuate(scenario)
         page = result.save(out) if out else None
     if as_json:
@@ -43,6 +54,8 @@ def evacuate(
     show_outcome(result)
     _show_details(result)
     output.say()
+    if scenario.variations or scenario.advice:
+        output.say("The scenario's variations and advice need a study: add --runs 50.", "yellow")
     describe.written(page)
     if page:
         output.say("Beside it are plan.csv, routes.geojson and summary.json.", "dim")
@@ -91,17 +104,3 @@ def _show_details(result: "Result") -> None:
         output.table(["Bottleneck", "People", "Busy for"], rows, right=2)
     output.say()
     output.say(words.PLANNING_AID, "dim")
-
-
-def _check_folder(folder: Path | None, scenario: "Scenario") -> None:
-    """Before any work. A layer of the user's may well be called routes.geojson."""
-    from routeq.evacuation.export import FILES
-
-    if folder is None:
-        return
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
-    inputs = {path.resolve() for path in scenario.files()}
-    for name in FILES:
-        if (folder / name).resolve() in inputs:
-            raise InputError(f"The scenario reads {folder / name}. Give --out another folder.")

@@ -127,3 +127,15 @@ def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None
         raise InputError(f"Give --out a name that ends in {' or '.join(suffixes)}, not {out}.")
     if out and any(given and given.resolve() == out.resolve() for given in inputs):
         raise InputError(f"{out} is an input too. Give --out another name.")
+
+
+def check_folder(folder: Path | None, names: Sequence[str], inputs: Sequence[Path]) -> None:
+    """Before any work. A layer of the user's may well be called routes.geojson."""
+    if folder is None:
+        return
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --out a folder.")
+    read = {path.resolve() for path in inputs}
+    for name in names:
+        if (folder / name).resolve() in read:
+            raise InputError(f"The scenario reads {folder / name}. Give --out another folder.")

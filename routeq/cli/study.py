@@ -1,0 +1,97 @@
+"""`routeq evacuate --runs N`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import routeq
+from routeq.cli import describe, options, output
+from routeq.errors import RouteqError
+from routeq.render import units
+
+if TYPE_CHECKING:
+    from routeq.evacuation.study.result import Study
+
+MOST_ROWS = 15
+MOST_PLACES = 5
+
+Runs = Annotated[
+    int | None,
+    Option("--runs", metavar="N", help="Make a study: N seeds of the scenario and each variation."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run the study on this Dask cluster."),
+]
+Workers = Annotated[
+    int | None,
+    Option("--workers", metavar="N", help="The study's local processes. Default: one a core."),
+]
+
+
+def run(
+    file: Path,
+    runs: int,
+    out: Path | None,
+    *,
+    scheduler: str | None,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    with output.progress("Reading the scenario and its map"):
+        from routeq.evacuation.study.result import FILES
+
+        scenario = routeq.Scenario.load(file)
+        options.check_folder(out, FILES, scenario.files())
+        study = routeq.study(scenario, runs, scheduler=scheduler, workers=workers)
+        page = study.save(out) if out else None
+    if as_json:
+        output.print_json(study.summary)
+    else:
+        _show(study)
+        describe.written(page)
+        if not page:
+            output.say("Add --out DIR for the report, its charts and maps, and every run.", "dim")
+    if study.failures:
+        from routeq.render.study import words
+
+        lines = [f"{name}, seed {seed}: {why}" for name, seed, why in study.failures[:MOST_PLACES]]
+        raise RouteqError("\n".join([words.failed(study), *lines]))
+
+
+def _show(study: "Study") -> None:
+    from routeq.render.evacuation.words import PLANNING_AID
+    from routeq.render.study import words
+
+    given = study.tallies[0]
+    (output.warn if (given.not_safe > 0).any() else _bold)(words.verdict(given))
+    output.table(*words.estimates(given))
+    for remark in words.remarks(given):
+        output.say(remark, "dim")
+    if given.places:
+        output.say()
+        output.table(*words.places(given, MOST_PLACES), right=2)
+    if study.ranking:
+        header, rows = words.comparison(study)
+        output.say()
+        output.table(header, rows[: MOST_ROWS + 1], right=len(header) - 1)
+        if len(rows) > MOST_ROWS + 1:
+            output.say(f"The report and --json list all {len(study.ranking):,} variations.", "dim")
+    for proposal in study.advice:
+        output.say()
+        _bold(words.proposed(proposal))
+        for site in proposal.sites:
+            output.say(f"  {site.name}")
+        if proposal.sites:
+            header, rows = words.rivals(proposal)
+            output.table(header, rows, right=len(header) - 1)
+    output.say()
+    output.say(PLANNING_AID, "dim")
+    output.say(
+        f"Made {units.counted(study.made, 'run')}; {study.reused:,} were saved before.", "dim"
+    )
+
+
+def _bold(text: str) -> None:
+    output.say(text, "bold")

@@ -1,0 +1,123 @@
+"""The cases that a scenario's variations stand for."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routeq.errors import InputError
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.scenario import Roads, Scenario, Variations
+from routeq.evacuation.study.jobs import Job
+from routeq.geo import metres_per_unit
+from routeq.kernels.arrays import Counts
+from routeq.network.network import Network
+
+AS_GIVEN = "As given"
+MOST_CASES = 2000
+
+
+class Case(NamedTuple):
+    name: str
+    kind: str  # the key of [variations] that it comes from, or ""
+    changes: Mapping[str, Any]
+    compliance: float | None = None
+    kept_plan: bool = False
+    listed: bool = False  # typed by the user, so it may hold a mistake
+
+    def job(self, seed: int, first_seed: int) -> Job:
+        return Job(seed, self.changes, self.compliance, first_seed if self.kept_plan else None)
+
+
+def cases_of(scenario: Scenario, problem: Problem) -> list[Case]:
+    """The scenario as given comes first."""
+    wanted = scenario.variations or Variations()
+    cases = [Case(AS_GIVEN, "", {}), *_lost_exits(scenario, wanted, problem)]
+    cases += _fires(scenario, wanted, problem)
+    for kind in ("population", "capacity"):
+        for factor in getattr(wanted, kind):
+            changes = {f"{kind}_factor": factor * getattr(scenario, f"{kind}_factor")}
+            cases.append(Case(f"{kind.title()} at {100 * factor:g}%", kind, changes, listed=True))
+    for share in wanted.compliance:
+        cases.append(Case(f"{100 * share:g}% follow the plan", "compliance", {}, share))
+    for road in wanted.contraflow:
+        name, changes = f"Contraflow on {_road(road)}", {"contraflow": [*scenario.contraflow, road]}
+        cases.append(Case(name, "contraflow", changes, listed=True))
+    if wanted.keep_plan:
+        kept = {"kept_plan": True, "listed": False}
+        cases += [case._replace(name=f"{case.name}, plan kept", **kept) for case in cases]
+    if len(cases) > MOST_CASES:
+        raise InputError(
+            f"The variations make {len(cases):,} cases, and a study holds {MOST_CASES:,}. "
+            "List fewer, or widen fire_grid_m."
+        )
+    return list(_distinctly_named(cases))
+
+
+def place_of(network: Network, node: int) -> dict[str, Any]:
+    """A node's `at` and `level`, as a scenario would give them."""
+    x, y = network.xy[node].round(6 if network.on_earth else 2).tolist()
+    storeys = network.cell_m and len(network.levels) > 1
+    return {"at": [y, x] if network.on_earth else [x, y]} | (
+        {"level": network.level.item(node)} if storeys else {}
+    )
+
+
+def in_words(at: Any, level: float | str | None = None) -> str:
+    if isinstance(at, list | tuple):
+        at = ",".join(f"{part:.9g}" if isinstance(part, float) else str(part) for part in at)
+    if level is None:
+        return str(at)
+    return f"{at}, {level}" if isinstance(level, str) else f"{at}, level {level:g}"
+
+
+def _lost_exits(scenario: Scenario, wanted: Variations, problem: Problem) -> Iterator[Case]:
+    names, listed = wanted.lost_exits, isinstance(wanted.lost_exits, list)
+    if isinstance(names, bool):
+        names = [exit.name for exit in problem.exits if names and not exit.unused]
+    for name in names:
+        changes = {"lost_exits": [*scenario.lost_exits, name]}
+        yield Case(f"Without {name}", "lost_exits", changes, listed=listed)
+
+
+def _fires(scenario: Scenario, wanted: Variations, problem: Problem) -> Iterator[Case]:
+    """Each takes the place of the scenario's fires, and what it leaves unsaid from the first."""
+    like = scenario.fires[0].model_dump(exclude={"at", "level"}) if scenario.fires else {}
+    places = [{key: getattr(fire, key) for key in fire.model_fields_set} for fire in wanted.fires]
+    if wanted.fire_grid_m:
+        places += [place_of(problem.network, n) for n in _grid(problem, wanted.fire_grid_m)]
+    for index, keys in enumerate(places):
+        name = f"Fire at {in_words(keys['at'], keys.get('level'))}"
+        yield Case(name, "fires", {"fires": [like | keys]}, listed=index < len(wanted.fires))
+
+
+def _grid(problem: Problem, spacing_m: float) -> Counts:
+    """The node nearest the middle of each square: on all floors, or where a city's people are."""
+    network = problem.network
+    network.require_coordinates("fire_grid_m")
+    nodes = np.arange(len(network.xy)) if network.cell_m else problem.origins.astype(np.int64)
+    if not len(nodes):
+        return nodes
+    xy = network.xy[nodes] - network.xy[nodes].min(axis=0)
+    xy = xy * metres_per_unit(network.bounds[1], on_earth=network.on_earth) / spacing_m
+    off_middle = np.hypot(*(xy % 1 - 0.5).T)
+    order = np.argsort(off_middle, kind="stable")
+    level = network.level[nodes] * bool(network.cell_m)
+    squares = np.column_stack([level, np.floor(xy)])[order]
+    return np.asarray(nodes[order[np.unique(squares, axis=0, return_index=True)[1]]])
+
+
+def _road(road: Roads) -> str:
+    if road.road:
+        return "{} to {}".format(*road.road)
+    return road.street or (road.file.name if road.file else "an area")
+
+
+def _distinctly_named(cases: list[Case]) -> Iterator[Case]:
+    seen = Counter[str]()
+    for case in cases:
+        seen[case.name] += 1
+        yield (
+            case._replace(name=f"{case.name} ({seen[case.name]})") if seen[case.name] > 1 else case
+        )

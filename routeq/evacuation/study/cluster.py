@@ -1,0 +1,109 @@
+"""Workers on a Dask cluster. Its scheduler places the runs, and repeats those of a lost worker."""
+
+import logging
+import pickle
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+from distributed import Client, KilledWorker
+
+from routeq.errors import ClusterError
+from routeq.evacuation.study import remote
+from routeq.evacuation.study.identity import versions
+from routeq.evacuation.study.jobs import Job
+from routeq.evacuation.study.pools import CRASHED, Answer, Tag
+
+log = logging.getLogger(__name__)
+
+CONNECT_S = 5
+FIRST_WORKER_S = 10
+_RECOUNT_S = 3.0
+_JOBS_A_THREAD = 3
+
+
+class Cluster:
+    def __init__(self, kit: bytes, address: str) -> None:
+        self._address, self._threads, self._counted = address, 1, -_RECOUNT_S
+        try:
+            self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise ClusterError(
+                f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. Give the "
+                "address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+            ) from None
+        self._name = remote.PREFIX + self._client.id
+        try:
+            with self._connected():
+                self._deliver(kit)
+        except BaseException:
+            self.close()
+            raise
+
+    def perform(self, jobs: Iterable[tuple[Tag, Job]]) -> Iterator[tuple[Tag, Answer]]:
+        executor = self._client.get_executor(pure=False)
+        waiting, running = iter(jobs), dict[Future[Answer], Tag]()
+        with self._connected():
+            while True:
+                for tag, job in islice(waiting, max(self._window() - len(running), 0)):
+                    # As bytes, Dask neither searches a job for tasks nor has the scheduler load it.
+                    running[executor.submit(remote.perform, self._name, pickle.dumps(job))] = tag
+                if not running:
+                    return
+                for future in wait(running, _RECOUNT_S, FIRST_COMPLETED).done:
+                    crashed = isinstance(future.exception(), KilledWorker)
+                    yield running.pop(future), CRASHED if crashed else future.result()
+
+    def close(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone, or never have had it
+            if self._client.status == "running":
+                self._client.cancel(list(self._client.futures))
+                self._client.unregister_worker_plugin(self._name)
+        self._client.close()
+
+    def _deliver(self, kit: bytes) -> None:
+        client = self._client
+        try:
+            client.wait_for_workers(1, timeout=FIRST_WORKER_S)
+        except TimeoutError:
+            raise ClusterError(
+                f"The scheduler at {self._address} has no workers. "
+                f"Start some with `dask worker {self._address} --nworkers auto --nthreads 1`."
+            ) from None
+        for worker, found in client.run(versions, on_error="return").items():
+            if not isinstance(found, OSError):  # a worker that is just leaving
+                known = found if isinstance(found, dict) else {"routeq": "none that runs studies"}
+                remote.require_same(versions(), known, worker)
+        try:
+            abandoned = client.run_on_scheduler(remote.abandoned)
+        except (ImportError, AttributeError) as error:
+            raise ClusterError(
+                f"The scheduler at {self._address} needs this version of routeq too: {error}."
+            ) from None
+        for name in abandoned:
+            with suppress(ValueError, KeyError):  # another client was quicker
+                client.unregister_worker_plugin(name)
+        client.register_plugin(remote.Delivery(kit, versions()), name=self._name)
+
+    def _window(self) -> int:
+        """How many jobs to keep under way. Workers come and go."""
+        if time.monotonic() > self._counted + _RECOUNT_S:
+            threads = sum(self._client.nthreads().values())
+            if self._threads and not threads:
+                log.warning("The cluster has lost its workers. The study waits for new ones.")
+            self._threads, self._counted = threads, time.monotonic()
+        return _JOBS_A_THREAD * max(self._threads, 1)
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
+                raise
+            raise ClusterError(
+                f"Lost the scheduler at {self._address}. Finished runs are saved: "
+                "start the study again, and it goes on from there."
+            ) from error

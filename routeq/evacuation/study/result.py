@@ -1,0 +1,140 @@
+"""What a study came to."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from routeq.errors import OffMapError
+from routeq.evacuation import export
+from routeq.evacuation.building.locating import cell_at
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.result import CATEGORIES
+from routeq.evacuation.run import solve
+from routeq.evacuation.study.advice import Proposal
+from routeq.evacuation.study.cases import Case
+from routeq.evacuation.study.statistics import beyond_the_worst
+from routeq.evacuation.study.tally import Tally, plain
+from routeq.files import FilePath, replacing_together, write_text
+from routeq.network.places import Places
+from routeq.readers.table import write_table
+
+PLAN_REPORT, RUNS = "plan.html", "runs.csv"
+FILES = (*export.FILES, PLAN_REPORT, RUNS)
+
+
+class FireRisk(NamedTuple):
+    xy: tuple[float, float]
+    level: float
+    kept_plan: bool
+    tally: Tally
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    problem: Problem  # the scenario as given, on its first seed
+    cases: list[Case]
+    tallies: list[Tally]  # by case; the first is the scenario as given
+    advice: list[Proposal]
+    first: dict[str, Any] | None  # the first run's own summary, unless it failed
+    made: int  # runs, this time
+    reused: int  # and those that were saved before
+
+    def __repr__(self) -> str:
+        runs = len(self.tallies[0].seeds)
+        return f"Study({len(self.cases):,} cases of {runs:,} runs, {len(self.failures):,} failed)"
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The first seed's summary, with the statistics of all runs under `study`."""
+        given, seeds = self.tallies[0], self.tallies[0].seeds
+        variations = [
+            tally.summary()
+            | {"kind": case.kind, "kept_plan": case.kept_plan, "effect": tally.against(given)}
+            for case, tally in self.ranking
+        ]
+        study = {
+            "seeds": [seeds[0], seeds[-1]],
+            "share_beyond_worst": beyond_the_worst(len(seeds)),
+            "failed": len(self.failures),
+            "as_given": given.summary(),
+            "variations": variations,
+            "advice": [proposal.summary() for proposal in self.advice],
+        }
+        return (self.first or {}) | {"study": plain(study)}
+
+    @cached_property
+    def ranking(self) -> list[tuple[Case, Tally]]:
+        """The variations from worst to best: by people not safe, then by time."""
+        varied = zip(self.cases[1:], self.tallies[1:], strict=True)
+        return sorted(varied, key=lambda pair: pair[1].harm(), reverse=True)
+
+    @cached_property
+    def failures(self) -> list[tuple[str, int, str]]:
+        """The case, the seed and the error of each run that failed."""
+        found = [
+            (name, *fault) for name, t in self._named() for fault in sorted(t.failures.items())
+        ]
+        for proposal in self.advice:
+            name = f"Search for {proposal.measure}"
+            found += [
+                (f"{name}: {f['name']}", f["seed"], f["error"]) for f in proposal.search_failures
+            ]
+        return found
+
+    @cached_property
+    def fire_risks(self) -> list[FireRisk]:
+        network, found = self.problem.network, []
+        places = Places(network)
+        for case, tally in zip(self.cases, self.tallies, strict=True):
+            for fire in case.changes.get("fires", ()):
+                found.append(FireRisk(*_position(places, fire), case.kept_plan, tally))
+        return found
+
+    def save(self, folder: FilePath) -> Path:
+        """Write the study's report.html, runs.csv and summary.json, and the first seed's plan.
+
+        Returns the report's path.
+        """
+        from routeq.render.study.report import study_report
+
+        with replacing_together(folder, FILES) as drafts:
+            if self.first:
+                solve(self.problem).save(drafts).rename(drafts / PLAN_REPORT)
+            else:  # no earlier plan may stay beside this report
+                for name in FILES:
+                    (drafts / name).touch()
+            (drafts / export.REPORT).write_bytes(study_report(self).html().encode(errors="replace"))
+            write_text(drafts / export.SUMMARY, json.dumps(self.summary, indent=2) + "\n")
+            header = "case", "seed", "people", *CATEGORIES, "clearance_s", "last_safe_arrival_s"
+            write_table(drafts / RUNS, (*header, "error"), self._rows())
+        return Path(folder) / export.REPORT
+
+    def _named(self) -> Iterator[tuple[str, Tally]]:
+        yield from ((tally.name, tally) for tally in self.tallies)
+        for proposal in self.advice:
+            for tally in (proposal.advised, proposal.busiest, proposal.random):
+                yield f"{proposal.measure.title()} {tally.name.lower()}", tally
+
+    def _rows(self) -> Iterator[list[object]]:
+        for name, tally in self._named():
+            columns = tally.people, *tally.by_category.T, tally.clearance_s, tally.last_safe_s
+            for seed, *values in zip(tally.seeds, *columns, strict=True):
+                cells = [f"{value:.12g}" if math.isfinite(value) else None for value in values]
+                yield [name, seed, *cells, tally.failures.get(seed)]
+
+
+def _position(places: Places, fire: dict[str, Any]) -> tuple[tuple[float, float], float]:
+    network = places.network
+    if network.cell_m:
+        node = cell_at(places, fire["at"], fire.get("level"), "The fire")
+        return tuple(network.xy[node].tolist()), network.level.item(node)
+    try:
+        return places.find_one(fire["at"]).asked_xy, 0.0
+    except OffMapError as error:  # a wildfire may start far from any street
+        if error.xy is None:
+            raise
+        return error.xy, 0.0

@@ -1,0 +1,88 @@
+"""The stages of a study, one after another."""
+
+import logging
+from numbers import Integral
+
+import loky
+
+from routeq.errors import InputError
+from routeq.evacuation.placing import open_map, place
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.scenario import Scenario
+from routeq.evacuation.study.advice import advise, measures_of, most_runs
+from routeq.evacuation.study.cases import cases_of
+from routeq.evacuation.study.jobs import Record
+from routeq.evacuation.study.kit import Kit
+from routeq.evacuation.study.result import Study
+from routeq.evacuation.study.runner import runner_for
+from routeq.evacuation.study.tally import Tally
+from routeq.files import FilePath
+from routeq.routing.router import Router
+
+log = logging.getLogger(__name__)
+
+MOST_RUNS = 100_000
+MOST_WORKERS = 256
+
+
+def study(
+    scenario: Scenario | FilePath,
+    runs: int = 50,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    router: Router | None = None,
+) -> Study:
+    """Run a scenario and each of its variations on `runs` seeds, and find the advice it asks for.
+
+    Runs go to `workers` local processes, by default one a core, or to the Dask `scheduler` at an
+    address. Each is saved, and is never made again. `router` is as for `routeq.evacuate`.
+    """
+    _require_count("runs", runs, MOST_RUNS)
+    if workers is not None:
+        _require_count("workers", workers, MOST_WORKERS)
+        if scheduler is not None:
+            raise InputError("Give workers or a scheduler, not both: a cluster has its own.")
+    if scheduler is not None and not str(scheduler).strip():
+        raise InputError("The scheduler's address is empty. Give one such as tcp://127.0.0.1:8786.")
+    if not isinstance(scenario, Scenario):
+        scenario = Scenario.load(scenario)
+    router = router or open_map(scenario)
+    problem, kit = place(scenario, router), Kit.pack(scenario, router)
+    cases, measures = cases_of(kit.scenario, problem), measures_of(scenario, problem)
+    total = runs * len(cases)
+    if scenario.advice:
+        total += sum(most_runs(scenario.advice, measure, runs) for measure in measures)
+    if total > MOST_RUNS:
+        raise InputError(
+            f"This study takes {total:,} runs, and the limit is {MOST_RUNS:,}. "
+            "Ask for fewer runs, variations or advice."
+        )
+    _check_listed(scenario, problem, router)
+
+    seeds, first = range(scenario.seed, scenario.seed + runs), None
+    tallies = [Tally(case.name, seeds) for case in cases]
+    jobs = [case.job(seed, scenario.seed) for case in cases for seed in seeds]
+    jobs[0] = jobs[0]._replace(whole=True)
+    with runner_for(kit, scheduler, min(workers or loky.cpu_count(), total)) as runner:
+        for index, record in runner.run(jobs, "Studying"):
+            tallies[index // runs].add(index % runs, record)
+            if index == 0 and isinstance(record, Record):
+                first = record.summary
+        advice = [advise(runner, kit.scenario, measure, tallies[0]) for measure in measures]
+    return Study(problem, cases, tallies, advice, first, runner.made, runner.reused)
+
+
+def _require_count(name: str, count: object, most: int) -> None:
+    if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= most:
+        raise InputError(f"A study takes from 1 to {most:,} {name}, not {count!r:.40}.")
+
+
+def _check_listed(scenario: Scenario, problem: Problem, router: Router) -> None:
+    """A mistyped variation is bad input, to be refused before any run."""
+    for case in cases_of(scenario, problem):
+        if case.listed:
+            try:
+                place(scenario.changed(**case.changes), router)
+            except InputError as error:
+                raise InputError(f"In the variation {case.name!r}: {error}") from None

@@ -1,0 +1,80 @@
+"""Estimates with 95% confidence intervals. A run with no finite value counts as infinite."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from routeq.kernels.arrays import Floats
+
+RISK = 0.05  # that an interval misses
+RUNS_FOR_A_MEAN = 10
+RUNS_FOR_A_PERCENTILE = 59  # the least n with 0.95**n <= RISK
+_RUNS_THAT_DIFFER = 5
+
+TOO_FEW = "too few runs for an interval"
+TOO_RARE = "too few runs differ for an interval"
+ALL_ALIKE = "the same in every run"
+NO_UPPER = f"an upper limit needs {RUNS_FOR_A_PERCENTILE} runs"
+
+
+class Estimate(NamedTuple):
+    """A limit is None where the runs cannot give one, and `note` then says why."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    note: str = ""
+
+
+def mean(values: Floats, *, least: float = -math.inf) -> Estimate:
+    """Student's interval, widened on the side of a long tail by Hall's (1992) transformation."""
+    count, value = len(values), float(np.mean(values))
+    if not math.isfinite(value):
+        return Estimate(math.inf)
+    if count < RUNS_FOR_A_MEAN:
+        return Estimate(value, note=TOO_FEW)
+    # Runs that nearly all agree say little of how large a rare exception can be.
+    differing = count - np.unique(values, return_counts=True)[1].max()
+    if differing < _RUNS_THAT_DIFFER:
+        return Estimate(value, note=TOO_RARE if differing else ALL_ALIKE)
+    spread = float(np.std(values, ddof=1))
+    skew = float(np.sum(((values - value) / spread) ** 3)) * count / ((count - 1) * (count - 2))
+    bend, t = skew / (6 * math.sqrt(count)), float(special.stdtrit(count - 1, 1 - RISK / 2))
+
+    def bent(quantile: float) -> float:
+        root = math.cbrt(1 + 6 * bend * (quantile - bend))
+        return 3 * (quantile - bend) / (root * root + root + 1)
+
+    error = spread / math.sqrt(count)
+    low, high = value - max(t, bent(t)) * error, value - min(-t, bent(-t)) * error
+    return Estimate(value, max(low, least), high)
+
+
+def percentile_95(values: Floats) -> Estimate:
+    """The least value that 95% of the runs keep to. Its limits hold for any distribution."""
+    ordered, count = np.sort(values), len(values)
+    # The chance that the run of each rank lies above the true percentile.
+    above = special.bdtr(np.arange(count), count, 0.95)
+    upper = min(int(np.searchsorted(above, 1 - RISK / 2)), count - 1)
+    bounded = count >= RUNS_FOR_A_PERCENTILE
+    lower = np.searchsorted(above, RISK - (1 - above[upper]) if bounded else RISK / 2, "right") - 1
+    return Estimate(
+        ordered.item(-(-19 * count // 20) - 1),
+        ordered.item(lower) if lower >= 0 else None,
+        ordered.item(upper) if bounded else None,
+        "" if bounded else NO_UPPER,
+    )
+
+
+def share(hits: int, count: int) -> Estimate:
+    """Clopper and Pearson's exact interval."""
+    low = special.betaincinv(hits, count - hits + 1, RISK / 2) if hits else 0.0
+    high = special.betaincinv(hits + 1, count - hits, 1 - RISK / 2) if hits < count else 1.0
+    return Estimate(hits / count, float(low), float(high))
+
+
+def beyond_the_worst(count: int) -> float:
+    """With 95% confidence, at most this share of all runs is worse than the worst of `count`."""
+    return float(1 - RISK ** (1 / count))

@@ -1,0 +1,54 @@
+"""One run on streets."""
+
+import numpy as np
+
+from routeq.evacuation.losses import losses, node_name, node_xy
+from routeq.evacuation.plan import Plan
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.roads import values_to
+from routeq.evacuation.run import play, solve
+from routeq.evacuation.simulation import Outcome
+from routeq.evacuation.study.jobs import Job, Record, Site, record_of
+from routeq.kernels.routes import add_along
+
+
+def plan_for(problem: Problem) -> Plan:
+    return solve(problem, partial=False, bound=False).plan
+
+
+def run(problem: Problem, job: Job, kept: Plan | None) -> Record:
+    if job.whole:
+        result = solve(problem)
+        return record_of(problem, result.outcome, result.not_safe)._replace(summary=result.summary)
+    if kept is None and job.compliance is None:
+        outcome = solve(problem, partial=False, bound=False).outcome
+    else:
+        plan = plan_for(problem) if kept is None else kept
+        outcome = play(problem, plan, 1.0 if job.compliance is None else job.compliance)
+    record = record_of(problem, outcome, losses(problem, outcome))
+    return record._replace(sites=_roads(problem, outcome)) if job.survey else record
+
+
+def _roads(problem: Problem, outcome: Outcome) -> list[Site]:
+    """The two-way roads that carry people toward an exit. One that is always full has promise."""
+    network, plan, load = problem.network, outcome.trips.plan, np.zeros(len(problem.time_s))
+    add_along(*plan.routes, plan.people.astype(float), load)
+    goals = np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in problem.exits])
+    to_go = values_to(network, problem.time_s, goals).value[network.moves.first_state[:-1]]
+    two_way = (network.twin >= 0) & (problem.unsafe_s[network.twin] > 0)
+    edges = np.flatnonzero(two_way & (load > 0) & (to_go[network.head] < to_go[network.tail]))
+    busy_s = load / problem.capacity_per_s
+    promise = (busy_s / max(busy_s.max(), 1e-9)) ** 4 * problem.capacity_per_s[network.twin]
+    sites: dict[str, Site] = {}
+    for edge in edges[np.argsort(-promise[edges], kind="stable")].tolist():
+        tail, head = network.tail.item(edge), network.head.item(edge)
+        name, ids = network.street(edge), network.node_ids[[tail, head]].tolist()
+        if not name and not all(isinstance(one, str | int) for one in ids):
+            continue  # no scenario could name it
+        entry = {"street": name} if name else {"road": ids}
+        name = name or f"{node_name(network, tail)} to {node_name(network, head)}"
+        xy = node_xy(network, head)
+        first = Site(name, entry, list(xy) if xy else None, 0.0, 0.0, promise.item(edge))
+        site = sites.get(str(entry), first)
+        sites[str(entry)] = site._replace(people=max(site.people, load.item(edge)))
+    return list(sites.values())

@@ -1,0 +1,134 @@
+"""The runs of one case, and what they come to. The order in which runs arrive changes nothing."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from routeq.evacuation.result import CATEGORIES
+from routeq.evacuation.study import statistics
+from routeq.evacuation.study.jobs import Failure, Record, Spot
+from routeq.evacuation.study.statistics import Estimate
+from routeq.kernels.arrays import Floats
+
+MOST_PLACES = 20
+
+
+@dataclass
+class LossPlace:
+    largest: Spot  # in any one run
+    runs: int = 0
+    people: int = 0  # over all runs
+
+
+class Effect(NamedTuple):
+    """One case less another, seed by seed."""
+
+    not_safe: Estimate | None  # None if a run failed
+    last_safe_s: Estimate | None  # None unless both lose equally many in every run
+
+
+class Tally:
+    """Arrays are by seed. A run that failed is infinite in all of them: the worst it could be."""
+
+    def __init__(self, name: str, seeds: range) -> None:
+        self.name, self.seeds = name, seeds
+        self.people, self.last_safe_s, self.mean_safe_s = np.full((3, len(seeds)), np.inf)
+        self.by_category = np.full((len(seeds), len(CATEGORIES)), np.inf)
+        self.failures: dict[int, str] = {}  # by seed
+        self._places: dict[str, LossPlace] = {}
+
+    def __repr__(self) -> str:
+        return f"Tally({self.name!r}, {len(self.seeds):,} runs)"
+
+    def add(self, run: int, record: Record | Failure) -> None:
+        if isinstance(record, Failure):
+            self.failures[self.seeds[run]] = record.error
+            return
+        self.people[run], self.by_category[run] = record.people, record.not_safe
+        self.last_safe_s[run] = np.inf if record.last_safe_s is None else record.last_safe_s
+        self.mean_safe_s[run] = record.mean_safe_s
+        for spot in record.spots:
+            place = self._places.setdefault(spot.patch, LossPlace(spot))
+            place.largest = max(place.largest, spot, key=lambda s: (s.people, s.name, s.xy or []))
+            place.runs, place.people = place.runs + 1, place.people + spot.people
+
+    @property
+    def not_safe(self) -> Floats:
+        return np.asarray(self.by_category.sum(axis=1))
+
+    @property
+    def clearance_s(self) -> Floats:
+        """Infinite where anybody is not safe: such a run never clears, however soon it ends."""
+        return np.where(self.not_safe == 0, self.last_safe_s, np.inf)
+
+    @property
+    def runs_with_losses(self) -> int:
+        return int((self.not_safe > 0).sum()) - len(self.failures)
+
+    @property
+    def worst_seed(self) -> int:
+        return self.seeds[int(np.lexsort([-self.last_safe_s, -self.not_safe])[0])]
+
+    @property
+    def places(self) -> list[LossPlace]:
+        """Where people are lost, the gravest first."""
+        return sorted(self._places.values(), key=lambda place: (-place.people, place.largest.patch))
+
+    def harm(self) -> tuple[float, float]:
+        """For ranking: lives come before time."""
+        return float(self.not_safe.mean()), float(self.last_safe_s.mean())
+
+    def against(self, other: "Tally") -> Effect:
+        if self.failures or other.failures:
+            return Effect(None, None)
+        more = self.not_safe - other.not_safe
+        if more.any() or np.isinf([self.last_safe_s, other.last_safe_s]).any():
+            return Effect(statistics.mean(more), None)
+        return Effect(statistics.mean(more), statistics.mean(self.last_safe_s - other.last_safe_s))
+
+    def summary(self) -> dict[str, Any]:
+        count, not_safe = len(self.seeds), self.not_safe
+        places = [
+            {"name": p.largest.name, "xy": p.largest.xy, "runs": p.runs, "mean": p.people / count}
+            for p in self.places[:MOST_PLACES]
+        ]
+        return {
+            "name": self.name,
+            "runs": count,
+            "failed": len(self.failures),
+            "runs_with_losses": self.runs_with_losses,
+            "share_not_cleared": statistics.share(int((not_safe > 0).sum()), count),
+            "clearance_s": _spread(self.clearance_s),
+            "not_safe": _spread(not_safe),
+            "mean_by_category": dict(zip(CATEGORIES, self.by_category.mean(axis=0), strict=True)),
+            "last_safe_arrival_s": _spread(self.last_safe_s),
+            "worst_seed": self.worst_seed,
+            "places": places,
+            "failures": [{"seed": s, "error": error} for s, error in sorted(self.failures.items())],
+        }
+
+
+def _spread(values: Floats) -> dict[str, Any]:
+    return {
+        "mean": statistics.mean(values, least=0.0),
+        "p95": statistics.percentile_95(values),
+        "worst": float(values.max()),
+    }
+
+
+def plain(value: Any) -> Any:
+    """Fit for JSON, which has no infinity. Numbers keep four decimals."""
+    if isinstance(value, Estimate | Effect):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: item if key in _EXACT else plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return round(float(value), 4) + 0.0 if math.isfinite(value) else None
+    return value
+
+
+_EXACT = ("xy", "entry")  # coordinates

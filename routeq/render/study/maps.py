@@ -1,0 +1,83 @@
+"""A study's maps: where people are lost, the risk by fire location, and the advice."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from routeq.evacuation.problem import Problem
+from routeq.evacuation.study import statistics
+from routeq.evacuation.study.advice import Proposal
+from routeq.evacuation.study.result import FireRisk
+from routeq.evacuation.study.tally import Tally
+from routeq.render import layers, storeys, style, units
+from routeq.render.layers import Layer
+from routeq.render.map import Map
+from routeq.render.study import words
+
+MOST_MARKS = 2000
+LOSS_RAMP = ("#f9c74f", "#f08c2e", "#d9431f", "#9d1616", "#4f0a14")
+TIME_RAMP = ("#d5e6f7", "#a3c6ec", "#6ba0dc", "#3a74c2", "#1b4690")
+
+
+def losses(problem: Problem, tally: Tally) -> Map:
+    found, count = [p for p in tally.places if p.largest.xy][:MOST_MARKS], len(tally.seeds)
+    means = np.array([place.people / count for place in found])
+    spots = [place.largest for place in found]
+    xy = storeys.placed(problem.network, [s.xy or [] for s in spots], [s.level for s in spots])
+    tips = [
+        f"{place.largest.name}\nIn {place.runs:,} of {count:,} runs; mean {words.people(mean)}"
+        for place, mean in zip(found, means, strict=True)
+    ]
+    radius = np.round(4 + 9 * np.sqrt(means / means.max()))
+    lost = layers.points(xy, color=style.CUT_OFF, radius=radius, label="Not safe", tooltips=tips)
+    return Map(problem.network).draw(lost, _exits(problem))
+
+
+def fire_risk(problem: Problem, risks: Sequence[FireRisk], among: Sequence[FireRisk]) -> Map:
+    """Each fire where it starts. The colours span `among`, so that two maps compare."""
+
+    def lost(risk: FireRisk) -> float:
+        return float(risk.tally.not_safe.mean())
+
+    def late(risk: FireRisk) -> float:
+        return statistics.percentile_95(risk.tally.clearance_s).value
+
+    def dots(chosen: list[FireRisk], label: str, **look: Any) -> Layer:
+        xy = storeys.placed(problem.network, [r.xy for r in chosen], [r.level for r in chosen])
+        tips = [f"{risk.tally.name}\n{words.verdict(risk.tally)}" for risk in chosen]
+        return layers.points(xy, radius=10, label=label, tooltips=tips, **look)
+
+    drawn = []
+    if clear := [risk for risk in risks if lost(risk) == 0]:
+        longest_s = max(late(risk) for risk in among if lost(risk) == 0)
+        key = layers.bands(longest_s, units.duration, ramp=TIME_RAMP, seconds=True)
+        colors = key.of([late(risk) for risk in clear])
+        drawn.append(dots(clear, "Fires that all escape: 95% clear by", color=colors, key=key))
+    if deadly := [risk for risk in risks if 0 < lost(risk) < np.inf]:
+        most = max(lost(risk) for risk in among if lost(risk) < np.inf)
+        key = layers.bands(most, ramp=LOSS_RAMP)
+        colors = key.of([lost(risk) for risk in deadly])
+        drawn.append(dots(deadly, "Fires with losses: mean not safe", color=colors, key=key))
+    if failed := [risk for risk in risks if risk.tally.failures]:
+        drawn.append(dots(failed, "Unknown: runs failed", color=style.MUTED))
+    return Map(problem.network, names=False).draw(*drawn, _exits(problem))
+
+
+def advice(problem: Problem, proposal: Proposal) -> Map:
+    sites = proposal.sites
+    xy = storeys.placed(problem.network, [s.xy or [] for s in sites], [s.level for s in sites])
+    numbers, tips = [str(n) for n in range(1, len(sites) + 1)], [site.name for site in sites]
+    marks = layers.points(
+        xy, names=numbers, color=style.ROUTE, radius=9, label="Advised", tooltips=tips
+    )
+    return Map(problem.network).draw(_exits(problem), marks)
+
+
+def _exits(problem: Problem) -> Layer:
+    network = problem.network
+    exits = [exit for exit in problem.exits if exit.xy and not exit.unused]
+    levels = [network.level[exit.nodes[0]] for exit in exits]
+    xy = storeys.placed(network, [exit.xy or () for exit in exits], levels)
+    names = [exit.name for exit in exits]
+    return layers.points(xy, color=style.EXIT, radius=5, label="Exits", tooltips=names)

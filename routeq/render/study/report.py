@@ -1,0 +1,136 @@
+"""The report of a study."""
+
+import logging
+
+import numpy as np
+
+from routeq.evacuation.study import statistics
+from routeq.evacuation.study.advice import Proposal
+from routeq.evacuation.study.result import PLAN_REPORT, Study
+from routeq.render import units
+from routeq.render.evacuation.words import PLANNING_AID
+from routeq.render.markup import html
+from routeq.render.report import Report
+from routeq.render.study import charts, maps, words
+
+log = logging.getLogger(__name__)
+
+MOST_BARS = 30
+MOST_PLACES = 12
+MOST_FAILURES = 50
+_BARS = "Bars are means, and the lines on them 95% confidence intervals."
+
+
+def study_report(study: Study) -> Report:
+    log.info("Drawing the study's report")
+    name = study.problem.name
+    report = Report(f"Study: {name}" if name else "Study", f"{words.verdict(study.tallies[0])}.")
+    for section in (_headline, _failures, _clearance, _losses, _variations, _fires):
+        section(report, study)
+    for proposal in study.advice:
+        _advice(report, study, proposal)
+    _method(report, study)
+    return report
+
+
+def _headline(report: Report, study: Study) -> None:
+    given = study.tallies[0]
+    time, clearance_s = words.time_of(given), given.clearance_s
+    figures = {
+        "Runs that lose people": f"{given.runs_with_losses:,} of {len(given.seeds):,}",
+        "Mean clearance": time(clearance_s.mean()),
+        "95th percentile": time(statistics.percentile_95(clearance_s).value),
+        "Worst": time(clearance_s.max()),
+    }
+    alarming = [key for key, text in figures.items() if text in (words.NEVER, words.UNKNOWN)]
+    report.figures(figures, alarming=alarming + ["Runs that lose people"] * bool(given.places))
+    if losing := sum(bool(tally.runs_with_losses) for tally in study.tallies[1:]):
+        report.warning(f"People are lost in {losing:,} of the {len(study.ranking):,} variations.")
+    report.text(PLANNING_AID)
+
+
+def _failures(report: Report, study: Study) -> None:
+    if study.failures:
+        rows = [(name, str(seed), why) for name, seed, why in study.failures[:MOST_FAILURES]]
+        report.section("Failed runs").warning(f"{words.failed(study)} summary.json lists all.")
+        report.table(["Case", "Seed", "Error"], rows)
+
+
+def _clearance(report: Report, study: Study) -> None:
+    given = study.tallies[0]
+    report.section("The scenario as given").table(*words.estimates(given))
+    report.text(" ".join(words.remarks(given)))
+    if np.isfinite(given.clearance_s).sum() > 1:
+        caption = "The dashed line is the 95th percentile."
+        caption += " The red band holds the runs that never clear." * bool(
+            (given.not_safe > 0).any()
+        )
+        report.chart(charts.spread(given), caption)
+
+
+def _losses(report: Report, study: Study) -> None:
+    """Of the scenario as given, or else of the variation that loses most."""
+    tallies = [study.tallies[0], *(tally for _, tally in study.ranking)]
+    if tally := next((tally for tally in tallies if tally.places), None):
+        report.section("Where people are lost").text(f"{tally.name}. {words.verdict(tally)}.")
+        if any(place.largest.xy for place in tally.places):
+            report.map(maps.losses(study.problem, tally), "A larger dot is more people.")
+        report.table(*words.places(tally, MOST_PLACES))
+
+
+def _variations(report: Report, study: Study) -> None:
+    if not study.ranking:
+        return
+    report.section("What matters most").text(
+        "Each variation changes one thing, and is compared with the scenario as given on the same "
+        "seeds. They are ranked by people not safe, then by time."
+    )
+    report.table(*words.factors(study))
+    worst = [study.tallies[0], *(tally for _, tally in study.ranking[:MOST_BARS])]
+    caption = _BARS + f" These are the worst {MOST_BARS}." * (len(study.ranking) > MOST_BARS)
+    report.section("Every variation").chart(charts.cases(worst), caption)
+    report.table(*words.comparison(study))
+
+
+def _fires(report: Report, study: Study) -> None:
+    if not study.fire_risks:
+        return
+    report.section("Risk by fire location")
+    for kept, plan in ((False, "a plan made for that fire"), (True, "the one plan kept")):
+        if risks := [risk for risk in study.fire_risks if risk.kept_plan == kept]:
+            caption = f"Each dot is where a fire starts. Its colour is the outcome with {plan}."
+            report.map(maps.fire_risk(study.problem, risks, study.fire_risks), caption)
+
+
+def _advice(report: Report, study: Study, proposal: Proposal) -> None:
+    report.section(words.proposed(proposal))
+    if not proposal.sites:
+        return
+    report.bullets(f"{number}: {site.name}" for number, site in enumerate(proposal.sites, 1))
+    if study.problem.network.has_coordinates:
+        report.map(maps.advice(study.problem, proposal))
+    report.text(
+        f"The search used {units.counted(len(proposal.search_seeds), 'seed')} of its own. The "
+        "figures below are from the study's seeds, which it never saw. The busiest spots and the "
+        "random ones get the same number; those at random are drawn afresh for each seed."
+    )
+    tallies = [proposal.advised, proposal.without, proposal.random, proposal.busiest]
+    report.chart(charts.cases(tallies), _BARS).table(*words.rivals(proposal))
+    report.text("To adopt it, add this to the scenario:")
+    report.block(html("<pre>{}</pre>", words.as_toml(proposal)))
+
+
+def _method(report: Report, study: Study) -> None:
+    seeds = study.tallies[0].seeds
+    report.section("Method and assumptions").text(
+        f"Every case ran on seeds {seeds[0]} to {seeds[-1]}, and runs.csv lists each run. A run "
+        "makes its own plan, knowing its hazard and when its people are ready, unless the plan is "
+        "kept from the first seed of the scenario as given. The intervals cover chance between "
+        "seeds, not errors in the assumptions below, and each holds on its own: among twenty, "
+        "expect one to miss."
+    )
+    if study.first:
+        report.block(html('<p><a href="{}">The plan of the first seed</a></p>', PLAN_REPORT))
+    report.table(["Subject", "Value", "Source"], study.problem.assumptions)
+    if credit := study.problem.network.credit:
+        report.text(f"Map data: {credit}")

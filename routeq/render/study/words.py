@@ -1,0 +1,193 @@
+"""A study's figures in words, for the page and the terminal alike."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+
+from routeq.evacuation.study import statistics
+from routeq.evacuation.study.advice import TABLES, Proposal
+from routeq.evacuation.study.result import Study
+from routeq.evacuation.study.statistics import Estimate
+from routeq.evacuation.study.tally import Effect, Tally
+from routeq.render import units
+
+Table = tuple[list[str], list[list[str]]]
+Words = Callable[[float], str]
+
+NEVER, UNKNOWN = "never", "unknown"
+USUAL_RUNS = 50
+KINDS = {
+    "": "Keeping one plan",
+    "lost_exits": "Losing an exit",
+    "fires": "Where the fire starts",
+    "population": "Population",
+    "capacity": "Capacity",
+    "compliance": "Compliance",
+    "contraflow": "Contraflow",
+}
+_MEASURES = {"signs": "sign", "leaders": "leader's post", "contraflow": "contraflow road"}
+
+
+def people(count: float) -> str:
+    if not math.isfinite(count):
+        return UNKNOWN
+    return f"{count:,.0f}" if count >= 99.5 else f"{count:.{2 if count < 10 else 3}g}"
+
+
+def time_of(tally: Tally) -> Words:
+    """A time that is not finite is that of a run that lost people, or else of one that failed."""
+    endless = NEVER if tally.runs_with_losses else UNKNOWN
+    return lambda seconds: units.duration(seconds) if math.isfinite(seconds) else endless
+
+
+def verdict(tally: Tally) -> str:
+    runs, failed = units.counted(len(tally.seeds), "run"), len(tally.failures)
+    if failed:
+        return f"{failed:,} of {runs} failed, and {tally.runs_with_losses:,} lose people"
+    if tally.runs_with_losses:
+        mean = people(tally.not_safe.mean())
+        return f"People are lost in {tally.runs_with_losses:,} of {runs}: {mean} on average"
+    late = units.duration(statistics.percentile_95(tally.clearance_s).value)
+    return f"Nobody is lost in {runs}, and 95% of them clear within {late}"
+
+
+def failed(study: Study) -> str:
+    return (
+        f"{units.counted(len(study.failures), 'run')} failed. Each counts in the statistics as "
+        "the worst that it could be, and is tried again when the study is."
+    )
+
+
+def interval(estimate: Estimate, words: Words) -> str:
+    if estimate.low is None or not math.isfinite(estimate.low):
+        return estimate.note if math.isfinite(estimate.value) else ""
+    if estimate.high is None:
+        return f"at least {words(estimate.low)}; {estimate.note}"
+    return f"{words(estimate.low)} to {words(estimate.high)}"
+
+
+def estimates(tally: Tally) -> Table:
+    time, count, worst = time_of(tally), len(tally.seeds), f"seed {tally.worst_seed}"
+
+    def row(name: str, estimate: Estimate, words: Words) -> list[str]:
+        return [name, words(estimate.value), interval(estimate, words)]
+
+    uncleared = statistics.share(int((tally.not_safe > 0).sum()), count)
+    losing = "Runs that lose people" + " or fail" * bool(tally.failures)
+    rows = [
+        row("Clearance, mean", statistics.mean(tally.clearance_s, least=0), time),
+        row("Clearance, 95th percentile", statistics.percentile_95(tally.clearance_s), time),
+        [f"Clearance, worst ({worst})", time(tally.clearance_s.max()), ""],
+        row(losing, uncleared, percent),
+    ]
+    if tally.runs_with_losses:
+        last_s = tally.last_safe_s
+        rows += [
+            row("People not safe, mean", statistics.mean(tally.not_safe, least=0), people),
+            [f"People not safe, worst ({worst})", people(tally.not_safe.max()), ""],
+            row("Last of the safe arrives, mean", statistics.mean(last_s, least=0), units.duration),
+        ]
+    return ["", "Estimate", "95% confidence interval"], rows
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def remarks(tally: Tally) -> list[str]:
+    count = len(tally.seeds)
+    beyond = percent(statistics.beyond_the_worst(count))
+    found = [f"With 95% confidence, at most {beyond} of runs would be worse than the worst here."]
+    if tally.runs_with_losses:
+        found.append("A run in which anybody is not safe never clears, however soon it ends.")
+    if count < USUAL_RUNS:
+        found.append(f"A 95th percentile is usually reported from {USUAL_RUNS} runs or more.")
+    return found
+
+
+def places(tally: Tally, most: int) -> Table:
+    count = len(tally.seeds)
+    rows = [
+        [place.largest.name, f"{place.runs:,} of {count:,}", people(place.people / count)]
+        for place in tally.places[:most]
+    ]
+    return ["Where people are lost", "Runs", "Mean"], rows
+
+
+def change(effect: Effect) -> str:
+    """In people if they differ, and otherwise in time."""
+    if effect.not_safe is None:
+        return UNKNOWN
+    estimate, words, unit = effect.not_safe, people, " not safe"
+    if effect.last_safe_s is not None:
+        estimate, words, unit = effect.last_safe_s, units.duration, ""
+
+    def signed(value: float) -> str:
+        return "+" * (value > 0) + "-" * (value < 0) + words(abs(value))
+
+    if estimate.note == statistics.ALL_ALIKE:
+        return f"{signed(estimate.value)}{unit} in every run" if estimate.value else "none"
+    limits = "no interval" if estimate.low is None else interval(estimate, signed)
+    return f"{signed(estimate.value)}{unit} ({limits})"
+
+
+def comparison(study: Study) -> Table:
+    given = study.tallies[0]
+    changes = ["", *(change(tally.against(given)) for _, tally in study.ranking)]
+    tallies = [given, *(tally for _, tally in study.ranking)]
+    return _side_by_side(tallies, "Change (95% interval)", changes)
+
+
+def factors(study: Study) -> Table:
+    """Each kind of variation, by its worst case. The most harmful comes first."""
+    rows: dict[str, list[str]] = {}
+    for case, tally in study.ranking:
+        kind = KINDS[case.kind] + ", plan kept" * (case.kept_plan and bool(case.kind))
+        rows.setdefault(kind, [kind, case.name, change(tally.against(study.tallies[0]))])
+    return ["What is varied", "Its worst case", "Change (95% interval)"], list(rows.values())
+
+
+def proposed(proposal: Proposal) -> str:
+    measure = _MEASURES[proposal.measure]
+    if not proposal.sites:
+        return f"No {measure} helped in the search"
+    effect = proposal.advised.against(proposal.without)
+    gain = effect.last_safe_s or effect.not_safe
+    shown = gain is not None and (gain.value if gain.note == statistics.ALL_ALIKE else gain.high)
+    doubt = "" if shown and shown < 0 else ". These runs show no clear gain from it"
+    return f"Advice: {units.counted(len(proposal.sites), measure)}{doubt}"
+
+
+def rivals(proposal: Proposal) -> Table:
+    others = [proposal.without, proposal.random, proposal.busiest]
+    changes = ["", *(change(proposal.advised.against(other)) for other in others)]
+    return _side_by_side([proposal.advised, *others], "The advice against it", changes)
+
+
+def as_toml(proposal: Proposal) -> str:
+    """The lines that put the advice into a scenario."""
+    tables = (
+        [f"[[{TABLES[proposal.measure]}]]"]
+        + [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in site.entry.items()]
+        for site in proposal.sites
+    )
+    return "\n\n".join(map("\n".join, tables))
+
+
+def _side_by_side(tallies: Sequence[Tally], last: str, changes: Sequence[str]) -> Table:
+    def clearance(tally: Tally, of: Callable[..., Estimate]) -> str:
+        return time_of(tally)(of(tally.clearance_s).value)
+
+    columns: dict[str, Callable[[Tally], str]] = {"Case": lambda tally: tally.name}
+    if any(tally.failures for tally in tallies):
+        columns["Failed"] = lambda tally: f"{len(tally.failures):,}"
+    columns["Runs with losses"] = lambda tally: f"{tally.runs_with_losses:,}"
+    if any(tally.runs_with_losses for tally in tallies):
+        columns["Mean not safe"] = lambda tally: people(tally.not_safe.mean())
+    if all(tally.runs_with_losses for tally in tallies):
+        columns["Last of the safe"] = lambda tally: units.duration(tally.last_safe_s.mean())
+    else:
+        columns["Mean clearance"] = lambda tally: clearance(tally, statistics.mean)
+    columns["95% clear by"] = lambda tally: clearance(tally, statistics.percentile_95)
+    rows = [[cell(tally) for cell in columns.values()] for tally in tallies]
+    return [*columns, last], [[*row, text] for row, text in zip(rows, changes, strict=True)]
