@@ -45,8 +45,7 @@ def cases_of(scenario: Scenario, problem: Problem) -> list[Case]:
         name, changes = f"Contraflow on {_road(road)}", {"contraflow": [*scenario.contraflow, road]}
         cases.append(Case(name, "contraflow", changes, listed=True))
     if wanted.keep_plan:
-        kept = {"kept_plan": True, "listed": False}
-        cases += [case._replace(name=f"{case.name}, plan kept", **kept) for case in cases]
+        cases += [case._replace(name=f"{case.name}, plan kept", kept_plan=True) for case in cases]
     if len(cases) > MOST_CASES:
         raise InputError(
             f"The variations make {len(cases):,} cases, and a study holds {MOST_CASES:,}. "

@@ -63,7 +63,7 @@ def _gathered(paths: list[Path]) -> tuple[dict[Path, bytes], dict[Path, Path]]:
             f"The scenario's files hold more than {MOST_BYTES // MB} MB besides the map, the most "
             "that a study sends to its workers. Cut them to the part that you need."
         )
-    files, moved = {}, {}
+    files, moved = dict[Path, bytes](), dict[Path, Path]()
     for path, group in groups.items():
         content = {file.name: file.read_bytes() for file in group}
         folder = Path(digest({name: hashlib.sha256(b).digest() for name, b in content.items()}))

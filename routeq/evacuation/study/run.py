@@ -81,7 +81,7 @@ def _require_count(name: str, count: object, most: int) -> None:
 def _check_listed(scenario: Scenario, problem: Problem, router: Router) -> None:
     """A mistyped variation is bad input, to be refused before any run."""
     for case in cases_of(scenario, problem):
-        if case.listed:
+        if case.listed and not case.kept_plan:
             try:
                 place(scenario.changed(**case.changes), router)
             except InputError as error:

@@ -41,7 +41,10 @@ class Runner:
 
 @contextmanager
 def runner_for(kit: Kit, scheduler: str | None, workers: int) -> Iterator[Runner]:
-    with closing(Store(kit.key())) as store, closing(_pool(pickle.dumps(kit), scheduler, workers)) as pool:
+    with (
+        closing(Store(kit.key())) as store,
+        closing(_pool(pickle.dumps(kit), scheduler, workers)) as pool,
+    ):
         yield Runner(store, pool)
 
 

@@ -118,6 +118,7 @@ def change(effect: Effect) -> str:
     """In people if they differ, and otherwise in time."""
     if effect.not_safe is None:
         return UNKNOWN
+    words: Words
     estimate, words, unit = effect.not_safe, people, " not safe"
     if effect.last_safe_s is not None:
         estimate, words, unit = effect.last_safe_s, units.duration, ""
