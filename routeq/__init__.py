@@ -12,13 +12,13 @@ from routeq.errors import (
     RouteqError,
     TrainingError,
 )
-from routeq.readers import read
 
 if TYPE_CHECKING:
     from routeq.evacuation.run import evacuate
     from routeq.evacuation.scenario import Scenario
     from routeq.evacuation.study.run import study
     from routeq.network.storeys import OnLevel
+    from routeq.readers import read
     from routeq.routing.matching.match import Match
     from routeq.routing.matching.traces import Trace
     from routeq.routing.policy import Policy
@@ -67,6 +67,7 @@ _HOMES = {
     "Trace": "routing.matching.traces.Trace",
     "study": "evacuation.study.run.study",
     "open": "routing.router.open_router",
+    "read": "readers.read",
 }
 
 

@@ -1,3 +1,3 @@
-from routeq.cli import main
+from routeq.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

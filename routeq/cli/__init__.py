@@ -1,5 +1,6 @@
 """The command line. Each command is one module, which imports heavy libraries only when it runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,14 @@ COMMANDS = (
 )
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # the last two as shells report those signals
+
+
+def program() -> int:
+    """`main` as a process of its own. Searching the imports for garbage would add a quarter."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()  # spares the search at exit too
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
