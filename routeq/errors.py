@@ -11,6 +11,10 @@ class InputError(RouteqError, ValueError):
     """A file, graph or argument that cannot be used as it is."""
 
 
+class StateError(InputError):
+    """The state file cannot be read or written."""
+
+
 class PlaceError(InputError):
     """A place that is unknown, ambiguous or off the map."""
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from routeq.errors import InputError
 from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.boxes import any_box_meets
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.network.storeys import lie_on
@@ -31,6 +32,8 @@ class Conditions:
         self._lasting: tuple[Closure, ...] = ()
         self._floor: Floats | None = None
         self.areas: NDArray[Any] = np.empty(0, object)  # every closed polygon
+        self._boxes: Floats = np.empty((0, 4))  # their bounds
+        self.last_inside: tuple[bytes, Any] = b"", None  # kept by `way_out.inside_at`
         self._closed_by = self._near_to = np.empty(0, np.int32)  # by edge: how many closures
         self._caution = pessimism and pessimism / (1 + pessimism) * self._hazard_cost()
 
@@ -72,6 +75,7 @@ class Conditions:
                 changes.append(closure.edges_near)
         self.open_cost, self.closures = open_cost, closures
         self.areas = np.concatenate([self.areas[:0], *(closure.parts for closure in closures)])
+        self._boxes, self.last_inside = shapely.bounds(self.areas), (b"", None)
         changed = np.concatenate(changes)
         self.cost[changed] = np.where(self._closed_by[changed], np.inf, self._passable(changed))
         return changed
@@ -99,15 +103,19 @@ class Conditions:
         return np.asarray(shapely.intersects_xy(self.areas, *xy) & lie_on(self.areas, level))
 
     def covers(self, xy: tuple[float, float], level: float) -> bool:
-        return bool(len(self.areas) and self.holding(xy, level).any())
+        return self._may_meet(xy, xy) and bool(self.holding(xy, level).any())
 
     def cuts_off(self, spot: Spot) -> bool:
         """Whether getting from where a spot was asked for to where it is enters a closed area."""
-        if not len(self.areas) or spot.xy == spot.asked_xy:
+        if spot.xy == spot.asked_xy or not self._may_meet(spot.xy, spot.asked_xy):
             return False
         crossed = shapely.intersects(self.areas, shapely.linestrings([spot.asked_xy, spot.xy]))
         crossed &= lie_on(self.areas, spot.level)
         return bool(crossed.any() and (crossed & ~self.holding(spot.asked_xy, spot.level)).any())
+
+    def _may_meet(self, a: tuple[float, float], b: tuple[float, float]) -> bool:
+        """A test by bounds, which spares most places the far slower one by shape."""
+        return len(self._boxes) > 0 and any_box_meets(self._boxes, *a, *b)
 
     def _passable(self, edges: Indices | int) -> Floats:
         caution = self._caution and self._caution * (self._near_to[edges] > 0)

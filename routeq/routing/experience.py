@@ -35,6 +35,7 @@ class Experience:
         self.closures: dict[str, Closure] = {}
         self.unmatched: dict[tuple[Any, ...], str] = {}  # in the file, but not on this map
         self._keys, self._lock, self._revision = Keys(model.network), lock, 0
+        self.is_held = False  # while set, `refresh` takes in nothing
         self.refresh()
         if self.unmatched:
             first = "; ".join(list(self.unmatched.values())[:3])
@@ -43,7 +44,7 @@ class Experience:
 
     def refresh(self) -> None:
         with self._lock:
-            if self.state.has_news():
+            if not self.is_held and self.state.has_news():
                 with self.state.transaction(write=False):
                     self._read()
 
@@ -106,6 +107,25 @@ class Experience:
                 with self._writing():
                     self.state.rows("DELETE FROM closures WHERE id = ?", closure_id)
             return self.closures.pop(closure_id, None) is not None
+
+    def forget_closures(self, *, before: float) -> None:
+        """Drop those that had ended by a time."""
+        with self._lock:
+            self.refresh()
+            if any(closure.until <= before for closure in self.closures.values()):
+                with self._writing():
+                    self.state.rows("DELETE FROM closures WHERE until <= ?", before)
+                self.closures = {k: c for k, c in self.closures.items() if c.until > before}
+
+    def note(self, **facts: Any) -> None:
+        """Keep a caller's own facts in the state file, as JSON."""
+        with self._lock, self._writing():
+            self.state.note(**facts)
+
+    def fact(self, name: str) -> Any:
+        with self._lock, self.state.transaction(write=False):
+            self._read()
+            return self.state.about().get(name)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

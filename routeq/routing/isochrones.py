@@ -31,7 +31,7 @@ from routeq.routing import legs
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
 from routeq.routing.trips import usable
-from routeq.routing.way_out import Inside, lead_out
+from routeq.routing.way_out import inside_at, lead_out
 
 MOST_LIMITS = 20
 BESIDE_STREET_M = 60.0
@@ -81,7 +81,7 @@ def _just_outside(
     learner: Learner, conditions: Conditions, start: Spot
 ) -> tuple[list[Stance], float]:
     """Where the quickest way out of a hazard leaves it, and its cost. Dead ends come last."""
-    inside = Inside(conditions, start)
+    inside = inside_at(conditions, start)
     rim: list[Stance] = []
 
     def carry_on(least_states: int, outside: Sequence[Stance]) -> Onward:

@@ -21,7 +21,7 @@ from routeq.routing.batch import CORES
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, stances
 from routeq.routing.trips import usable
-from routeq.routing.way_out import Inside, lead_out
+from routeq.routing.way_out import inside_at, lead_out
 
 MOST_CELLS = 250_000_000  # 2 GB
 _CELLS_A_CALL = 250_000  # so that Ctrl-C is heard
@@ -121,7 +121,7 @@ def _between(learner: Learner, conditions: Conditions, starts: Spots, goals: Spo
             columns_on[edge].append(column)
     for row, (spot, start) in enumerate(zip(starts, leaving, strict=True)):
         if spot and conditions.covers(spot.xy, spot.level):
-            inside = Inside(conditions, spot)
+            inside = inside_at(conditions, spot)
             for column, goal in enumerate(reaching):
                 carry_on = partial(legs.best_leg, learner, conditions, goals=goal)
                 table[row, column] = (

@@ -18,7 +18,7 @@ from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
 from routeq.routing.route import Route
 from routeq.routing.trips import usable
-from routeq.routing.way_out import Inside, lead_out
+from routeq.routing.way_out import inside_at, lead_out
 
 if TYPE_CHECKING:
     from routeq.render.map import Map
@@ -41,7 +41,6 @@ class Policy:
         self._conditions = Conditions(self.network, router.learner.costs(self._when()), pessimism)
         self._conditions.update(*self._present())
         self.pessimism = pessimism
-        self._insides: dict[bytes, Inside] = {}
         self._place_goals()
         self._values = Values(self.network, self._conditions.cost, self._ends)
 
@@ -95,7 +94,6 @@ class Policy:
         changed = self._conditions.update(*self._present())
         if changed is None:
             return
-        self._insides.clear()
         states = self._ends.states
         self._place_goals()
         if np.array_equal(states, self._ends.states):
@@ -144,17 +142,10 @@ class Policy:
             if start is None or start == tried:
                 break
             if conditions.covers(start.xy, start.level):
-                trip = lead_out(self.router.learner, self._inside(start), start, carry_on)
+                trip = lead_out(self.router.learner, inside_at(conditions, start), start, carry_on)
             else:
                 trip = carry_on(stances(self.network, start))
             if trip.cost < math.inf:
                 return trip, start
             tried = start
         return Onward(stances(self.network, asked)[0], math.inf), asked
-
-    def _inside(self, start: Spot) -> Inside:
-        """People who ask one after another from the same areas share their ways out."""
-        key = self._conditions.holding(start.xy, start.level).tobytes()
-        if key not in self._insides:
-            self._insides = {key: Inside(self._conditions, start)}
-        return self._insides[key]

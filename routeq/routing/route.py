@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -94,6 +95,44 @@ class Route:
     def steps(self) -> list[Step]:
         """Turn-by-turn directions."""
         return directions(self)
+
+    @property
+    def legs(self) -> list["Route"]:
+        """The route from each place to the next."""
+        if len(self.stops) == 2:
+            return [self]
+        network, ends = self.network, [0]
+        for before, stop in pairwise(self.stops[:-1]):
+            edges, leave = self.edges[ends[-1] :], self.leave[ends[-1] :]
+            if stop.edge < 0:
+                arrives = (network.head[edges] == stop.node) & (leave == 1)
+            else:
+                arrives = (edges == stop.edge) & (leave == stop.fraction)
+                arrives |= (edges == network.twin[stop.edge]) & (leave == 1 - stop.fraction)
+            stays = stop.edge < 0 and stop.node == before.node
+            ends.append(ends[-1] + (0 if stays else int(arrives.argmax()) + 1))
+        spans = pairwise([*ends, len(self.edges)])
+        return [
+            self.part(slice(*span), stops)
+            for span, stops in zip(spans, pairwise(self.stops), strict=True)
+        ]
+
+    def part(
+        self, pieces: slice, stops: Sequence[Spot], ends: tuple[float, float] | None = None
+    ) -> "Route":
+        """Some of the edges taken, perhaps from a fraction of the first to one of the last."""
+        part = Route.__new__(Route)
+        part.network, part.stops, part.closures = self.network, stops, self.closures
+        part.edges = self.edges[pieces]
+        part.enter, part.leave = self.enter[pieces].copy(), self.leave[pieces].copy()
+        whole = np.maximum(part.leave - part.enter, 1e-300)
+        if ends:
+            part.enter[0], part.leave[-1] = ends
+        kept = (part.leave - part.enter) / whole
+        part.piece_times_s = self.piece_times_s[pieces] * kept
+        part.piece_lengths_m = self.piece_lengths_m[pieces] * kept
+        part._spread = self._spread.along(np.arange(len(self.edges), dtype=np.uint32)[pieces])
+        return part
 
     def to_map(self, **options: Any) -> "Map":
         """A folium map that opens offline. docs/maps.md lists the options."""

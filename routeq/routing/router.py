@@ -2,9 +2,9 @@
 
 import math
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
@@ -27,7 +27,7 @@ from routeq.routing.policy import Policy
 from routeq.routing.route import Route
 from routeq.routing.times import Time, unix_seconds
 from routeq.routing.trip_times import trip_through
-from routeq.routing.trips import plan_trip
+from routeq.routing.trips import Stops, plan_trip
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from routeq.routing.matching.report import TripReport
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import AnyWorld
+
+Answer = TypeVar("Answer")
 
 
 class Router:
@@ -68,7 +70,9 @@ class Router:
         self.experience = Experience(self.learner.model, state, self.lock)
         self._conditions = Conditions(graph, self.learner.costs(unix_seconds(None, "now")))
         # A floor's own hazards belong to its file, and stay out of the state.
-        self._hazards = (area_closure(self.places, graph.hazards),) if graph.hazards else ()
+        self.hazards: tuple[Closure, ...] = ()
+        if graph.hazards:
+            self.hazards = (area_closure(self.places, graph.hazards),)
 
     def __repr__(self) -> str:
         return f"Router({self.network}, by {self.learner.weight})"
@@ -93,6 +97,19 @@ class Router:
         passed = [start] if via is None else [start, *_listed(via)]
         stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
         when = unix_seconds(depart, "depart")
+        return self.route_through(stops, when, avoid, pessimism, explore=explore, lifts=lifts)
+
+    def route_through(
+        self,
+        stops: Stops,
+        when: float,
+        avoid: Any = None,
+        pessimism: float = 0.0,
+        *,
+        explore: bool = False,
+        lifts: bool | None = None,
+    ) -> Route:
+        """`route`, for places that have been found."""
         with self.lock:
             conditions = self.conditions(when, avoid, pessimism, explore=explore, lifts=lifts)
             trip, spots = plan_trip(self.learner, self.places, conditions, stops)
@@ -213,6 +230,17 @@ class Router:
         with self.lock:
             self.learner.shaping.tighten(self.conditions(unix_seconds(None, "now")).floor)
 
+    def steadily(self, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Call `ask`, whose questions all see one state, whatever others write meanwhile."""
+        with self.lock:
+            experience = self.experience
+            experience.refresh()
+            was_held, experience.is_held = experience.is_held, True
+            try:
+                return ask(*arguments)
+            finally:
+                experience.is_held = was_held
+
     def close(
         self,
         area: Any = None,
@@ -236,8 +264,8 @@ class Router:
 
     def reopen(self, closure_id: str) -> None:
         with self.lock:
-            if any(closure.id == closure_id for closure in self._hazards):
-                self._hazards = ()
+            if any(closure.id == closure_id for closure in self.hazards):
+                self.hazards = ()
             elif not self.experience.reopen(closure_id):
                 raise InputError(f"There is no closure with the id {closure_id!r}.")
 
@@ -246,7 +274,7 @@ class Router:
         when = unix_seconds(at, "at")
         with self.lock:
             self.experience.refresh()
-            closures = *self._hazards, *self.experience.closures.values()
+            closures = *self.hazards, *self.experience.closures.values()
             return tuple(closure for closure in closures if when < closure.until)
 
     def observe(self, nodes: Iterable[Hashable], times: Iterable[Time]) -> list[DriftEvent]:
@@ -300,7 +328,7 @@ class Router:
         closures = self.closures(when)  # first, since it takes in other processes' trips too
         costs = self.learner.costs(when, explore=explore)
         conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
-        alarm = any(closure.area for closure in closures)
+        alarm = any(closure.area is not None for closure in closures)
         conditions.update(costs, closures, self._avoided(avoid, lifts, alarm=alarm))
         return conditions
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from routeq.errors import InputError
+from routeq.errors import StateError
 from routeq.files import FilePath
 
 FORMAT = 1
@@ -70,6 +70,13 @@ class State:
                 yield
             self._version_read = version
 
+    def log_ahead(self) -> None:
+        """From now on, readers of the file never wait for a writer. This creates the file."""
+        with self._explained("write"):
+            if self.path:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._pragma("journal_mode = WAL")
+
     def read_again(self) -> None:
         self._version_read = None
 
@@ -91,8 +98,8 @@ class State:
     def note(self, **facts: Any) -> None:
         self.put("about", ((key, json.dumps(value)) for key, value in facts.items()))
 
-    def damaged(self, fault: object) -> InputError:
-        return InputError(
+    def damaged(self, fault: object) -> StateError:
+        return StateError(
             f"{self.path} is damaged, or is no routeq state file ({fault}). It was left as it is. "
             "Name another file, or restore a copy."
         )
@@ -103,6 +110,7 @@ class State:
             self._connection = sqlite3.connect(
                 self.path or ":memory:", WAIT_S, isolation_level=None, check_same_thread=False
             )
+            self._connection.execute("PRAGMA synchronous = FULL")  # some builds default to less
         return self._connection
 
     def _pragma(self, name: str) -> Any:
@@ -115,7 +123,7 @@ class State:
                 raise self.damaged("it is another program's database")
             return False
         if (found := self._pragma("user_version")) != FORMAT:
-            raise InputError(
+            raise StateError(
                 f"{self.path} has state format {found}, and this routeq reads format {FORMAT}. "
                 "Upgrade routeq."
             )
@@ -134,7 +142,7 @@ class State:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise InputError(
+            raise StateError(
                 f"Cannot {verb} the state file {self.path}: {error}. Nothing was changed."
             ) from error
         except sqlite3.DatabaseError as error:

@@ -11,7 +11,7 @@ from routeq.network.snapping import Spot
 from routeq.routing.closures import LIFTS_ARE_OFF
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, best_leg, stances
-from routeq.routing.way_out import Inside, lead_out
+from routeq.routing.way_out import inside_at, lead_out
 
 Stops = Sequence[Sequence[Spot]]  # the start, any via points and the goal, which may have several
 
@@ -73,7 +73,7 @@ def _through(learner: Learner, conditions: Conditions, stops: Stops) -> Onward:
             rest = carry_on(passing)
             goals = [rest._replace(stance=stance) for stance in passing]
     if conditions.covers(start.xy, start.level):
-        return lead_out(learner, Inside(conditions, start), start, carry_on)
+        return lead_out(learner, inside_at(conditions, start), start, carry_on)
     return carry_on(stances(network, start))
 
 

@@ -100,6 +100,15 @@ class Inside:
         return self._areas[level]
 
 
+def inside_at(conditions: Conditions, start: Spot) -> Inside:
+    """People who ask one after another from the same areas share their ways out."""
+    key = conditions.holding(start.xy, start.level).tobytes()
+    if key != conditions.last_inside[0]:
+        conditions.last_inside = key, Inside(conditions, start)
+    inside: Inside = conditions.last_inside[1]
+    return inside
+
+
 def lead_out(
     learner: Learner, inside: Inside, start: Spot, carry_on: Callable[[Sequence[Stance]], Onward]
 ) -> Onward:
