@@ -17,6 +17,7 @@ from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
 from routeq.cli.options import as_parser_expects
 from routeq.cli.route import route
+from routeq.cli.serve import serve
 from routeq.cli.show import show
 from routeq.cli.train import train
 from routeq.errors import RouteqError
@@ -32,6 +33,7 @@ COMMANDS = (
     isochrone,
     train,
     learn,
+    serve,
     download,
 )
 

@@ -1,0 +1,90 @@
+"""`routeq serve`"""
+
+import logging
+import os
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import platformdirs
+from typer import Argument, Option
+
+import routeq
+from routeq.cli import options, output
+from routeq.cli.state import StateFile
+from routeq.errors import InputError
+from routeq.samples import sample
+
+if TYPE_CHECKING:
+    from routeq.evacuation.scenario import Scenario
+    from routeq.network.network import Network
+
+SAMPLE = "helsinki.osm.pbf"
+
+
+def serve(
+    file: Annotated[
+        Path | None,
+        Argument(metavar="NETWORK", help="A city or a building. The default is the sample city."),
+    ] = None,
+    mode: options.Mode = None,
+    scenario_file: Annotated[
+        Path | None,
+        Option("--scenario", metavar="FILE", help="Plan this evacuation, for /escape to follow."),
+    ] = None,
+    state: StateFile = None,
+    host: Annotated[str, Option("--host", metavar="HOST", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")
+    ] = 8000,
+    read_only: Annotated[
+        bool, Option("--read-only", help="Take no changes, and follow another server's state.")
+    ] = False,
+    settings: options.Settings = None,
+) -> None:
+    """Serve routes, closures and ways out over HTTP, with a map page.
+
+    Changes need a token: ROUTEQ_TOKEN, or else one that is made and shown.
+    """
+    if read_only and scenario_file:
+        raise InputError("A reader follows its writer's plan. Give --scenario to the writer.")
+    given = os.environ.get("ROUTEQ_TOKEN", "").strip()
+    token = None if read_only else given or secrets.token_urlsafe(24)
+    with output.progress("Opening the map"):
+        from routeq.service.core import Service
+        from routeq.service.server import listen, run
+
+        listener = listen(host, port)
+        scenario = routeq.Scenario.load(scenario_file) if scenario_file else None
+        network, usual_state = _opened(file, mode, scenario, settings)
+        state = state or usual_state
+        if read_only and not state.exists():  # a slip would otherwise drop every closure
+            raise InputError(f"There is no state file {state}. Start the writer first.")
+        service = Service(network, state, token=token, scenario=scenario)
+    shown = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(host, host)
+    address = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
+    output.say(f"Listening at {address} ({network.mode}), with the state in {state}")
+    if token and not given:
+        output.say(f"Token: {token}")
+        output.say(f"To make changes on the map, open {address}#token={token}")
+    output.say("Warming up. The first run compiles routeq's kernels, which takes a while.", "dim")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("routeq.service").setLevel(logging.INFO)
+    run(service, listener, lambda: output.say("Ready.", "bold"))
+
+
+def _opened(
+    file: Path | None, mode: str | None, scenario: "Scenario | None", settings: list[str] | None
+) -> tuple["Network", Path]:
+    """The network, and where its state goes by default."""
+    from routeq.network.cache import open_network
+    from routeq.routing.state import default_state
+
+    reading = options.reading(settings)
+    if scenario:
+        file, mode = file or scenario.network, mode or scenario.mode
+        reading = (scenario.floor or {}) | reading
+    network = open_network(file or sample(SAMPLE), mode, **reading)
+    # The sample's own folder may be inside the installed package.
+    beside = file or platformdirs.user_state_path("routeq") / SAMPLE
+    return network, default_state(beside, network.mode)

@@ -1,0 +1,117 @@
+"""The application: FastAPI's endpoints behind the front, and the schema of both."""
+
+from collections.abc import Callable
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+
+from routeq.service import closures, evacuations, pages, places, trips
+from routeq.service.core import Service
+from routeq.service.escape import EscapeQuery, escape
+from routeq.service.front import Front
+from routeq.service.metrics import Metrics
+from routeq.service.osrm.requests import Query
+from routeq.service.osrm.services import OFFERS
+from routeq.service.replies import Failure, RefusalError, failure, first_fault, reply
+
+_FAILS: dict[int | str, dict[str, Any]] = {"default": {"model": Failure, "description": "Refused"}}
+
+
+def make_app(service: Service) -> Front:
+    app: FastAPI = FastAPIOffline(
+        title="routeq",
+        version=_version(),
+        summary="Routes, live closures, learning and evacuation.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        redirect_slashes=False,
+        responses=_FAILS,
+        exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _fail),
+    )
+    app.state.service, metrics = service, Metrics(service)
+    for part in (places, closures, trips, evacuations, pages):
+        app.include_router(part.api)
+
+    @app.get("/healthz", tags=["Operating"])
+    async def healthz() -> Response:
+        """200 once the kernels are warm and any plan is made, and 503 until then."""
+        if not service.is_ready:
+            raise RefusalError("NotReady", "routeq is warming up.", 503)
+        return reply({"status": "ready"})
+
+    @app.get("/metrics", tags=["Operating"], response_class=Response)
+    async def prometheus() -> Response:
+        """In Prometheus's text format."""
+        return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+    schema = app.openapi()
+    schema["paths"] = _front_paths(service) | schema["paths"]
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return Front(service, app, metrics)
+
+
+async def _fail(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = RefusalError("InvalidQuery", first_fault(error.errors()))
+    elif isinstance(error, HTTPException):
+        message = f"{error.detail}. /docs lists the requests."
+        response = failure(RefusalError("InvalidUrl", message, error.status_code))
+        response.headers.update(error.headers or {})
+        return response
+    return failure(error)
+
+
+def _version() -> str:
+    try:
+        return version("routeq")
+    except PackageNotFoundError:
+        return "unreleased"
+
+
+def _front_paths(service: Service) -> dict[str, Any]:
+    xy = service.network.xy
+    samples = ["{:.6f},{:.6f}".format(*xy[len(xy) * third // 3]) for third in (1, 2)]
+    paths = {}
+    for name, offer in OFFERS.items():
+        operation = _operation(offer.ask, offer.options, "Routing")
+        operation["parameters"][:0] = [
+            {"name": key, "in": "path", "required": True, "description": about, "example": example}
+            | {"schema": {"type": "string"}}
+            for key, about, example in (
+                ("profile", "Not read: a server has one mode.", "driving"),
+                (
+                    "coordinates",
+                    "lon,lat;lon,lat or polyline(...)",
+                    ";".join(samples[: offer.least]),
+                ),
+            )
+        ]
+        paths[f"/{name}/v1/{{profile}}/{{coordinates}}"] = {"get": operation}
+    return paths | {"/escape": {"get": _operation(escape, EscapeQuery, "Evacuation")}}
+
+
+def _operation(ask: Callable[..., Any], options: type[Query], tag: str) -> dict[str, Any]:
+    def response(about: str, schema: dict[str, Any]) -> dict[str, Any]:
+        return {"description": about, "content": {"application/json": {"schema": schema}}}
+
+    parameters = []
+    for name, schema in options.model_json_schema()["properties"].items():
+        about = schema.get("description", "")
+        given = schema["anyOf"][0] if "anyOf" in schema else schema  # never null, only absent
+        parameters.append({"name": name, "in": "query", "description": about, "schema": given})
+    return {
+        "operationId": ask.__name__,
+        "summary": ask.__name__.capitalize(),
+        "description": ask.__doc__,
+        "tags": [tag],
+        "parameters": parameters,
+        "responses": {
+            "200": response("The answer", {"type": "object", "required": ["code"]}),
+            "default": response("Refused", {"$ref": "#/components/schemas/Failure"}),
+        },
+    }

@@ -1,0 +1,148 @@
+"""`/closures`: closing areas and roads, listing them, and undoing that."""
+
+import logging
+import math
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import shapely
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from routeq.network.storeys import levels_of, part_on
+from routeq.readers.dates import shows_day_first, unix_seconds
+from routeq.routing.closures import Closure
+from routeq.routing.router import Router
+from routeq.service import limits
+from routeq.service.desk import Desk
+from routeq.service.endpoints import Served, body_of, changing
+from routeq.service.replies import RefusalError, parsed, reply, require_at_most
+
+LONGEST_S = 100 * 365 * 86400
+
+log = logging.getLogger(__name__)
+api = APIRouter(tags=["Closures"])
+
+
+class Terms(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    until: float | str | None = Field(None, description="Unix seconds, or a date and time.")
+    duration_s: Annotated[float, Field(gt=0, le=LONGEST_S)] | None = None
+    level: float | str | None = Field(None, description="One storey. The default is all.")
+
+
+_BODY = {
+    "type": "object",
+    "description": 'A GeoJSON geometry, feature or collection, or {"road": [NODE, NODE]}.',
+    "examples": [{"type": "Point", "coordinates": [24.9445, 60.1675]}],
+}
+
+
+@api.post("/closures", status_code=201, openapi_extra=changing({"application/json": _BODY}))
+async def close(service: Served, request: Request, terms: Annotated[Terms, Query()]) -> Response:
+    """Close an area or a road. `until` and `duration_s` may also be a feature's properties."""
+    service.lanes["changes"].require_room()
+    body = await body_of(request, limits.CLOSURE_BYTES)
+    return reply(await service.lanes["changes"].run(_close, service.writer, body, terms), 201)
+
+
+@api.get("/closures")
+async def closures(service: Served) -> Response:
+    """All that is closed now, as a FeatureCollection."""
+    return await service.in_lane("routes", _listed)
+
+
+@api.delete("/closures/{closure_id}", openapi_extra=changing())
+async def reopen(service: Served, closure_id: str) -> Response:
+    """Undo a closure."""
+    if not await service.lanes["changes"].run(service.writer.experience.reopen, closure_id):
+        message = "No closure has that id, or it belongs to the map or the scenario."
+        raise RefusalError("NotFound", message, 404)
+    log.info("Reopened %s", closure_id)
+    return reply({"id": closure_id})
+
+
+def _close(router: Router, body: bytes, terms: Terms) -> dict[str, Any]:
+    given, now = parsed(body), time.time()
+    if not isinstance(given, dict):
+        raise RefusalError("InvalidBody", "Give a GeoJSON geometry or feature.")
+    require_at_most(body.count(b"["), limits.CLOSURE_VERTICES, "vertices")
+    until = _until(router, given, terms, now)
+    router.experience.forget_closures(before=now)
+    if len(router.experience.closures) >= limits.CLOSURES:
+        message = f"{limits.CLOSURES:,} closures are in force. Remove some, or join them."
+        raise RefusalError("TooMany", message, 429)
+    if "road" in given and "type" not in given:
+        closure_id = router.close(road=given["road"], until=until)
+    else:
+        level = given.get("level") if terms.level is None else terms.level
+        closure_id = router.close(given, until=until, level=level)
+    closure = router.experience.closures[closure_id]
+    log.info("Closed %s: %d edges", closure_id, len(closure.edges))
+    return _about(closure)
+
+
+def _until(router: Router, given: dict[str, Any], terms: Terms, now: float) -> float | None:
+    """One closure has one end. Where its features differ, none may reopen early."""
+
+    def end(*sources: Any) -> float | None:
+        for source in sources:
+            if isinstance(source, dict):
+                stated = Terms.model_validate({k: source.get(k) for k in ("until", "duration_s")})
+                if stated.until is not None and stated.duration_s is not None:
+                    raise RefusalError("InvalidValue", "Give until or duration_s, not both.")
+                if stated.duration_s is not None:
+                    return now + stated.duration_s
+                if stated.until is not None:
+                    return _moment(router, stated.until, now)
+        return None
+
+    features = given.get("features")
+    features = features if isinstance(features, list) and features else [given]
+    ends = {
+        end(dict(terms), given, isinstance(feature, dict) and feature.get("properties"))
+        for feature in features
+    }
+    if len(ends) > 1:
+        raise RefusalError("InvalidValue", "The features end at different times. Post each alone.")
+    return ends.pop()
+
+
+def _moment(router: Router, until: float | str, now: float) -> float:
+    try:
+        seconds = float(until)
+    except ValueError:
+        text = str(until).strip()
+        zone = router.learner.model.zone or datetime.now().astimezone().tzinfo or UTC
+        try:
+            seconds = unix_seconds(text, day_first=shows_day_first([text]), zone=zone)
+        except ValueError as error:
+            raise RefusalError("InvalidValue", f"until {text!r:.80} {error}") from None
+    if not now < seconds < now + LONGEST_S:
+        message = f"until {until!r:.80} is past, or too far off. Give Unix seconds or a date."
+        raise RefusalError("InvalidValue", message)
+    return seconds
+
+
+def _about(closure: Closure) -> dict[str, Any]:
+    until = datetime.fromtimestamp(closure.until, UTC) if closure.until < math.inf else None
+    return {"id": closure.id, "until": until, "edges": len(closure.edges)}
+
+
+def _listed(desk: Desk) -> Response:
+    features = []
+    for closure in desk.router.closures(desk.now):
+        about = _about(closure) | {"removable": closure not in desk.router.hazards}
+        shapes: dict[float | None, Any] = {None: closure.area}
+        if closure.area is None:
+            shapes = {None: shapely.multilinestrings(desk.network.shapes(closure.edges))}
+            about["road"] = closure.road
+        elif closure.area.has_z:
+            levels = sorted(set(levels_of(closure.parts).tolist()))
+            shapes = {level: part_on(closure.area, level) for level in levels}
+        for level, shape in shapes.items():
+            feature = {"type": "Feature", "id": closure.id, "properties": about | {"level": level}}
+            features.append(feature | {"geometry": shape and shape.__geo_interface__})
+    return reply({"type": "FeatureCollection", "features": features})

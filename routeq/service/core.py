@@ -1,0 +1,106 @@
+"""The service's parts, and which thread does what.
+
+Quick questions are answered on the event loop. All else runs in lanes. Each reading thread has a
+router of its own, so none waits for another's lock, and each starts every answer by taking in what
+the state file has gained. A change that is in the file is therefore in every later answer.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from routeq.errors import InputError, RouteqError
+from routeq.evacuation.scenario import Scenario
+from routeq.network.network import Network
+from routeq.routing.router import Router
+from routeq.service import limits
+from routeq.service.desk import Desk, TooSlowError
+from routeq.service.escape import escape
+from routeq.service.jobs import Jobs
+from routeq.service.lanes import Answer, Lane
+from routeq.service.live_plan import LivePlan
+from routeq.service.osrm.services import OFFERS
+from routeq.service.replies import RefusalError
+
+READING = "routes", "escapes", "surveys"
+
+
+class Service:
+    def __init__(
+        self,
+        network: Network,
+        state: Path,
+        *,
+        token: str | None,
+        scenario: Scenario | None = None,
+    ) -> None:
+        """With no `token`, nothing can be changed."""
+        network.require_coordinates("The service")
+        self.network, self.token, self.is_ready = network, token, False
+        self.writer = Router(network, state=state)
+        if token:
+            self.writer.experience.state.log_ahead()
+        self.quick = Desk(Router(network, state=state), is_quick=True)
+        self.desks = {name: Desk(Router(network, state=state)) for name in READING}
+        self.lanes = {name: Lane(name) for name in (*READING, "changes")}
+        self.lanes["uploads"] = Lane("uploads", limits.UPLOADS)
+        self.learner = Router(network, state=state)
+        self.jobs = Jobs(network, state.absolute())
+        self.plan = LivePlan(Router(network, state=state), scenario, may_write=bool(token))
+
+    def at_once(self, ask: Callable[..., Answer], *arguments: Any) -> Answer | None:
+        """The answer, or None if it has to be asked in a lane."""
+        try:
+            return self.quick.answer(self.plan.orders, ask, *arguments)
+        except TooSlowError:
+            return None
+
+    async def in_lane(self, lane: str, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        desk = self.desks[lane]
+        return await self.lanes[lane].run(lambda: desk.answer(self.plan.orders, ask, *arguments))
+
+    def warm_up(self) -> None:
+        """Plan, and then ask one of every question, so that no caller waits for a compiler."""
+        self.plan.start()
+        network = self.network
+        edge = len(network.tail) // 2
+        ends = [network.tail.item(edge), network.head.item(edge)]
+        points = [",".join(map(repr, network.xy[node].tolist())) for node in ends]
+        levels = [f",{network.level[node]:g}" for node in ends]
+        both = ";".join(map(str.__add__, points, levels))
+        x, y = network.xy[ends[0]].tolist()
+        for desk in (self.quick, *self.desks.values()):
+            desk.router.prepare()
+            for ask, *arguments in (
+                (OFFERS["route"].answer, both, b""),
+                (OFFERS["route"].answer, both, b"steps=true&alternatives=true"),
+                (OFFERS["table"].answer, both, b""),
+                (escape, f"x={x!r}&y={y!r}&level={levels[0][1:]}".encode()),
+            ):
+                with suppress(RouteqError, RefusalError, TooSlowError):
+                    desk.answer(self.plan.orders, ask, *arguments)
+        with suppress(RouteqError, RefusalError):
+            self.desks["surveys"].answer(None, OFFERS["match"].answer, ";".join(points), b"")
+        self._rehearse_changes(ends)
+        self.is_ready = True
+
+    def _rehearse_changes(self, ends: list[int]) -> None:
+        """On a router that has no state file."""
+        router, now = Router(self.network), time.time()
+        start, goal = (router.places.at_node(node, "") for node in ends)
+        policy = router.policy([goal])
+        with suppress(InputError):
+            router.observe(self.network.node_ids[ends].tolist(), [now - 60, now - 50])
+        router.isochrone(start, 1.0)
+        router.close(shapely.Point(start.xy).buffer(0.1 / self.network.unit_m))
+        policy.cost(start)
+
+    def close(self) -> None:
+        self.plan.close()
+        self.jobs.close()
+        for lane in self.lanes.values():
+            lane.close()

@@ -1,0 +1,45 @@
+"""A router that one thread reads from. Changes reach it through the state file."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from routeq.network.snapping import Spot
+from routeq.routing.policy import Policy
+from routeq.routing.router import Router
+from routeq.service.guide import Guide
+from routeq.service.lanes import Answer
+from routeq.service.orders import Orders
+
+
+class TooSlowError(Exception):
+    """Sends a question from the event loop to a lane."""
+
+
+class Desk:
+    def __init__(self, router: Router, *, is_quick: bool = False) -> None:
+        self.router, self.network, self.is_quick = router, router.network, is_quick
+        self.now = time.time()  # of the question in hand
+        self.guide: Guide | None = None
+        self._own_hazards = router.hazards
+
+    def answer(self, orders: Orders | None, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Call `ask` with this desk, at one moment and in one state."""
+        self.now = time.time()
+        if orders is not (self.guide and self.guide.orders):
+            self.guide = Guide(self.router, orders) if orders else None
+            self.router.hazards = self._own_hazards
+        if orders:
+            self.router.hazards = self._own_hazards + orders.closed_at(self.now)
+        return self.router.steadily(ask, self, *arguments)
+
+    @cached_property
+    def own_exits(self) -> Policy | None:
+        """The ways to the exits that a floor itself marks."""
+        return self.router.policy() if self.router.places.exits() else None
+
+    def must_be_outside(self, start: Spot) -> None:
+        """Leading somebody out of a closed area can take long, and the event loop cannot wait."""
+        if self.is_quick and self.router.conditions(self.now).covers(start.xy, start.level):
+            raise TooSlowError

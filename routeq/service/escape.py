@@ -1,0 +1,114 @@
+"""`GET /escape`: this evacuee's way out, now."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from routeq.errors import NoRouteError
+from routeq.network.snapping import Spot
+from routeq.routing.route import Route
+from routeq.service.desk import Desk, TooSlowError
+from routeq.service.guide import Guide, Way
+from routeq.service.osrm.objects import line
+from routeq.service.osrm.requests import Flag, Query, read_query
+from routeq.service.osrm.services import spot_at
+from routeq.service.replies import RefusalError, dumped
+
+Metres = Annotated[float, Field(gt=-1e9, lt=1e9)]
+
+NO_WAY_OUT = {
+    "code": "NoWayOut",
+    "message": "No safe way out is known from here. Call the emergency services, and tell them "
+    "where you are.",
+    "exit": None,
+}
+
+
+class EscapeQuery(Query):
+    lat: Annotated[float, Field(ge=-90, le=90)] | None = None
+    lon: Annotated[float, Field(ge=-180, le=180)] | None = None
+    x: Metres | None = None
+    y: Metres | None = None
+    level: float | None = None
+    at: str | None = Field(None, description="A place's name, instead of coordinates.")
+    exit: str | None = Field(None, description="From an earlier answer: keep it while it is safe.")
+    steps: Flag = "false"
+    geometries: Literal["geojson", "polyline", "polyline6"] = "geojson"
+
+
+def escape(desk: Desk, query: bytes) -> bytes:
+    """This evacuee's way out, now. The code is `NoWayOut`, with status 200, if there is none."""
+    options = read_query(EscapeQuery, query)
+    if desk.is_quick and (options.at or options.steps == "true"):
+        raise TooSlowError
+    if desk.guide is None and desk.own_exits is None:
+        message = "There is no plan. Serve with --scenario, or PUT an evacuation at /plan."
+        raise RefusalError("NoPlan", message, 409)
+    asked = _caller(desk, options)
+    desk.must_be_outside(asked)
+    if desk.guide:
+        exit = desk.guide.orders.exit_named.get(options.exit or "")
+        way = desk.guide.way(asked, desk.now, exit)
+        found = way and _told(way.route, options) | _ordered(desk.guide, way, desk.now)
+    else:
+        assert desk.own_exits
+        try:
+            found = _told(desk.own_exits.route(asked), options)
+        except NoRouteError:
+            found = None
+    return dumped(found or NO_WAY_OUT | {"location": asked.asked_xy, "level": asked.level})
+
+
+def _caller(desk: Desk, options: EscapeQuery) -> Spot:
+    x, y, on_earth = options.x, options.y, desk.network.on_earth
+    if on_earth and x is None and y is None:
+        x, y = options.lon, options.lat
+    if options.at and x is None and y is None:
+        storey = "" if options.level is None else f"@{options.level:g}"
+        return desk.router.places.find_one(options.at + storey)
+    if x is None or y is None or options.at:
+        pair = "lat and lon" if on_earth else "x and y"
+        raise RefusalError("InvalidQuery", f"Give either {pair}, or a place's name as at.")
+    return spot_at(desk, (x, y) if options.level is None else (x, y, options.level))
+
+
+def _told(route: Route, options: EscapeQuery) -> dict[str, Any]:
+    start, goal = route.stops
+    found = {
+        "code": "Ok",
+        "exit": goal.label,
+        "exit_location": goal.asked_xy,
+        "location": start.asked_xy,
+        "level": start.level,
+        "snap_m": start.snap_m,
+        "length_m": route.length_m,
+        "time_s": route.time_s,
+        "geometry": line(route.outline[0], options.geometries),
+        "planned": False,
+        "may_be_full": False,
+        "depart_from_s": 0.0,
+        "depart_until_s": None,
+        "leave_within_s": None,
+    }
+    return found | {"steps": route.steps} if options.steps == "true" else found
+
+
+def _ordered(guide: Guide, way: Way, now: float) -> dict[str, Any]:
+    """The plan's part of an answer. Its times count from now."""
+    orders, group = guide.orders, way.group
+    found: dict[str, Any] = {
+        "exit_location": guide.problem.exits[way.exit].xy,
+        "planned": group is not None,
+        "may_be_full": group is None and orders.spare.item(way.exit) < 1,
+        "leave_within_s": math.floor(way.spare_s) if way.spare_s < math.inf else None,
+    }
+    if group is not None:
+        # Nobody is told to wait into the margin, or where the hazard already is.
+        most_s = 0.0 if way.is_led_out else way.spare_s - guide.problem.margin_s
+        for key, times in (
+            ("depart_from_s", orders.plan.from_s),
+            ("depart_until_s", orders.plan.until_s),
+        ):
+            found[key] = max(min(times.item(group) - orders.clock_s(now), most_s), 0.0)
+    return found

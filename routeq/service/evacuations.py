@@ -1,0 +1,107 @@
+"""`/evacuations` and `/plan`: planning in the background, and putting a plan in force."""
+
+import logging
+import tomllib
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from routeq.evacuation.scenario import Scenario
+from routeq.service import limits
+from routeq.service.endpoints import Served, body_of, changing
+from routeq.service.replies import RefusalError, parsed, reply
+
+_TYPES = {".html": "text/html", ".csv": "text/csv", ".geojson": "application/geo+json"}
+_BODIES = {
+    "application/json": {"type": "object", "description": "A scenario's keys."},
+    "application/toml": {"type": "string"},
+}
+
+log = logging.getLogger(__name__)
+api = APIRouter(tags=["Evacuation"])
+
+
+class Adoption(BaseModel):
+    evacuation: str
+
+
+@api.post("/evacuations", status_code=202, openapi_extra=changing(_BODIES))
+async def start(service: Served, request: Request) -> Response:
+    """Plan a scenario on this server's map, with its closures and learned times."""
+    service.lanes["uploads"].require_room()
+    body = await body_of(request, limits.SCENARIO_BYTES)
+    job = service.jobs.start(await service.lanes["uploads"].run(_scenario, body))
+    response = reply(job.to_dict(), 202)
+    response.headers["location"] = f"/evacuations/{job.id}"
+    return response
+
+
+@api.get("/evacuations/{job_id}")
+async def status(service: Served, job_id: str) -> Response:
+    """Its status and progress and, once it is done, its summary and files."""
+    return reply(service.jobs.find(job_id).to_dict())
+
+
+@api.get("/evacuations/{job_id}/{name}")
+async def file(service: Served, job_id: str, name: str) -> Response:
+    """report.html, plan.csv, routes.geojson or summary.json."""
+    result = service.jobs.find(job_id).result
+    if result is None or name not in result.files:
+        raise RefusalError("NotFound", "This evacuation has no such file, or not yet.", 404)
+    kind = _TYPES.get(Path(name).suffix, "application/json")
+    # The report is drawn from users' text. It gets no share in this origin, where the token is.
+    sandbox = {"content-security-policy": "sandbox allow-scripts allow-modals"}
+    return Response(result.files[name], media_type=kind, headers=sandbox)
+
+
+@api.delete("/evacuations/{job_id}", openapi_extra=changing())
+async def cancel(service: Served, job_id: str) -> Response:
+    """Stop it, if it has not ended."""
+    job = service.jobs.find(job_id)
+    job.cancel()
+    return reply(job.to_dict())
+
+
+@api.get("/plan")
+async def plan(service: Served) -> Response:
+    """The plan that `/escape` follows, or null."""
+    return reply({"plan": service.plan.to_dict()})
+
+
+@api.put("/plan", openapi_extra=changing({"application/json": Adoption.model_json_schema()}))
+async def adopt(service: Served, request: Request) -> Response:
+    """Put a finished evacuation's plan in force."""
+    adoption = Adoption.model_validate(parsed(await body_of(request, limits.MB)))
+    job = service.jobs.find(adoption.evacuation)
+    if job.result is None:
+        raise RefusalError("NotDone", f"That evacuation has no plan: it is {job.status}.", 409)
+    summary, orders, _ = job.result
+    await service.lanes["changes"].run(service.plan.adopt, job.scenario, orders, summary)
+    return await plan(service)
+
+
+@api.delete("/plan", openapi_extra=changing())
+async def drop(service: Served) -> Response:
+    """End the plan in force, with its hazards."""
+    await service.lanes["changes"].run(service.plan.drop)
+    log.info("No plan is in force")
+    return await plan(service)
+
+
+def _scenario(body: bytes) -> Scenario:
+    try:
+        text = body.decode("utf-8-sig")
+        keys = parsed(body) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RefusalError("InvalidBody", f"The body is neither JSON nor TOML: {error}.") from None
+    scenario = Scenario(**keys)
+    if scenario.files() or scenario.floor is not None:
+        message = (
+            "A posted scenario cannot name a file. Leave out network and floor, since this "
+            "server's map is used, and give each place as at or area."
+        )
+        raise RefusalError("InvalidBody", message)
+    if not scenario.people:
+        raise RefusalError("InvalidBody", "The scenario has nobody to evacuate. Add people.")
+    return scenario

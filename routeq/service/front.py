@@ -1,0 +1,115 @@
+"""What every request passes: readiness, the token, other origins, errors and metrics.
+
+OSRM's services and `/escape` are answered from here, since FastAPI's routing and validation would
+take longer than the routes do. app.py puts them in the schema.
+"""
+
+import re
+import secrets
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from routeq.service.core import Service
+from routeq.service.escape import escape
+from routeq.service.metrics import Metrics
+from routeq.service.osrm.services import OFFERS
+from routeq.service.replies import RefusalError, failure
+
+_OSRM = re.compile(r"/([a-z]+)/v([0-9]+)/[^/]+/([^/]+)")
+_ALWAYS = ("healthz", "metrics")
+_FOR_ANY_ORIGIN = {*OFFERS, "escape", "isochrone", "places", "closures"}
+_OWN = {"", "phone", "view", "drift", "trips", "evacuations", "plan", "docs", "openapi.json"}
+_NAMED = {*_ALWAYS, *_FOR_ANY_ORIGIN, *_OWN}
+
+_HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+_ANY_ORIGIN = [*_HEADERS, (b"access-control-allow-origin", b"*")]
+_JSON = (b"content-type", b"application/json")
+_PREFLIGHT = [
+    *_ANY_ORIGIN,
+    (b"access-control-allow-methods", b"GET"),
+    (b"access-control-allow-headers", b"x-requested-with, content-type"),
+]
+
+
+class Front:
+    def __init__(self, service: Service, app: ASGIApp, metrics: Metrics) -> None:
+        self.service, self.app, self.metrics = service, app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, method = time.perf_counter(), scope["method"]
+        name = scope["path"][1:].partition("/")[0]
+        reads, app = method == "GET" or method == "HEAD", self.app
+        try:
+            if not self.service.is_ready and name not in _ALWAYS:
+                raise RefusalError("NotReady", "routeq is warming up. Try again soon.", 503)
+            if reads and (body := await self._answer(name, scope)) is not None:
+                headers = [*_ANY_ORIGIN, _JSON, (b"content-length", b"%d" % len(body))]
+                await send({"type": "http.response.start", "status": 200, "headers": headers})
+                await send({"type": "http.response.body", "body": body})
+                self.metrics.count(name, 200, time.perf_counter() - began)
+                return
+            if method == "OPTIONS" and name in _FOR_ANY_ORIGIN:
+                app = _preflight
+            elif name in OFFERS or name == "escape":
+                raise RefusalError("InvalidUrl", "This address takes only GET.", 405)
+            elif not reads:
+                self._authorize(scope)
+        except Exception as error:
+            app = failure(error)
+        extra = _ANY_ORIGIN if reads and name in _FOR_ANY_ORIGIN else _HEADERS
+        status = await _respond(app, scope, receive, send, [] if app is _preflight else extra)
+        self.metrics.count(name if name in _NAMED else "other", status, time.perf_counter() - began)
+
+    async def _answer(self, name: str, scope: Scope) -> bytes | None:
+        """None for an address that is FastAPI's."""
+        service, path, query = self.service, scope["path"], scope["query_string"]
+        if path == "/escape":
+            return service.at_once(escape, query) or await service.in_lane("escapes", escape, query)
+        address, offer = _OSRM.fullmatch(path), OFFERS.get(name)
+        if offer is None:
+            if address and name not in _NAMED:
+                raise RefusalError("InvalidService", f"The services are {', '.join(OFFERS)}.")
+            return None
+        if address is None:
+            raise RefusalError("InvalidUrl", f"Ask for /{name}/v1/PROFILE/COORDINATES.")
+        if address[2] != "1":
+            raise RefusalError("InvalidVersion", "The only version is v1.")
+        question = offer.answer, address[3], query
+        if offer.is_survey:
+            return await service.in_lane("surveys", *question)
+        return service.at_once(*question) or await service.in_lane("routes", *question)
+
+    def _authorize(self, scope: Scope) -> None:
+        if self.service.token is None:
+            raise RefusalError("ReadOnly", "This server only reads. Ask the writer.", 403)
+        scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+        is_right = secrets.compare_digest(token.strip(), self.service.token.encode())
+        if not (is_right and scheme.lower() == b"bearer"):
+            message = "Changes need the header `Authorization: Bearer TOKEN`."
+            raise RefusalError("Unauthorized", message, 401)
+
+
+async def _preflight(_: Scope, __: Receive, send: Send) -> None:
+    await send({"type": "http.response.start", "status": 204, "headers": _PREFLIGHT})
+    await send({"type": "http.response.body"})
+
+
+async def _respond(
+    app: ASGIApp, scope: Scope, receive: Receive, send: Send, headers: list[tuple[bytes, bytes]]
+) -> int:
+    """Run an app with some more headers, and return its status."""
+    status = 0
+
+    async def sending(message: Message) -> None:
+        nonlocal status
+        if message["type"] == "http.response.start":
+            status, message["headers"] = message["status"], [*message["headers"], *headers]
+        await send(message)
+
+    try:
+        await app(scope, receive, sending)
+    except Exception:  # Starlette raises it again after replying, and uvicorn would log its words.
+        if not status:
+            raise
+    return status

@@ -1,0 +1,193 @@
+"""One evacuee's way out: the plan's while that is safe, and otherwise the best that is left."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.errors import NoRouteError
+from routeq.evacuation.ways import Safest, safest
+from routeq.kernels.arrays import Floats
+from routeq.kernels.sweep import follow
+from routeq.network.snapping import Spot
+from routeq.routing import legs
+from routeq.routing.conditions import Conditions
+from routeq.routing.legs import Onward, Path, Piece, Stance, stances
+from routeq.routing.policy import Policy
+from routeq.routing.route import Route
+from routeq.routing.router import Router
+from routeq.routing.trips import usable
+from routeq.routing.way_out import inside_at, lead_out
+from routeq.service.orders import Orders
+
+
+class Way(NamedTuple):
+    route: Route
+    exit: int
+    group: int | None  # the caller's group, if this leads to that group's exit
+    spare_s: float  # how much later the caller could leave, and still stay ahead of the hazard
+    is_led_out: bool  # of a closed area
+
+
+class Guide:
+    def __init__(self, router: Router, orders: Orders) -> None:
+        self.router, self.network, self.orders = router, router.network, orders
+        self.problem = problem = orders.problem
+        self._spreads = bool(((problem.unsafe_s > 0) & (problem.unsafe_s < np.inf)).any())
+        self._doors = [
+            [router.places.at_node(node, exit.name) for node in exit.nodes.tolist()]
+            for exit in problem.exits
+        ]
+        self._policies: dict[bool, tuple[list[int], Policy]] = {}
+        self._closures: object = None  # that the next three hold for
+        self._open: list[int] = []
+        self._unsafe_s: Floats = problem.unsafe_s
+        self._safest: Safest | None = None
+
+    def way(self, asked: Spot, now: float, exit: int | None = None) -> Way | None:
+        """The first way that has the scenario's margin, or else the one that comes closest."""
+        conditions, best = self.router.conditions(now, lifts=False), None
+        self._follow(conditions)
+        for route, to, group in self._candidates(asked, conditions, now, exit):
+            spare_s = self._latest_s(route) - self.orders.clock_s(now)
+            way = Way(route, to, group, spare_s, conditions.covers(asked.asked_xy, asked.level))
+            if way.spare_s >= self.problem.margin_s:
+                return way
+            if way.spare_s >= 0 and (best is None or way.spare_s > best.spare_s + 1):
+                best = way
+        return best
+
+    def _follow(self, conditions: Conditions) -> None:
+        # The closure of lifts is a new object each time.
+        closures = [closure for closure in conditions.closures if closure.id != "lifts"]
+        if closures == self._closures:
+            return
+        self._closures, self._safest = closures, None
+        self._open = [
+            index
+            for index, (exit, doors) in enumerate(zip(self.problem.exits, self._doors, strict=True))
+            if self.problem.room[index] and doors
+            if not (exit.xy and len(doors) == 1 and conditions.covers(exit.xy, doors[0].level))
+        ]
+        # What is closed already, routes keep out of by its shape, which is finer than by edge.
+        self._unsafe_s = self.problem.unsafe_s.copy()
+        for hazard in self.router.hazards:
+            self._unsafe_s[hazard.edges] = np.inf
+
+    def _candidates(
+        self, asked: Spot, conditions: Conditions, now: float, exit: int | None
+    ) -> Iterator[tuple[Route, int, int | None]]:
+        orders, places = self.orders, self.router.places
+        start = usable(places, conditions, asked, leaving=True)
+        if start is None or not self._open:
+            return
+        origin = self._origin(start)
+        group = orders.next_group(origin, exit) if origin >= 0 else None
+        exit = exit if group is None else orders.plan.exit.item(group)
+        if exit is not None and exit in self._open:
+            if group is not None and (route := self._as_planned(start, group, conditions, now)):
+                yield route, exit, group
+            if route := self._best_to(asked, exit, now):
+                yield route, exit, group
+        for with_room in (True, False):
+            if route := self._nearest(asked, with_room=with_room):
+                yield route, orders.exit_named[route.goal], None
+        if self._spreads and (route := self._open_longest(start, now)):
+            yield route, orders.exit_named[route.goal], None
+
+    def _origin(self, start: Spot) -> int:
+        network, origin_of = self.network, self.orders.origin_of
+        if start.edge < 0:
+            return int(origin_of.item(start.node))
+        ends = [network.head.item(start.edge)]
+        if network.twin.item(start.edge) >= 0:
+            ends.insert(start.fraction > 0.5, network.tail.item(start.edge))
+        origins = [origin_of.item(end) for end in ends]
+        own = [origin for origin, end in zip(origins, ends, strict=True) if origin == end]
+        return int(own[0] if own else origins[0] if origins[0] >= 0 else origins[-1])
+
+    def _as_planned(
+        self, start: Spot, group: int, conditions: Conditions, now: float
+    ) -> Route | None:
+        """The group's route, from where the caller's own street meets it, if that is open."""
+        network, plan = self.network, self.orders.plan
+        edges, origin = plan.route(group), plan.origin.item(group)
+        nodes = [origin, *network.head.take(edges).tolist()]
+        best: Path = ()
+        joins = -1
+        for stance in stances(network, start):
+            node = network.moves.node.item(stance.after)
+            if node not in nodes or (at := nodes.index(node)) <= joins:
+                continue
+            is_free = stance.after == network.moves.first_state.item(node)
+            is_allowed = is_free or (at > 0 and edges.item(at - 1) == stance.edge)
+            if is_allowed and conditions.piece_cost(stance.edge, stance.fraction, 1.0) < math.inf:
+                first = (Piece(stance.edge, stance.fraction, 1.0),) if stance.edge >= 0 else ()
+                best, joins = (*first, edges[at:]), at
+        if joins < 0 or conditions.covers(start.xy, start.level):
+            return None
+        if conditions.closures and conditions.cost.take(edges[joins:]).sum() == math.inf:
+            return None
+        goal = self.router.places.at_node(nodes[-1], self.problem.exits[plan.exit.item(group)].name)
+        return self._route(best, start, goal, now)
+
+    def _best_to(self, asked: Spot, exit: int, now: float) -> Route | None:
+        try:
+            return self.router.route_through([[asked], self._doors[exit]], now, lifts=False)
+        except NoRouteError:
+            return None
+
+    def _nearest(self, asked: Spot, *, with_room: bool) -> Route | None:
+        exits = [index for index in self._open if not with_room or self.orders.spare[index] >= 1]
+        if not exits:
+            return None
+        if with_room not in self._policies or self._policies[with_room][0] != exits:
+            doors = [door for index in exits for door in self._doors[index]]
+            self._policies[with_room] = exits, self.router.policy(doors)
+        try:
+            return self._policies[with_room][1].route(asked)
+        except NoRouteError:
+            return None
+
+    def _open_longest(self, start: Spot, now: float) -> Route | None:
+        network, problem = self.network, self.problem
+        conditions = self.router.conditions(now, lifts=False)
+        if self._safest is None:
+            unsafe_s = np.where(conditions.cost < np.inf, self._unsafe_s, 0.0)
+            is_open = np.isin(np.arange(len(problem.exits)), self._open)
+            self._safest = safest(replace(problem, unsafe_s=unsafe_s), is_open)
+        latest_s, choice = self._safest
+
+        def leave_by_s(stance: Stance) -> float:
+            piece_s = conditions.piece_cost(stance.edge, stance.fraction, 1.0)
+            edge_s = self._unsafe_s[stance.edge] if stance.edge >= 0 else math.inf
+            return (
+                -math.inf if piece_s == math.inf else min(latest_s[stance.after], edge_s) - piece_s
+            )
+
+        def carry_on(starts: Sequence[Stance]) -> Onward:
+            best = max(starts, key=leave_by_s)
+            if leave_by_s(best) < self.orders.clock_s(now):
+                return Onward(best, math.inf)
+            edges, goal = follow(network.moves, choice, best.after)
+            return legs.joined(best, edges, Onward(Stance(0, 0, -1, 0.0), goal=goal), 0.0)
+
+        if conditions.covers(start.xy, start.level):
+            trip = lead_out(self.router.learner, inside_at(conditions, start), start, carry_on)
+        else:
+            trip = carry_on(stances(network, start))
+        if trip.cost == math.inf:
+            return None
+        state, exit = (column.item(trip.goal) for column in problem.goals)
+        goal = self.router.places.at_node(network.moves.node.item(state), problem.exits[exit].name)
+        return self._route(trip.path, start, goal, now)
+
+    def _route(self, path: Path, start: Spot, goal: Spot, now: float) -> Route:
+        return Route(self.network, path, [start, goal], self.router.learner.times(now))
+
+    def _latest_s(self, route: Route) -> float:
+        if not self._spreads or not len(route.edges):
+            return math.inf
+        return float((self._unsafe_s.take(route.edges) - route.piece_times_s.cumsum()).min())

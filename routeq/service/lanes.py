@@ -1,0 +1,42 @@
+"""Slow work waits in lanes, so that it holds up neither quick questions nor other kinds of work."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from routeq.service import limits
+from routeq.service.replies import RefusalError
+
+Answer = TypeVar("Answer")
+
+
+class Lane:
+    """One thread, and a bounded queue. Call it from the event loop."""
+
+    def __init__(self, name: str, room: int = limits.WAITING) -> None:
+        self.name, self.room, self.waiting = name, room, 0
+        self._thread = ThreadPoolExecutor(1, name)
+
+    def require_room(self) -> None:
+        if self.waiting >= self.room:
+            raise RefusalError("Busy", f"Too many {self.name} are waiting. Try again soon.", 429)
+
+    async def run(self, job: Callable[..., Answer], *arguments: Any) -> Answer:
+        self.require_room()
+        deadline = time.monotonic() + limits.WAIT_S
+
+        def in_turn() -> Answer:
+            if time.monotonic() > deadline:
+                raise RefusalError("Busy", f"Other {self.name} took too long. Try again.", 503)
+            return job(*arguments)
+
+        self.waiting += 1
+        try:
+            return await asyncio.wrap_future(self._thread.submit(in_turn))
+        finally:
+            self.waiting -= 1
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)

@@ -1,0 +1,28 @@
+"""What the service refuses. docs/operating.md lists these."""
+
+MB = 2**20
+
+HEAD_BYTES = 96 * 1024  # the address and the headers
+CONNECTIONS = 1000
+WAITING = 32  # requests in one lane
+UPLOADS = 4  # in their lane
+WAIT_S = 30.0  # for its turn there
+UPLOAD_S = 120.0
+
+ROUTE_COORDINATES = 100
+TABLE_COORDINATES = 1000
+TABLE_CELLS = 250_000
+CELLS_FROM_HAZARDS = 2500  # each of these is a route of its own
+MATCH_COORDINATES = 2000
+NEAREST = 100
+AVOID_VERTICES = 100
+
+CLOSURE_BYTES = 8 * MB
+CLOSURE_VERTICES = 200_000
+CLOSURES = 2000
+TRIP_BYTES = 32 * MB
+SCENARIO_BYTES = 8 * MB
+
+JOBS = 4  # running or waiting
+KEPT_JOBS = 8
+JOB_S = 3600.0

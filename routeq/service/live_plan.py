@@ -1,0 +1,141 @@
+"""The plan in force: adopting one, finding it again after a restart, and redoing it."""
+
+import hashlib
+import logging
+import threading
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from routeq.errors import RouteqError
+from routeq.evacuation.scenario import Scenario
+from routeq.routing.router import Router
+from routeq.service.jobs import Jobs
+from routeq.service.orders import Orders
+from routeq.service.replies import log_fault
+
+CHECK_S = 0.5
+RETRY_S = 30.0
+
+log = logging.getLogger(__name__)
+
+
+class LivePlan:
+    """The state file notes which scenario is in force, and since when. Each process plans it."""
+
+    def __init__(self, router: Router, own: Scenario | None, *, may_write: bool) -> None:
+        assert router.experience.state.path
+        self._router, self._own, self._may_write = router, own, may_write
+        self._jobs = Jobs(router.network, router.experience.state.path)
+        self._stopping = threading.Event()
+        self._note: dict[str, Any] | None = None  # that `orders` carries out
+        self.orders: Orders | None = None
+        self.summary: dict[str, Any] | None = None
+
+    def start(self) -> None:
+        """Returns once there are orders, if there are to be any."""
+        if self._may_write:
+            stored, digest = self._stored(), _digest(self._own)
+            # A restart on the same file keeps the clock, and any plan that was adopted since.
+            if self._own and not (stored and stored["file"] == digest):
+                self._carry_out(_note_of(self._own, digest, posted=False), store=True)
+            elif not self._own and stored and not stored["posted"]:
+                self.drop()
+        self._keep_up()
+        threading.Thread(target=self._watch, name="plan", daemon=True).start()
+
+    def adopt(self, scenario: Scenario, orders: Orders, summary: dict[str, Any]) -> None:
+        note = _note_of(scenario, _digest(self._own), posted=True)
+        with self._router.lock:
+            self._store(note)
+            self._publish(note, orders, summary)
+
+    def drop(self) -> None:
+        with self._router.lock:
+            self._store(None)
+            self._note = self.orders = self.summary = None
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._jobs.close()
+
+    def to_dict(self) -> dict[str, Any] | None:
+        orders = self.orders
+        if orders is None:
+            return None
+        return {
+            "name": orders.problem.name,
+            "started": datetime.fromtimestamp(orders.started, UTC),
+            "replanning": bool(self._jobs.active),
+            "summary": self.summary,
+            "exits": [
+                {"name": exit.name, "location": exit.xy, "unused": exit.unused}
+                for exit in orders.problem.exits
+            ],
+        }
+
+    def _watch(self) -> None:
+        while not self._stopping.wait(CHECK_S):
+            try:
+                self._keep_up()
+            except Exception as error:
+                if not self._stopping.is_set():
+                    log.error("The plan could not be redone. /escape still goes round closures.")
+                    log_fault(error)
+                self._stopping.wait(RETRY_S)
+
+    def _keep_up(self) -> None:
+        """Each answer goes round closures at once, but only a new plan spreads people well."""
+        with self._router.lock:
+            note, orders = self._stored(), self.orders
+            if note is None:
+                self._note = self.orders = self.summary = None
+                return
+            live = [c for c in self._router.closures() if c not in self._router.hazards]
+            if orders and note == self._note:
+                new = [closure for closure in live if closure.id not in orders.around]
+                is_lifted = not orders.around <= {closure.id for closure in live}
+                if not is_lifted and not any(map(orders.is_hit_by, new)):
+                    return
+        self._carry_out(note, store=False)
+
+    def _carry_out(self, note: dict[str, Any], *, store: bool) -> None:
+        job = self._jobs.start(Scenario(**note["scenario"]), with_files=False)
+        job.ended.result()
+        del self._jobs.by_id[job.id]
+        if job.result is None:
+            raise RouteqError(job.error or "Planning was stopped.")
+        with self._router.lock:
+            if store:
+                self._store(note)
+            if note == self._stored():  # unless another plan was adopted meanwhile
+                self._publish(note, job.result.orders, job.result.summary)
+
+    def _publish(self, note: dict[str, Any], orders: Orders, summary: dict[str, Any]) -> None:
+        self._note, self.summary = note, summary
+        self.orders = replace(orders, started=note["started"])
+        since = datetime.fromtimestamp(note["started"]).astimezone().isoformat(" ", "seconds")
+        log.info("A plan is in force. Its scenario's times count from %s.", since)
+
+    def _stored(self) -> dict[str, Any] | None:
+        note: dict[str, Any] | None = self._router.experience.fact("plan")
+        return note
+
+    def _store(self, note: dict[str, Any] | None) -> None:
+        self._router.experience.note(plan=note)
+
+
+def _note_of(scenario: Scenario, file_digest: str | None, *, posted: bool) -> dict[str, Any]:
+    return {
+        "scenario": scenario.model_dump(mode="json", exclude_defaults=True),
+        "posted": posted,
+        "file": file_digest,
+        "started": scenario.start.timestamp() if scenario.start else time.time(),
+    }
+
+
+def _digest(scenario: Scenario | None) -> str | None:
+    if scenario is None:
+        return None
+    return hashlib.sha256(scenario.model_dump_json(exclude_defaults=True).encode()).hexdigest()

@@ -1,0 +1,128 @@
+"""What `/escape` needs of a finished evacuation: its plan, its hazards and its clock."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import shapely
+
+from routeq.evacuation.plan import Plan
+from routeq.evacuation.problem import Problem
+from routeq.kernels.arrays import Counts, Flags, Floats
+from routeq.kernels.routes import add_along
+from routeq.learning.values import Ends, Values
+from routeq.network.network import Network
+from routeq.routing.closures import Closure
+
+NEAR_ON_STREETS_M = 150.0  # A caller this close to where people start counts as one of them.
+NEAR_ON_FLOORS_M = 3.0
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(eq=False)
+class Orders:
+    problem: Problem  # without live closures, which may be lifted
+    plan: Plan  # sorted by origin
+    around: frozenset[str]  # the ids of the live closures that the plan goes round
+    stage_s: list[float]  # when what is closed changes
+    stages: list[tuple[Closure, ...]]  # before the first of those times, and after each
+    origin_of: Counts  # by node: the origin whose groups it joins, or -1
+    started: float = 0.0  # the Unix time of the order to leave
+    _turns: dict[int, int] = field(default_factory=dict)  # by origin: callers so far
+
+    @classmethod
+    def of(cls, problem: Problem, plan: Plan, around: frozenset[str]) -> "Orders":
+        plan = plan.select(np.argsort(plan.origin, kind="stable"))
+        return cls(problem, plan, around, *_stages(problem), _origin_of(problem.network, plan))
+
+    def on(self, network: Network) -> "Orders":
+        """These orders on another copy of their network, so that the service keeps only one."""
+        stages = [tuple(replace(c, network=network) for c in stage) for stage in self.stages]
+        return replace(self, problem=replace(self.problem, network=network), stages=stages)
+
+    def clock_s(self, now: float) -> float:
+        return max(now - self.started, 0.0)
+
+    def closed_at(self, now: float) -> tuple[Closure, ...]:
+        return self.stages[bisect_right(self.stage_s, self.clock_s(now))]
+
+    @cached_property
+    def spare(self) -> Floats:
+        """By exit: the room that the plan leaves."""
+        room = self.problem.room
+        return room - np.bincount(self.plan.exit, self.plan.people, len(room))
+
+    @cached_property
+    def exit_named(self) -> dict[str, int]:
+        return {exit.name: index for index, exit in enumerate(self.problem.exits)}
+
+    def is_hit_by(self, closure: Closure) -> bool:
+        """Whether a closure cuts one of the plan's routes, or covers one of its exits."""
+        if self._is_used[closure.edges].any():
+            return True
+        exits = (self.problem.exits[index].xy for index in np.unique(self.plan.exit))
+        return any(xy and shapely.intersects_xy(closure.area, *xy) for xy in exits)
+
+    @cached_property
+    def _is_used(self) -> Flags:
+        load = np.zeros(len(self.problem.time_s))
+        add_along(*self.plan.routes, self.plan.people.astype(float), load)
+        return load > 0
+
+    def next_group(self, origin: int, exit: int | None = None) -> int | None:
+        """Callers get an origin's groups in proportion to their sizes, evenly mixed.
+
+        Nothing is used up, so that nobody can fill a shelter by asking again and again.
+        """
+        origins, before, exits = self._by_group
+        first, stop = bisect_right(origins, origin - 1), bisect_right(origins, origin)
+        if exit is not None:
+            return next((group for group in range(first, stop) if exits[group] == exit), None)
+        turn = self._turns[origin] = self._turns.get(origin, origin) + 1
+        person = before[first] + int(turn * _GOLDEN % 1 * (before[stop] - before[first]))
+        return bisect_right(before, person, first, stop) - 1
+
+    @cached_property
+    def _by_group(self) -> tuple[list[int], list[int], list[int]]:
+        plan = self.plan
+        return plan.origin.tolist(), [0, *plan.people.cumsum().tolist()], plan.exit.tolist()
+
+
+def _stages(problem: Problem) -> tuple[list[float], list[tuple[Closure, ...]]]:
+    network, times, stages = problem.network, [], [tuple[Closure, ...]()]
+    roads = problem.unsafe_s == 0
+    covered: dict[float | None, shapely.Geometry] = {}
+    outlines = sorted(problem.outlines, key=lambda outline: outline.from_s)
+    for from_s, same_time in groupby(outlines, lambda outline: outline.from_s):
+        for part in shapely.get_parts(shapely.get_parts([outline.shape for outline in same_time])):
+            if part.area:
+                level = part.exterior.coords[0][2] if part.has_z else None
+                covered[level] = shapely.union_all([covered.get(level), shapely.force_2d(part)])
+        # As one area, so that whoever is deep inside is led out through all of it.
+        areas = [a if level is None else shapely.force_3d(a, level) for level, a in covered.items()]
+        times.append(from_s)
+        stages.append(
+            tuple(
+                Closure(network, network.edges_touching(area), area, id=f"scenario-{number}")
+                for number, area in enumerate(areas, 1)
+            )
+        )
+        for closure in stages[-1] if from_s <= 0 else ():
+            roads[closure.edges] = False
+    if roads.any():
+        shut = Closure(network, np.flatnonzero(roads).astype(np.uint32), id="scenario-roads")
+        stages = [(*stage, shut) for stage in stages]
+    return times, stages
+
+
+def _origin_of(network: Network, plan: Plan) -> Counts:
+    moves = network.moves
+    states = np.flatnonzero(np.isin(moves.node, plan.origin)).astype(np.uint32)
+    values = Values(network, network.span_m + 1e-9, Ends.of(states, np.zeros(len(states))))
+    end = values.next_states()
+    while not np.array_equal(farther := end[end], end):
+        end = farther
+    free, near_m = moves.first_state[:-1], NEAR_ON_FLOORS_M if network.cell_m else NEAR_ON_STREETS_M
+    return np.where(values.value[free] <= near_m, moves.node[end[free]].astype(np.int64), -1)

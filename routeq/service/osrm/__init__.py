@@ -1,0 +1,1 @@
+"""OSRM's API: its requests, its reply objects, and its four services."""

@@ -1,0 +1,181 @@
+"""Routes and places as OSRM's reply objects."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from routeq.geo import distance_m
+from routeq.kernels.arrays import Floats
+from routeq.kernels.polyline import encode, thinned
+from routeq.network.network import Network
+from routeq.network.snapping import Spot
+from routeq.routing.directions import Step
+from routeq.routing.route import Route
+from routeq.service.osrm.requests import ANNOTATIONS, Drawn
+
+Object = dict[str, Any]
+
+OVERVIEW_SHARE = 1 / 500  # of a route's extent: a pixel or two, with all of it on the screen
+_MODES = {"drive": "driving", "bike": "cycling"}
+_LINKS = ("stair", "ramp", "lift")  # which OSRM has no words for
+
+
+def line(points: Floats, form: str) -> str | Object:
+    if form == "geojson":
+        return {"type": "LineString", "coordinates": points.round(6)}
+    return encode(points, 1e5 if form == "polyline" else 1e6).tobytes().decode()
+
+
+def waypoint(network: Network, spot: Spot) -> Object:
+    edge = spot.edge if spot.edge >= 0 else edge_at(network, spot)
+    found = {
+        "location": (round(spot.xy[0], 6), round(spot.xy[1], 6)),
+        "name": network.street(edge) if edge >= 0 else "",
+        "distance": spot.snap_m,
+        "hint": "",
+    }
+    return found if len(network.levels) == 1 else found | {"level": spot.level}
+
+
+def edge_at(network: Network, spot: Spot) -> int:
+    """A spot's edge, or one that ends at its node, or -1."""
+    if spot.edge >= 0:
+        return spot.edge
+    moves = network.moves_into(spot.node)
+    return int(network.moves.edge.item(moves[0])) if moves else -1
+
+
+def route_object(route: Route, legs: Sequence[Route], options: Drawn) -> Object:
+    parts = [_leg(leg, options) for leg in legs]
+    duration, distance = parts[0]["duration"], parts[0]["distance"]
+    if len(parts) > 1:
+        duration, distance = (
+            round(sum(part[key] for part in parts), 1) for key in ("duration", "distance")
+        )
+    found = {
+        "legs": parts,
+        "duration": duration,
+        "distance": distance,
+        "weight": duration,
+        "weight_name": "duration",
+    }
+    if options.overview != "false":
+        points = route.outline[0]
+        if options.overview == "simplified":
+            points = thinned(points, route.network.on_earth, OVERVIEW_SHARE)
+        found["geometry"] = line(points, options.geometries)
+    return found
+
+
+def _leg(leg: Route, options: Drawn) -> Object:
+    duration = round(leg.time_s, 1)
+    found: Object = {
+        "duration": duration,
+        "distance": _metres(leg.length_m),
+        "weight": duration,
+        "summary": "",
+        "steps": (),
+    }
+    if options.steps == "true":
+        found["steps"], found["summary"] = _steps(leg, options.geometries), _summary(leg.steps)
+    if options.annotations and options.annotations != "false":
+        found["annotation"] = _annotation(leg, options.annotations.split(","))
+    return found
+
+
+def _metres(length_m: float | None) -> float:
+    return float("nan") if length_m is None else round(length_m, 1)
+
+
+def _summary(steps: Sequence[Step]) -> str:
+    """The two streets that are followed longest, in the order taken."""
+    spent = Counter[str]()
+    for step in steps:
+        spent[step.name] += round(step.length_m or step.time_s)
+    del spent[""]
+    longest = dict(spent.most_common(2))
+    return ", ".join(name for name in spent if name in longest)
+
+
+def _steps(leg: Route, form: str) -> list[Object]:
+    points, steps = leg.outline[0], leg.steps
+    if len(steps) == 1 or steps[0].maneuver != "depart":  # clients count on both ends
+        steps = [_setting_out(steps[0]), *steps]
+    mode, found = _MODES.get(leg.network.mode, "walking"), []
+    for step, following in pairwise([*steps, steps[-1]]):
+        rows = points[step.first_point : following.first_point + 1]
+        location = points[step.first_point].round(6)
+        maneuver: Object = {
+            "type": "continue" if step.maneuver in _LINKS else step.maneuver,
+            "location": location,
+            "bearing_before": step.bearing_before,
+            "bearing_after": step.bearing_after,
+            "instruction": step.instruction,
+        }
+        if step.maneuver not in ("depart", "arrive"):
+            maneuver["modifier"] = step.modifier
+        if step.exit:
+            maneuver["exit"] = step.exit
+        found.append(
+            {
+                "maneuver": maneuver,
+                "name": step.name,
+                "mode": mode,
+                "duration": round(step.time_s, 1),
+                "weight": round(step.time_s, 1),
+                "distance": _metres(step.length_m),
+                "geometry": line(rows if len(rows) > 1 else rows.repeat(2, axis=0), form),
+                "intersections": [_intersection(step) | {"location": location}],
+            }
+            | ({} if step.level is None else {"level": step.level})
+        )
+    return found
+
+
+def _setting_out(first: Step) -> Step:
+    bearings = 0, first.bearing_after
+    return Step("Set out", "depart", "", "", 0.0, 0.0, None, *bearings, 0, level=first.level)
+
+
+def _intersection(step: Step) -> Object:
+    """The way in and the way out. Other streets that meet there are not listed."""
+    behind, ahead = (step.bearing_before + 180) % 360, step.bearing_after
+    if step.maneuver == "depart":
+        return {"bearings": [ahead], "entry": [True], "out": 0}
+    if step.maneuver == "arrive":
+        return {"bearings": [behind], "entry": [True], "in": 0}
+    out = int(behind <= ahead)
+    return {
+        "bearings": sorted([behind, ahead]),
+        "entry": [out == 0, out == 1],
+        "in": 1 - out,
+        "out": out,
+    }
+
+
+def _annotation(leg: Route, wanted: Sequence[str]) -> Object:
+    """Each edge's length and time, shared among the segments that draw it."""
+    network, (points, first) = leg.network, leg.outline
+    distance, duration = np.zeros((2, len(points) - 1))
+    nodes: list[Any] = [0] * len(points)
+    if len(leg.edges):
+        piece = first[:-1].searchsorted(np.arange(len(points) - 1), side="right") - 1
+        drawn = distance_m(points[:-1], points[1:], on_earth=network.on_earth) + 1e-12
+        share = drawn / np.bincount(piece, drawn)[piece]
+        distance, duration = share * leg.piece_lengths_m[piece], share * leg.piece_times_s[piece]
+        tails = network.node_ids[network.tail[leg.edges]].tolist()
+        for index in np.flatnonzero(leg.enter == 0).tolist():
+            nodes[first[index]] = tails[index]
+        nodes[0], nodes[-1] = tails[0], network.node_ids.item(network.head[leg.edges[-1]])
+    figures = {
+        "duration": duration.round(2),
+        "distance": distance.round(3),
+        "speed": (distance / np.maximum(duration, 1e-300)).round(1),
+        "weight": duration.round(2),
+        "datasources": [0] * len(distance),
+        "nodes": nodes,
+    }
+    return {name: figures[name] for name in ANNOTATIONS if name in wanted or "true" in wanted}

@@ -1,0 +1,5 @@
+"""The pages."""
+
+from fastapi import APIRouter
+
+api = APIRouter(tags=["Pages"])

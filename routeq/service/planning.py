@@ -1,0 +1,69 @@
+"""An evacuation job's own process. It takes no time from routing's, and can be ended at once."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from multiprocessing.connection import Connection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from routeq.errors import RouteqError
+from routeq.evacuation.placing import place
+from routeq.evacuation.run import solve
+from routeq.evacuation.scenario import Scenario
+from routeq.network.network import Network
+from routeq.routing.router import Router
+from routeq.service.orders import Orders
+
+
+class Planned(NamedTuple):
+    summary: dict[str, Any]
+    orders: Orders
+    files: dict[str, bytes]
+
+
+def plan(pipe: Connection) -> None:
+    """Receives what to plan. Sends lines of progress, and then a `Planned` or a `RouteqError`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(5)
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            pipe.send(record.getMessage())
+
+    logger = logging.getLogger("routeq")
+    logger.addHandler(Relay())
+    logger.setLevel(logging.INFO)
+    try:
+        pipe.send(_planned(*pipe.recv()))
+    except RouteqError as error:
+        pipe.send(RouteqError(str(error)))
+    except MemoryError:
+        pipe.send(RouteqError("There is not enough memory for this scenario."))
+
+
+def _planned(network: Network, state: Path, scenario: Scenario, with_files: bool) -> Planned:
+    router = Router(network, state=state)
+    router.experience.is_held = True
+    around = frozenset(router.experience.closures.keys() & {c.id for c in router.closures()})
+    result = solve(place(scenario, router), partial=with_files)
+    lasting = result.problem
+    if router.experience.closures:
+        router.experience.closures = {}
+        lasting = place(scenario, router)
+    files = {}
+    if with_files:
+        with TemporaryDirectory() as folder:
+            files = {path.name: path.read_bytes() for path in result.save(folder).parent.iterdir()}
+    return Planned(result.summary, Orders.of(lasting, result.plan, around), files)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,96 @@
+"""Replies, and the one place where errors become them."""
+
+import logging
+import traceback
+from typing import Any
+
+import orjson
+from pydantic import BaseModel, ValidationError
+from starlette.responses import Response
+
+from routeq.errors import InputError, NoRouteError, PlaceError, StateError
+
+log = logging.getLogger(__name__)
+
+
+class Failure(BaseModel):
+    """The body of every error."""
+
+    code: str
+    message: str
+
+
+class RefusalError(Exception):
+    """A request that gets an error. The codes are OSRM's, where it has one."""
+
+    def __init__(self, code: str, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.code, self.message, self.status = code, message, status
+
+
+def require_at_most(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise RefusalError("TooBig", f"{count:,} {what} are over the limit of {limit:,}.")
+
+
+def dumped(data: Any) -> bytes:
+    """JSON, with null for numbers that are not finite."""
+    return orjson.dumps(data, str, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def reply(data: Any, status: int = 200) -> Response:
+    return Response(dumped(data), status, media_type="application/json")
+
+
+def parsed(body: bytes) -> Any:
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise RefusalError("InvalidBody", f"The body is not JSON: {error}.") from None
+
+
+def first_fault(faults: Any) -> str:
+    """What pydantic found wrong, in a sentence."""
+    fault = faults[0]
+    where = ".".join(str(step) for step in fault["loc"] if step not in ("query", "path"))
+    if fault["type"] == "extra_forbidden":
+        return f"{where!r:.80} is unknown, or not supported."
+    return f"{where!r:.80}: {fault['msg']}."
+
+
+def failure(error: Exception) -> Response:
+    refusal = _as_refusal(error)
+    message = refusal.message.encode(errors="replace").decode()
+    response = reply({"code": refusal.code, "message": message}, refusal.status)
+    if refusal.status in (429, 503):
+        response.headers["retry-after"] = "1"
+    if refusal.status == 401:
+        response.headers["www-authenticate"] = "Bearer"
+    return response
+
+
+def _as_refusal(error: Exception) -> RefusalError:
+    match error:
+        case RefusalError():
+            return error
+        case StateError():
+            log.error("%s", error)
+            message = "The state file cannot be used, and the disk may be full. The log says more."
+            return RefusalError("StateError", message, 507)
+        case NoRouteError():
+            return RefusalError("NoRoute", str(error))
+        case PlaceError():
+            return RefusalError("NoSegment", str(error))
+        case InputError():
+            return RefusalError("InvalidValue", str(error))
+        case ValidationError():
+            return RefusalError("InvalidBody", first_fault(error.errors()))
+        case RecursionError():
+            return RefusalError("InvalidBody", "The body is nested too deeply.")
+    log_fault(error)
+    return RefusalError("InternalError", "routeq failed. Its log says where.", 500)
+
+
+def log_fault(error: BaseException) -> None:
+    """Without the error's own words, which may quote somebody's position."""
+    log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))

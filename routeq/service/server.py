@@ -1,0 +1,91 @@
+"""Running the service on uvicorn, from a bound socket to a clean stop."""
+
+import gc
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+
+import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from routeq.errors import InputError
+from routeq.service import limits
+from routeq.service.app import make_app
+from routeq.service.core import Service
+
+STOP_S = 20  # for requests under way to finish
+# The event loop lets go of the interpreter at each kernel, and waits this long to get it back.
+SWITCH_S = 0.0002
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn itself would gather a request's head however long it grew."""
+
+    _head_bytes: int | None = None  # None except within a head
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+            if self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
+                self.send_400_response("The address and headers are too long.")
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=limits.CONNECTIONS)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port."
+        ) from error
+
+
+def run(service: Service, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C. Health checks are answered while the service warms up."""
+    config = uvicorn.Config(
+        make_app(service),
+        http=_Protocol,
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        access_log=False,  # Addresses hold people's positions.
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        limit_concurrency=limits.CONNECTIONS,
+        timeout_graceful_shutdown=STOP_S,
+    )
+    server, faults = uvicorn.Server(config), []
+
+    def warm_up() -> None:
+        try:
+            service.warm_up()
+            gc.freeze()  # so that collections do not walk the libraries and the map
+            on_ready()
+        except Exception as error:
+            if not server.should_exit:
+                faults.append(error)
+            server.should_exit = True
+
+    # uvicorn raises the signal again once it has stopped, which would skip the rest.
+    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    sys.setswitchinterval(SWITCH_S)
+    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    try:
+        server.run([listener])
+    finally:
+        service.close()
+    if faults:
+        raise faults[0]
