@@ -1,8 +1,8 @@
 """`routeq serve` in a process of its own, on loopback."""
 
+import multiprocessing
 import os
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -10,8 +10,9 @@ from pathlib import Path
 
 import requests
 
+from routeq.cli import main
+
 TOKEN = "a-token-for-tests"
-ROOT = Path(__file__).parent.parent
 
 
 def eventually(probe, seconds=240):
@@ -23,16 +24,24 @@ def eventually(probe, seconds=240):
     return found
 
 
+def _serve(arguments, environment, log):
+    os.environ.update(environment)
+    with Path(log).open("ab") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    sys.exit(main(["serve", *arguments, "--port", "0"]))
+
+
 class Server:
+    """Forked from a process that has the libraries and kernels loaded, which saves seconds."""
+
     def __init__(self, *arguments, token=TOKEN, wait=True):
-        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - `stop` closes it
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "routeq", "serve", *map(str, arguments), "--port", "0"],
-            env=os.environ | {"ROUTEQ_TOKEN": token},
-            stdout=self._log,
-            stderr=subprocess.STDOUT,
-            cwd=ROOT,
-        )
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - `__exit__` closes it
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["tests.warmed"])
+        given = list(map(str, arguments)), os.environ | {"ROUTEQ_TOKEN": token}, self._log.name
+        self.process = context.Process(target=_serve, args=given)
+        self.process.start()
         self.session = requests.Session()
         self.session.trust_env = False
         try:
@@ -49,7 +58,7 @@ class Server:
 
     def logged(self, pattern):
         def found():
-            assert self.process.poll() is None, self.log
+            assert self.process.is_alive(), self.log
             return re.search(pattern, self.log)
 
         return eventually(found)
@@ -81,7 +90,8 @@ class Server:
     def stop(self):
         self.process.terminate()
         try:
-            return self.process.wait(60)
+            self.process.join(60)
+            return self.process.exitcode
         finally:
             self.process.kill()
             self.session.close()

@@ -41,6 +41,7 @@ class Service:
         """With no `token`, nothing can be changed."""
         network.require_coordinates("The service")
         self.network, self.token, self.is_ready = network, token, False
+        self.base_map = b""  # for the pages, once one has asked
         self.writer = Router(network, state=state)
         if token:
             self.writer.experience.state.log_ahead()

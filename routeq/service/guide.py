@@ -1,6 +1,7 @@
 """One evacuee's way out: the plan's while that is safe, and otherwise the best that is left."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from routeq.errors import NoRouteError
 from routeq.evacuation.ways import Safest, safest
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.sweep import follow
 from routeq.network.snapping import Spot
 from routeq.routing import legs
@@ -20,7 +21,7 @@ from routeq.routing.route import Route
 from routeq.routing.router import Router
 from routeq.routing.trips import usable
 from routeq.routing.way_out import inside_at, lead_out
-from routeq.service.orders import Orders
+from routeq.service.orders import Orders, near_m
 
 
 class Way(NamedTuple):
@@ -36,12 +37,16 @@ class Guide:
         self.router, self.network, self.orders = router, router.network, orders
         self.problem = problem = orders.problem
         self._spreads = bool(((problem.unsafe_s > 0) & (problem.unsafe_s < np.inf)).any())
+        # Getting onto a planned route may take this long. More means that a closure is between.
+        pace = self.network.time_s.sum() / max(self.network.span_m.sum(), 1e-9)
+        self._longest_join = 4 * near_m(self.network) * float(pace)
         self._doors = [
             [router.places.at_node(node, exit.name) for node in exit.nodes.tolist()]
             for exit in problem.exits
         ]
         self._policies: dict[bool, tuple[list[int], Policy]] = {}
-        self._closures: object = None  # that the next three hold for
+        self._shut_s: list[float] = sorted(orders.shut_s.tolist())
+        self._state: object = None  # the closures and shut exits that the next three hold for
         self._open: list[int] = []
         self._unsafe_s: Floats = problem.unsafe_s
         self._safest: Safest | None = None
@@ -49,9 +54,9 @@ class Guide:
     def way(self, asked: Spot, now: float, exit: int | None = None) -> Way | None:
         """The first way that has the scenario's margin, or else the one that comes closest."""
         conditions, best = self.router.conditions(now, lifts=False), None
-        self._follow(conditions)
+        self._follow(conditions, clock_s := self.orders.clock_s(now))
         for route, to, group in self._candidates(asked, conditions, now, exit):
-            spare_s = self._latest_s(route) - self.orders.clock_s(now)
+            spare_s = self._latest_s(route, to) - clock_s
             way = Way(route, to, group, spare_s, conditions.covers(asked.asked_xy, asked.level))
             if way.spare_s >= self.problem.margin_s:
                 return way
@@ -59,16 +64,17 @@ class Guide:
                 best = way
         return best
 
-    def _follow(self, conditions: Conditions) -> None:
+    def _follow(self, conditions: Conditions, clock_s: float) -> None:
         # The closure of lifts is a new object each time.
         closures = [closure for closure in conditions.closures if closure.id != "lifts"]
-        if closures == self._closures:
+        state = closures, bisect_right(self._shut_s, clock_s)
+        if state == self._state:
             return
-        self._closures, self._safest = closures, None
+        self._state, self._safest = state, None
         self._open = [
             index
             for index, (exit, doors) in enumerate(zip(self.problem.exits, self._doors, strict=True))
-            if self.problem.room[index] and doors
+            if self.problem.room[index] and doors and clock_s < self.orders.shut_s[index]
             if not (exit.xy and len(doors) == 1 and conditions.covers(exit.xy, doors[0].level))
         ]
         # What is closed already, routes keep out of by its shape, which is finer than by edge.
@@ -94,6 +100,9 @@ class Guide:
         for with_room in (True, False):
             if route := self._nearest(asked, with_room=with_room):
                 yield route, orders.exit_named[route.goal], None
+        for index in self._open if self._shut_s[0] < math.inf else ():  # the nearest may shut first
+            if route := self._best_to(asked, index, now):
+                yield route, index, None
         if self._spreads and (route := self._open_longest(start, now)):
             yield route, orders.exit_named[route.goal], None
 
@@ -111,27 +120,45 @@ class Guide:
     def _as_planned(
         self, start: Spot, group: int, conditions: Conditions, now: float
     ) -> Route | None:
-        """The group's route, from where the caller's own street meets it, if that is open."""
+        """The group's route, joined near its beginning, if that is open."""
         network, plan = self.network, self.orders.plan
-        edges, origin = plan.route(group), plan.origin.item(group)
-        nodes = [origin, *network.head.take(edges).tolist()]
-        best: Path = ()
-        joins = -1
-        for stance in stances(network, start):
-            node = network.moves.node.item(stance.after)
+        edges, starts = plan.route(group), stances(network, start)
+        nodes = [plan.origin.item(group), *network.head.take(edges).tolist()]
+        if conditions.covers(start.xy, start.level):
+            return None
+        if conditions.closures and conditions.cost.take(edges).sum() == math.inf:
+            return None
+        path = self._straight_onto(starts, nodes, edges, conditions)
+        if path is None:
+            along_m = np.append(0.0, network.span_m.take(edges).cumsum())
+            to_go = np.append(conditions.cost.take(edges)[::-1].cumsum()[::-1], 0.0)
+            joins = [
+                Onward(Stance(state, state, -1, 0.0), to_go.item(at), (edges[at:],))
+                for at in range(along_m.searchsorted(near_m(network), "right"))
+                for state in [network.moves.first_state.item(nodes[at])]
+            ]
+            trip = legs.best_leg(self.router.learner, conditions, starts, joins)
+            if trip.cost > to_go[0] + self._longest_join:
+                return None
+            path = trip.path
+        goal = self.router.places.at_node(nodes[-1], self.problem.exits[plan.exit.item(group)].name)
+        return self._route(path, start, goal, now)
+
+    def _straight_onto(
+        self, starts: Sequence[Stance], nodes: list[int], edges: Indices, conditions: Conditions
+    ) -> Path | None:
+        """A route from the farthest of its nodes that the caller's own street leads to."""
+        moves, path, joins = self.network.moves, None, -1
+        for _, state, edge, fraction in starts:
+            node = moves.node.item(state)
             if node not in nodes or (at := nodes.index(node)) <= joins:
                 continue
-            is_free = stance.after == network.moves.first_state.item(node)
-            is_allowed = is_free or (at > 0 and edges.item(at - 1) == stance.edge)
-            if is_allowed and conditions.piece_cost(stance.edge, stance.fraction, 1.0) < math.inf:
-                first = (Piece(stance.edge, stance.fraction, 1.0),) if stance.edge >= 0 else ()
-                best, joins = (*first, edges[at:]), at
-        if joins < 0 or conditions.covers(start.xy, start.level):
-            return None
-        if conditions.closures and conditions.cost.take(edges[joins:]).sum() == math.inf:
-            return None
-        goal = self.router.places.at_node(nodes[-1], self.problem.exits[plan.exit.item(group)].name)
-        return self._route(best, start, goal, now)
+            # Either no turn is forbidden after this street, or the route takes it too.
+            may_turn = state == moves.first_state.item(node) or (at and edges[at - 1] == edge)
+            if may_turn and conditions.piece_cost(edge, fraction, 1.0) < math.inf:
+                rest = edges[at:]
+                path, joins = (Piece(edge, fraction, 1.0), rest) if edge >= 0 else (rest,), at
+        return path
 
     def _best_to(self, asked: Spot, exit: int, now: float) -> Route | None:
         try:
@@ -156,8 +183,9 @@ class Guide:
         conditions = self.router.conditions(now, lifts=False)
         if self._safest is None:
             unsafe_s = np.where(conditions.cost < np.inf, self._unsafe_s, 0.0)
+            times = self.router.learner.times(now)
             is_open = np.isin(np.arange(len(problem.exits)), self._open)
-            self._safest = safest(replace(problem, unsafe_s=unsafe_s), is_open)
+            self._safest = safest(replace(problem, unsafe_s=unsafe_s, time_s=times), is_open)
         latest_s, choice = self._safest
 
         def leave_by_s(stance: Stance) -> float:
@@ -187,7 +215,11 @@ class Guide:
     def _route(self, path: Path, start: Spot, goal: Spot, now: float) -> Route:
         return Route(self.network, path, [start, goal], self.router.learner.times(now))
 
-    def _latest_s(self, route: Route) -> float:
-        if not self._spreads or not len(route.edges):
-            return math.inf
-        return float((self._unsafe_s.take(route.edges) - route.piece_times_s.cumsum()).min())
+    def _latest_s(self, route: Route, exit: int) -> float:
+        latest_s = float(self.orders.shut_s.item(exit))
+        if latest_s < math.inf:
+            latest_s -= route.time_s
+        if self._spreads and len(route.edges):
+            spare_s = self._unsafe_s.take(route.edges) - route.piece_times_s.cumsum()
+            latest_s = min(latest_s, float(spare_s.min()))
+        return latest_s

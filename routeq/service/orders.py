@@ -17,7 +17,7 @@ from routeq.network.network import Network
 from routeq.routing.closures import Closure
 
 NEAR_ON_STREETS_M = 150.0  # A caller this close to where people start counts as one of them.
-NEAR_ON_FLOORS_M = 3.0
+NEAR_ON_FLOORS_M = 6.0
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -25,6 +25,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Orders:
     problem: Problem  # without live closures, which may be lifted
     plan: Plan  # sorted by origin
+    shut_s: Floats  # by exit
     around: frozenset[str]  # the ids of the live closures that the plan goes round
     stage_s: list[float]  # when what is closed changes
     stages: list[tuple[Closure, ...]]  # before the first of those times, and after each
@@ -33,9 +34,11 @@ class Orders:
     _turns: dict[int, int] = field(default_factory=dict)  # by origin: callers so far
 
     @classmethod
-    def of(cls, problem: Problem, plan: Plan, around: frozenset[str]) -> "Orders":
+    def of(cls, problem: Problem, plan: Plan, shut_s: Floats, around: frozenset[str]) -> "Orders":
         plan = plan.select(np.argsort(plan.origin, kind="stable"))
-        return cls(problem, plan, around, *_stages(problem), _origin_of(problem.network, plan))
+        return cls(
+            problem, plan, shut_s, around, *_stages(problem), _origin_of(problem.network, plan)
+        )
 
     def on(self, network: Network) -> "Orders":
         """These orders on another copy of their network, so that the service keeps only one."""
@@ -90,6 +93,10 @@ class Orders:
         return plan.origin.tolist(), [0, *plan.people.cumsum().tolist()], plan.exit.tolist()
 
 
+def near_m(network: Network) -> float:
+    return NEAR_ON_FLOORS_M if network.cell_m else NEAR_ON_STREETS_M
+
+
 def _stages(problem: Problem) -> tuple[list[float], list[tuple[Closure, ...]]]:
     network, times, stages = problem.network, [], [tuple[Closure, ...]()]
     roads = problem.unsafe_s == 0
@@ -120,9 +127,13 @@ def _stages(problem: Problem) -> tuple[list[float], list[tuple[Closure, ...]]]:
 def _origin_of(network: Network, plan: Plan) -> Counts:
     moves = network.moves
     states = np.flatnonzero(np.isin(moves.node, plan.origin)).astype(np.uint32)
-    values = Values(network, network.span_m + 1e-9, Ends.of(states, np.zeros(len(states))))
+    is_flat = network.level[network.tail] == network.level[network.head]
+    cost = np.where(is_flat, network.span_m + 1e-9, np.inf)
+    values = Values(network, cost, Ends.of(states, np.zeros(len(states))))
     end = values.next_states()
     while not np.array_equal(farther := end[end], end):
         end = farther
-    free, near_m = moves.first_state[:-1], NEAR_ON_FLOORS_M if network.cell_m else NEAR_ON_STREETS_M
-    return np.where(values.value[free] <= near_m, moves.node[end[free]].astype(np.int64), -1)
+    free = moves.first_state[:-1]
+    return np.where(
+        values.value[free] <= near_m(network), moves.node[end[free]].astype(np.int64), -1
+    )

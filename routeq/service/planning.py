@@ -10,12 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from routeq.errors import RouteqError
+from routeq.evacuation.building.problem import Building
 from routeq.evacuation.placing import place
 from routeq.evacuation.run import solve
 from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
 from routeq.routing.router import Router
+from routeq.service import floors
 from routeq.service.orders import Orders
 
 
@@ -40,27 +44,31 @@ def plan(pipe: Connection) -> None:
     logger.addHandler(Relay())
     logger.setLevel(logging.INFO)
     try:
-        pipe.send(_planned(*pipe.recv()))
+        pipe.send(planned(*pipe.recv()))
     except RouteqError as error:
         pipe.send(RouteqError(str(error)))
     except MemoryError:
         pipe.send(RouteqError("There is not enough memory for this scenario."))
 
 
-def _planned(network: Network, state: Path, scenario: Scenario, with_files: bool) -> Planned:
+def planned(network: Network, state: Path, scenario: Scenario, with_files: bool) -> Planned:
     router = Router(network, state=state)
     router.experience.is_held = True
     around = frozenset(router.experience.closures.keys() & {c.id for c in router.closures()})
     result = solve(place(scenario, router), partial=with_files)
     lasting = result.problem
-    if router.experience.closures:
+    if router.experience.closures:  # They may be lifted, so the guide must not take them as given.
         router.experience.closures = {}
         lasting = place(scenario, router)
     files = {}
     if with_files:
         with TemporaryDirectory() as folder:
             files = {path.name: path.read_bytes() for path in result.save(folder).parent.iterdir()}
-    return Planned(result.summary, Orders.of(lasting, result.plan, around), files)
+    advice, shut_s = result.plan, np.full(len(lasting.exits), np.inf)
+    if isinstance(lasting, Building):
+        advice = floors.as_advice(advice, network)
+        lasting, shut_s = floors.as_problem(lasting, scenario, router)
+    return Planned(result.summary, Orders.of(lasting, advice, shut_s, around), files)
 
 
 def _end_with_parent() -> None:

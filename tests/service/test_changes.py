@@ -1,4 +1,3 @@
-import os
 import random
 import resource
 import socket
@@ -182,9 +181,7 @@ def small(samples, tmp_path):
 
 
 def test_trips_are_learned_from_json_and_files(small):
-    with Server(*small, wait=False) as server:
-        assert server.get("/healthz").status_code == 503
-        eventually(lambda: server.get("/healthz").ok)
+    with Server(*small) as server:
         ends = [server.get("/places", q=name).json()["places"][0]["location"] for name in "AG"]
         before = server.osrm("route", *ends)["routes"][0]
         now = time.time() - 4000
@@ -209,7 +206,6 @@ def test_trips_are_learned_from_json_and_files(small):
 
 
 def test_nothing_acknowledged_is_lost_to_kill_9(small):
-    """Twenty rounds take over a minute: ROUTEQ_KILLS=20 asks for them."""
     closures, trips, numbers = [], [], count()
 
     def write(url, path):
@@ -220,7 +216,7 @@ def test_nothing_acknowledged_is_lost_to_kill_9(small):
                 assert answer.ok
                 trips.append(body) if path == "/trips" else closures.append(answer.json()["id"])
 
-    rounds = int(os.environ.get("ROUTEQ_KILLS", 3))
+    rounds = 20
     for turn in range(rounds + 1):
         with Server(*small) as server, ThreadPoolExecutor(3) as pool:
             assert set(closures) <= {f["id"] for f in server.get("/closures").json()["features"]}

@@ -1,0 +1,125 @@
+// The map page. The server draws the layers, with the code that draws its folium maps.
+const ends = { start: "", goal: "" }, groups = {}, shown = {};
+let corners = null, sketch, asked = 0;
+
+function isNews(name, data) {
+  const before = shown[name];
+  return (shown[name] = JSON.stringify(data)) !== before;
+}
+
+function paint(name, layers) {
+  const shapes = layers.flatMap(layer => routeq.painters[layer.kind](layer, map));
+  groups[name]?.remove();
+  groups[name] = L.featureGroup(shapes).addTo(map);
+  groups.route?.bringToFront();
+}
+
+async function refresh() {
+  const turn = ++asked;
+  const [view, { features }] = await Promise.all([ask("view/route", ends), ask("closures")]);
+  if (turn !== asked || !isNews("route", [view, features])) return;
+  paint("route", view.layers);
+  byId("words").textContent = view.words;
+  byId("words").className = view.steps.length ? "" : "bad";
+  byId("steps").replaceChildren(...view.steps.map(([words, length]) => row(words, element("small", "", length))));
+  byId("closures").replaceChildren(...features.map(closureRow));
+}
+
+function closureRow({ id, geometry, properties: { until, level, removable } }) {
+  const name = removable ? `Hazard ${id.slice(0, 4)}` : "The map's or scenario's hazard";
+  const show = Object.assign(element("a", "", name), { href: "#", onclick: event => {
+    event.preventDefault();
+    map.fitBounds(L.geoJSON(geometry, { coordsToLatLng: xy => onMap(xy, level) }).getBounds().pad(2));
+  } });
+  const about = (level == null ? "" : `, level ${level}`) + (until ? `, until ${new Date(until).toLocaleString()}` : "");
+  return row(element("span", "", show, about), removable ? button(() => change("DELETE", `closures/${id}`), "Remove") : "");
+}
+
+async function change(method, path, query, body) {
+  const headers = { Authorization: `Bearer ${sessionStorage.token = byId("token").value.trim()}` };
+  await ask(path, query, { method, headers, body: JSON.stringify(body) }).catch(error => {
+    throw error.code === "Unauthorized" ? new Error("Enter the server's token to make changes.") : error;
+  });
+  say("");
+  await refresh();
+}
+
+async function setEnd(name, text, fit) {
+  ends[name] = text;
+  byId("escape").search = new URLSearchParams({ at: ends.start });
+  await refresh();
+  const line = groups.route.getLayers().findLast(shape => shape instanceof L.Polyline && !shape.options.fill);
+  if (fit && line && ends.start && ends.goal) map.fitBounds(line.getBounds().pad(0.15), { animate: false });
+}
+
+function setDrawing(on) {
+  corners = on ? [] : null;
+  sketch.setLatLngs([]);
+  byId("draw").ariaPressed = on;
+  byId("draw").textContent = on ? "Cancel" : "Draw a hazard";
+  byId("finish").hidden = !on;
+  byId("map").classList.toggle("drawing", on);
+}
+
+function clicked({ latlng }) {
+  if (corners) {
+    corners.push(latlng);
+    sketch.setLatLngs([corners.length > 1 ? corners : [latlng, latlng]]).bringToFront();
+    return;
+  }
+  if (ends.start && ends.goal) ends.start = ends.goal = byId("goal").value = "";
+  const name = ends.start ? "goal" : "start";
+  setEnd(name, byId(name).value = placeText(placeAt(latlng)));
+}
+
+async function finishHazard() {
+  if (corners.length < 3) return say("Click at least three corners on the map.");
+  const { level } = placeAt(corners[0]), minutes = byId("minutes").value;
+  const ring = [...corners, corners[0]].map(corner => placeAt(corner, level).location);
+  const query = { ...(level == null ? {} : { level }), ...(minutes ? { duration_s: 60 * minutes } : {}) };
+  await change("POST", "closures", query, { type: "Polygon", coordinates: [ring] });
+  setDrawing(false);
+}
+
+async function showSpeeds() {
+  const found = byId("speeds").checked && await ask("view/speeds");
+  const { layers, words, events } = (byId("speeds").checked && found) || { layers: [], words: "", events: [] };
+  if (!isNews("speeds", [layers, words])) return;
+  paint("speeds", layers);
+  const key = layers.flatMap(layer => layer.key ?? []).map(([color, share]) => {
+    const swatch = element("i", "rq-swatch");
+    swatch.style.color = color;
+    return element("div", "rq-band", swatch, share);
+  });
+  byId("learned").replaceChildren(element("p", "quiet", words), ...key, element("ul", "", ...events.map(event => row(event, ""))));
+}
+
+function exportView() {
+  const [west, south, east, north] = map.getBounds().toBBoxString().split(",");
+  byId("export").search = new URLSearchParams({ ...ends, speeds: byId("speeds").checked, west, south, east, north });
+}
+
+openMap().then(async () => {
+  byId("token").value = sessionStorage.token = new URLSearchParams(location.hash.slice(1)).get("token") ?? sessionStorage.token ?? "";
+  history.replaceState(null, "", location.pathname);
+  byId("mode").textContent = base.mode;
+  sketch = L.polygon([], { color: "#d92d20", weight: 4, dashArray: "1 7", interactive: false }).addTo(map);
+  for (const name in ends) {
+    searchFrom(byId(name), place => setEnd(name, placeText(place), true));
+    byId(name).onkeydown = ({ key, target }) => {
+      if (key !== "Enter") return;
+      target.blur();
+      byId("found").replaceChildren();
+      setEnd(name, target.value.trim(), true);
+    };
+  }
+  map.on("click", clicked);
+  byId("draw").onclick = () => setDrawing(!corners);
+  byId("finish").onclick = finishHazard;
+  byId("speeds").onchange = showSpeeds;
+  byId("export").onclick = exportView;
+  byId("escape").href = "phone";
+  keep(refresh, 2);
+  keep(showSpeeds, 15);
+  byId("escape").hidden = !base.hasExits && !(await ask("plan")).plan;
+});

@@ -1,0 +1,65 @@
+"""A building's evacuation in the terms that the guide shares with streets."""
+
+import time
+from dataclasses import fields, replace
+
+import numpy as np
+import shapely
+
+from routeq.evacuation.building.doors import place_doors
+from routeq.evacuation.building.fire import Threats
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.plan import Plan
+from routeq.evacuation.problem import Outline, Problem
+from routeq.evacuation.scenario import Scenario
+from routeq.kernels.arrays import Floats
+from routeq.network.network import Network
+from routeq.routing.router import Router
+
+STAGES = 60  # in which a spreading fire is closed off
+
+
+def as_problem(building: Building, scenario: Scenario, router: Router) -> tuple[Problem, Floats]:
+    """A plain problem, with times for every edge, and when each exit shuts."""
+    network, danger = building.network, building.danger
+    edge_s = Threats(scenario, router, time.time()).edge_s
+    deadly_s = np.where(danger.inside, np.inf, danger.deadly_s)[network.head]
+    plain = Problem(**{field.name: getattr(building, field.name) for field in fields(Problem)})
+    outlines = _outlines(network, np.where(danger.inside, 0.0, danger.burns_s))
+    problem = replace(plain, unsafe_s=np.minimum(edge_s, deadly_s), outlines=outlines)
+    return problem, place_doors(scenario, router.places, [])[2]
+
+
+def _outlines(network: Network, burns_s: Floats) -> tuple[Outline, ...]:
+    """The cells that each stage adds, with their level as z."""
+    times = np.unique(burns_s[burns_s < np.inf])
+    times = np.unique(times[np.linspace(0, len(times) - 1, min(STAGES, len(times))).astype(int)])
+    stage, half_m, found = times.searchsorted(burns_s), 0.51 * (network.cell_m or 0), []
+    for index, from_s in enumerate(times.tolist()):
+        for level in np.unique(network.level[stage == index]).tolist():
+            xy = network.xy[(stage == index) & (network.level == level)]
+            area = shapely.union_all(shapely.box(*(xy - half_m).T, *(xy + half_m).T))
+            found.append(
+                Outline(from_s, shapely.force_3d(area, level) if len(network.levels) > 1 else area)
+            )
+    return tuple(found)
+
+
+def as_advice(plan: Plan, network: Network) -> Plan:
+    """A building's groups are simulated walks. Nobody is to copy their delays or their loops."""
+    routes = []
+    for group in range(len(plan)):
+        kept: list[int] = []
+        visited = {plan.origin.item(group): 0}  # by node: the edges that lead there
+        for edge in plan.route(group).tolist():
+            kept.append(edge)
+            first = visited.setdefault(network.head.item(edge), len(kept))
+            while len(kept) > first:
+                kept.pop()
+            while len(visited) > first + 1:
+                visited.popitem()
+        routes.append(kept)
+    length, now = np.array(list(map(len, routes)), np.int64), np.zeros(len(plan))
+    edges = np.array([edge for route in routes for edge in route], np.uint32)
+    start = length.cumsum() - length
+    return replace(plan, edges=edges, start=start, length=length, from_s=now, until_s=now)

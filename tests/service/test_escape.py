@@ -1,0 +1,196 @@
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import networkx as nx
+import numpy as np
+import pytest
+import shapely
+
+import routeq
+from routeq.service import limits
+from routeq.service.desk import Desk
+from routeq.service.escape import escape
+from routeq.service.planning import planned
+from routeq.service.replies import parsed
+from tests.serving import Server, eventually
+
+
+def box(x, y, half=10):
+    return shapely.box(x - half, y - half, x + half, y + half)
+
+
+class Evacuation:
+    """A scenario in force in this process, at any time on its clock."""
+
+    def __init__(self, network, folder, /, **keys):
+        self.router = routeq.Router(network, state=folder / "state")
+        scenario = routeq.Scenario(**keys)
+        self.orders = planned(self.router.network, folder / "state", scenario, False).orders
+        self.desk = Desk(self.router)
+
+    def ask(self, x, y, at_s=0, **more):
+        self.orders.started = datetime.now().timestamp() - at_s
+        query = "&".join(f"{key}={value}" for key, value in {"x": x, "y": y, **more}.items())
+        way = parsed(self.desk.answer(self.orders, escape, query.encode()))
+        return way | {"line": way["exit"] and shapely.geometry.shape(way["geometry"])}
+
+
+@pytest.fixture
+def fork(tmp_path):
+    """From Home: West is 1 km away, or 1.8 km by a back road, and East is 2 km."""
+    graph = nx.Graph()
+    places = {"Home": (0, 0), "West": (-1000, 0), "Back": (-500, 750), "East": (2000, 0)}
+    for name, (x, y) in places.items():
+        graph.add_node(name, x=x, y=y)
+    for a, b in ("Home", "West"), ("Home", "Back"), ("Back", "West"), ("Home", "East"):
+        length = float(np.hypot(*np.subtract(places[a], places[b])))
+        graph.add_edge(a, b, length=length, travel_time=length / 10)
+    keys = {
+        "people": [{"at": "Home", "count": 100, "delay_s": 0}],
+        "exits": [{"at": "West", "capacity": 30}, {"at": "East", "capacity": 70}],
+        "people_per_vehicle": 1,
+        "margin_s": 0,
+    }
+    return lambda **more: Evacuation(graph, tmp_path, **keys | more)
+
+
+def test_callers_are_spread_as_planned_and_can_keep_their_exit(fork):
+    town = fork()
+    assert Counter(town.ask(0, 0)["exit"] for _ in range(100))["West"] in (29, 30, 31)
+    assert Counter(town.ask(40, 3)["exit"] for _ in range(100))["West"] in (29, 30, 31)
+    assert {town.ask(0, 0, exit="West")["exit"] for _ in range(10)} == {"West"}
+    assert town.ask(1200, 0, exit="East")["length_m"] == pytest.approx(800)
+
+
+def test_closures_repair_the_way_until_there_is_none(fork):
+    town = fork()
+    town.router.close(box(-500, 0))
+    assert town.ask(0, 0, exit="West")["length_m"] == pytest.approx(1802.8, abs=0.1)
+    town.router.close(box(-1000, 0))
+    way = town.ask(0, 0, exit="West")
+    assert (way["exit"], way["planned"], way["may_be_full"]) == ("East", False, True)
+    last = town.router.close(box(1000, 0))
+    assert town.ask(0, 0)["code"] == "NoWayOut"
+    assert town.ask(1005, 0)["length_m"] == pytest.approx(995)  # led out
+    town.router.reopen(last)
+    assert town.ask(0, 0)["exit"] == "East"
+
+
+def test_a_closure_that_the_plan_went_round_can_be_lifted(fork):
+    closure = fork().router.close(box(0, 0, 300).exterior)
+    town = fork()
+    assert town.ask(0, 0)["code"] == "NoWayOut"
+    town.router.reopen(closure)
+    assert town.ask(0, 0)["code"] == "Ok"
+
+
+def test_nobody_is_sent_where_the_hazard_will_be_first(fork):
+    hazards = [
+        {"area": box(-500, 0).wkt, "from_s": 500},
+        {"area": box(-250, 375).wkt, "from_s": 900},
+    ]
+    town = fork(hazards=hazards, exits=[{"at": "West"}])
+    assert town.ask(0, 0, 450)["length_m"] > 1800
+    assert town.ask(0, 0, 700)["leave_within_s"] == 109
+    assert town.ask(0, 0, 850)["code"] == "NoWayOut"
+    assert town.ask(-600, 0, 2000)["length_m"] == pytest.approx(400)
+
+
+def test_in_a_flooded_city_ways_are_whole_and_dry(samples, tmp_path):
+    scenario = routeq.Scenario.load(samples / "helsinki-flood.toml")
+    network = routeq.open(scenario.network, mode="walk").network
+    city, random = Evacuation(network, tmp_path, **dict(scenario)), np.random.default_rng(0)
+    hazard = shapely.Point(24.944, 60.170).buffer(6e-4)
+    city.router.close(hazard)
+    codes = Counter()
+    for at_s in (0, 1500, 4000):
+        floods = [shapely.from_wkt(h.area) for h in scenario.hazards if h.from_s <= at_s]
+        for x, y in random.uniform((24.943, 60.165), (24.952, 60.175), (60, 2)).tolist():
+            way = city.ask(x, y, at_s)
+            codes[way["code"]] += 1
+            if line := way["line"]:
+                drawn_m = shapely.transform(line, lambda xy: xy * (55_310, 111_195)).length
+                assert drawn_m == pytest.approx(way["length_m"], rel=0.02, abs=15)  # so, no jump
+                for area in (hazard, shapely.union_all(floods).buffer(-2e-6)):
+                    if not area.buffer(1e-5).intersects(shapely.Point(line.coords[0])):
+                        assert not line.intersects(area)
+    assert codes["Ok"] > 165
+
+
+def test_in_a_burning_tower_ways_keep_off_the_fire_and_the_lift(samples, tmp_path):
+    scenario = routeq.Scenario.load(samples / "tower-fire.toml")
+    tower = Evacuation(routeq.open(scenario.network).network, tmp_path, **dict(scenario))
+    ways = [tower.ask(x, 3, level=level, steps="true") for x in (6, 14, 22) for level in (1, 2)]
+    assert all(way["planned"] and way["depart_from_s"] == 0 for way in ways)
+    assert not any(step["maneuver"] == "lift" for way in ways for step in way["steps"])
+    burning = tower.desk.router.conditions(0)
+    assert (burning.covers((26, 12), 1), burning.covers((26, 12), 0)) == (True, False)
+    assert tower.ask(26, 12, level=1)["code"] == "Ok"
+
+
+def test_a_floor_needs_no_plan_and_a_city_does(tower, city):
+    assert city.get("/escape", lat=60.17, lon=24.94).json()["code"] == "NoPlan"
+    assert tower.get("/escape", x=5, y=3).status_code == 400
+    assert tower.get("/escape", x=5, y=3, level=2).json()["code"] == "Ok"
+    tower.close(box(5, 3, 0.9).exterior, level=2)
+    assert tower.get("/escape", x=5, y=3, level=2).json()["code"] == "NoWayOut"
+    assert tower.get("/escape", x=5, y=3, level=1).json()["code"] == "Ok"
+
+
+SMALL = {
+    "people": [{"at": "A", "count": 90, "delay_s": 0}],
+    "exits": [
+        {"at": "G", "capacity": 60},
+        {"at": "C", "capacity": 30},
+        {"at": "B", "capacity": 30},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"network": "x.osm"}, {"hazards": [{"file": "x.geojson"}]}, {"zone": {"file": "x.wkt"}}],
+)
+def test_a_posted_scenario_names_no_file(city, keys):
+    answer = city.change("POST", "/evacuations", SMALL | keys)
+    assert answer.status_code == 400
+    assert "cannot name a file" in answer.json()["message"]
+
+
+def test_jobs_are_bounded_and_can_be_cancelled(city):
+    jobs = [city.change("POST", "/evacuations", SMALL) for _ in range(limits.JOBS + 1)]
+    assert [job.status_code for job in jobs] == [202] * limits.JOBS + [429]
+    for job in jobs[-2::-1]:
+        assert city.change("DELETE", job.headers["location"]).json()["status"] == "cancelled"
+
+
+def test_a_job_becomes_the_plan_which_is_redone_and_outlives_a_restart(samples, tmp_path):
+    arguments = samples / "a-to-g.edges.csv", "--state", tmp_path / "state"
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=1)
+
+    def exits():
+        return Counter(server.get("/escape", at="A").json()["exit"] for _ in range(30))
+
+    with Server(*arguments) as server:
+        job = server.change("POST", "/evacuations", SMALL | {"start": start.isoformat()}).json()
+        adopt = {"evacuation": job["id"]}
+        assert server.change("PUT", "/plan", adopt).status_code == 409
+        eventually(
+            lambda: server.get(f"/evacuations/{job['id']}").json()["progress"] in ("Done", "Failed")
+        )
+        job = server.get(f"/evacuations/{job['id']}").json()
+        assert job["summary"]["safe"] == 90
+        assert [server.get(file).ok for file in job["files"]] == [True] * 4
+        assert server.change("PUT", "/plan", adopt).ok
+        assert exits()["B"] > 0
+        [place] = server.get("/places", q="B", limit=1).json()["places"]
+        server.close(shapely.Point(place["location"]))
+        assert exits()["B"] == 0
+        eventually(lambda: not server.get("/plan").json()["plan"]["summary"]["exits"][2]["people"])
+        assert exits()["C"] in (9, 10, 11)
+    with Server(*arguments, wait=False) as server:
+        assert server.get("/healthz").status_code == 503
+        eventually(lambda: server.get("/healthz").ok)
+        assert server.get("/plan").json()["plan"]["started"] == start.isoformat()
+        assert server.change("DELETE", "/plan").json() == {"plan": None}
+        assert server.get("/escape", at="A").status_code == 409
