@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo maps test lint
+.PHONY: clients demo maps test lint
 
 demo: .venv/installed
 	$(BIN)/routeq demo
@@ -9,7 +9,7 @@ demo: .venv/installed
 maps: .venv/installed-dev
 	$(BIN)/python maps/rebuild.py
 
-test: .venv/installed-dev
+test: .venv/installed-dev clients
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
@@ -17,6 +17,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Leaflet Routing Machine, which a test points at the service.
+clients: .clients/leaflet-routing-machine
+
+.clients/leaflet-routing-machine:
+	mkdir -p .clients
+	cd .clients && tar xzf "$$(npm pack --silent leaflet-routing-machine@3.2.12)"
+	mv .clients/package $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

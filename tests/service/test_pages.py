@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -37,12 +36,6 @@ def choose(page, field, words, name):
     page.locator("#found button", has_text=name).first.click()
 
 
-def shot(page, name):
-    if os.environ.get("SHOTS"):
-        page.wait_for_timeout(400)
-        page.screenshot(path=f"/tmp/svc/{name}-{page.viewport_size['width']}.png")
-
-
 def test_search_draw_remove_and_export(city, visit, open_page, tmp_path):
     page = visit(city, f"/#token={TOKEN}")
     choose(page, "#start", "kiasm", "Kiasma")
@@ -59,7 +52,6 @@ def test_search_draw_remove_and_export(city, visit, open_page, tmp_path):
         click_at(page, middle.coords[0], offset=offset)
     page.click("#finish")
     expect(page.locator("#words")).not_to_have_text(before)
-    shot(page, "city")
     with page.expect_download() as download:
         page.click("#export")
     download.value.save_as(tmp_path / "view.html")
@@ -72,23 +64,20 @@ def test_search_draw_remove_and_export(city, visit, open_page, tmp_path):
 
 def test_clicking_on_two_storeys(tower, visit):
     page = visit(tower, "/")
-    for name, xy, level in ("Level 2", (5, 3), 2), ("Ground floor", (20, 3), 0):
+    for name, xy, level in ("Level 2", (5, 3), 2), ("Ground floor", (16, 7.2), 0):
         page.get_by_role("button", name=name).click()
         click_at(page, xy, level)
     expect(page.locator("#steps")).to_contain_text("down to level 0")
-    shot(page, "tower")
 
 
 def test_the_phone_page_follows_a_hazard(tower, visit):
     page = visit(tower, "/phone?x=5&y=3&level=2")
     expect(page.locator("#headline")).to_contain_text("Go to")
     expect(page.locator("#steps")).to_contain_text("stairs")
-    shot(page, "phone")
     tower.close(shapely.box(4, 2, 6, 4).exterior, level=2)
     page.evaluate("refresh()")
     expect(page.locator("#headline")).to_have_text("No safe way out")
     expect(page.locator("#steps li")).to_have_count(0)
-    shot(page, "trapped")
 
 
 def test_speeds_drift_and_names_that_look_like_markup(open_page, tmp_path):
@@ -108,7 +97,6 @@ def test_speeds_drift_and_names_that_look_like_markup(open_page, tmp_path):
             page.fill(field, place)
             page.press(field, "Enter")
         expect(page.locator("#steps")).to_contain_text(name)
-        shot(page, "speeds")
         page.close()
 
 
