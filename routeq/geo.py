@@ -46,6 +46,11 @@ def metres_per_unit(y: float, *, on_earth: bool) -> Floats:
     return np.array([METRES_PER_DEGREE * max(np.cos(np.radians(y)), 1e-6), METRES_PER_DEGREE])
 
 
+def beside(xy: Floats, longitude: float) -> Floats:
+    """The same points, with longitudes that are within half a turn of a given one."""
+    return xy + np.outer(np.round((longitude - xy[:, 0]) / 360), (360, 0))
+
+
 def area_m2(shape: Shape, *, on_earth: bool) -> float:
     y = 0.0 if shape.is_empty else shape.centroid.y
     return float(shape.area * metres_per_unit(y, on_earth=on_earth).prod())

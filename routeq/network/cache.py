@@ -50,7 +50,7 @@ def _columns(path: Path, mode: str | None, reading: dict[str, Any]) -> Columns:
         return street_columns(read_streets(path, mode or "drive"))
     from routeq.network.graph_columns import graph_columns
 
-    return graph_columns(read(path, mode=mode, **reading))
+    return graph_columns(read(path, mode=mode, **reading), mode)
 
 
 def cache_folder() -> Path:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from routeq.geo import beside
 from routeq.kernels.arrays import Lines
 from routeq.network import layout, turns
 from routeq.network.columns import Columns
@@ -9,6 +10,7 @@ from routeq.network.network import Network
 
 
 def compile_network(given: Columns) -> Network:
+    given = _in_one_piece(given)
     about, tags, nodes = given.about, given.tags, len(given.node_ids)
     by_place, xy = np.arange(nodes), np.zeros((nodes, 2))
     if given.xy is not None:
@@ -49,6 +51,7 @@ def compile_network(given: Columns) -> Network:
         lines=Lines(xy, tails, heads, first_bend, bends, boxes, given.on_earth),
         moves=moves,
         twin=twin,
+        doubles=layout.find_doubles(tail[order], head[order], first_bend, bends, twin),
         length_m=given.length_m[row],
         time_s=given.time_s[row],
         edge_numbers={name: column[row] for name, column in tags.numbers.items()},
@@ -72,6 +75,17 @@ def compile_network(given: Columns) -> Network:
         credit=about.get("credit") or "© OpenStreetMap contributors" * ("osmid" in tags.numbers),
         notes=list(about.get("notes", [])),
     )
+
+
+def _in_one_piece(given: Columns) -> Columns:
+    """A map across the antimeridian gets longitudes past 180, or edges would circle the Earth."""
+    if given.xy is None or not given.on_earth or np.ptp(given.xy[:, 0]) <= 180:
+        return given
+    xy, bends = (beside(points, 180.0) for points in (given.xy, given.bends))
+    if np.ptp(xy[:, 0]) > 180:  # it does go round
+        return given
+    places = [(*place[:2], place[2] % 360, *place[3:]) for place in given.about.get("places", [])]
+    return given._replace(xy=xy, bends=bends, about=given.about | {"places": places})
 
 
 def _inverse(order: layout.Rows) -> layout.Rows:

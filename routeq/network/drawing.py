@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from routeq.errors import InputError
-from routeq.geo import METRES_PER_DEGREE, Shape, in_space
+from routeq.geo import METRES_PER_DEGREE, Shape, beside, in_space
 from routeq.kernels.arrays import Floats, Indices, Lines
 from routeq.kernels.lines import edges_in_box, trace
 from routeq.network.storeys import levels_of, lie_on, part_on
@@ -49,6 +49,17 @@ class Drawing:
     def bounds(self) -> tuple[float, float, float, float]:
         west, south, east, north = self.lines.boxes[1].tolist()
         return west, south, east, north
+
+    @cached_property
+    def wraps(self) -> bool:
+        """Whether longitudes run past 180, as they do on a map across the antimeridian."""
+        return self.on_earth and self.bounds[2] > 180
+
+    def wrapped(self, xy: Floats) -> Floats:
+        """Points with their longitudes counted as this network's are."""
+        if not self.wraps or (np.abs(xy) > (360, 90)).any():  # those are no degrees
+            return xy
+        return beside(xy, (self.bounds[0] + self.bounds[2]) / 2)
 
     @cached_property
     def space(self) -> Floats:

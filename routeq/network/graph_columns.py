@@ -17,6 +17,9 @@ from routeq.modes import check_mode
 from routeq.network import layout
 from routeq.network.columns import Columns, as_text, tags_of
 from routeq.network.weights import Attributes, as_floats, lengths_and_times
+from routeq.readers.osm.osmnx_graphs import suited_to, usual_mode
+
+_IN_DEGREES = (("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"))
 
 
 def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
@@ -24,9 +27,12 @@ def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
         raise InputError(
             f"Expected a networkx graph, not {type(graph).__name__}. Open files with routeq.open."
         )
-    about = graph.graph
-    mode = mode or about.get("mode") or ("walk" if about.get("cell_m") else "drive")
+    is_stated = mode is not None
+    mode = mode or usual_mode(graph)
     check_mode(mode)
+    if is_stated or mode != "drive":  # a graph of which nothing is said is taken as it stands
+        graph = suited_to(graph, mode)
+    about = graph.graph
     keys, attributes = _list_edges(graph, without_stairs=mode == "wheelchair")
     present: set[str] = set().union(*attributes)
     length, time = lengths_and_times(
@@ -34,7 +40,10 @@ def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
     )
 
     crs, ids = _crs(about.get("crs")), list(graph)
-    xy = _positions(graph, ids, crs)
+    xy = _positions(graph, ids, ("x", "y"), crs)
+    for axes in _IN_DEGREES:
+        if xy is None and set(axes) <= graph.nodes[ids[0]].keys():
+            xy, crs = _positions(graph, ids, axes, _crs(4326)), crs or _crs(4326)
     node_of = {node_id: node for node, node_id in enumerate(ids)}
     tail = np.array([node_of[key[0]] for key in keys])
     head = np.array([node_of[key[1]] for key in keys])
@@ -98,18 +107,21 @@ def _in_degrees(shapes: Sequence[Any], crs: pyproj.CRS | None) -> Sequence[Shape
     return list(shapely.transform(shapes, lambda xy: _to_degrees(xy, crs)))
 
 
-def _positions(graph: nx.Graph, ids: list[Hashable], crs: pyproj.CRS | None) -> Floats | None:
-    xy = np.column_stack([as_floats([at for _, at in graph.nodes(data=axis)]) for axis in "xy"])
+def _positions(
+    graph: nx.Graph, ids: list[Hashable], axes: tuple[str, str], crs: pyproj.CRS | None
+) -> Floats | None:
+    xy = np.column_stack([as_floats([at for _, at in graph.nodes(data=axis)]) for axis in axes])
     missing = np.asarray(~np.isfinite(xy).all(axis=1))
     if missing.all():
         return None
     if missing.any():
-        raise InputError(f"The node {ids[missing.argmax()]!r} has no x and y, though others do.")
+        both = " and ".join(axes)
+        raise InputError(f"The node {ids[missing.argmax()]!r} has no {both}, though others do.")
     xy = _to_degrees(xy, crs)
     if crs is not None and (astray := (np.abs(xy) > (360, 90)).any(axis=1)).any():
         raise InputError(
             f"The node {ids[astray.argmax()]!r} is not on the Earth. Check the graph's crs, "
-            "and that x is the longitude."
+            f"and that {axes[0]} is the longitude."
         )
     return xy
 

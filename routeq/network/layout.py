@@ -63,17 +63,39 @@ def find_bends(geometries: Sequence[Shape], tails: Floats, heads: Floats) -> tup
     return counts, points[runs(first, counts, backward)]
 
 
+def _by_line(
+    tail: Rows, head: Rows, first: Rows, counts: Rows, bends: Floats, ties: Floats
+) -> tuple[Rows, Rows, Flags]:
+    """An order that groups edges on the same line, those groups, and which way each edge runs."""
+    marks, bent = np.zeros((4, len(tail)), complex), counts > 0
+    points = bends[:, 0] + 1j * bends[:, 1]
+    at = np.stack([0 * counts, counts - 1, (counts - 1) // 2, counts // 2])
+    marks[:, bent] = points[(first + at)[:, bent]]
+    middle = (marks[0] + marks[1]) + (marks[2] + marks[3])  # the same from either end
+    forward = np.where(tail == head, marks[0] < marks[1], tail < head)
+    line = np.stack([middle.real, middle.imag, counts, tail + head, np.minimum(tail, head)])
+    order = np.lexsort([ties, forward, *line])
+    return order, np.concatenate([[0], np.cumsum(np.diff(line[:, order]).any(axis=0))]), forward
+
+
+def find_doubles(tail: Rows, head: Rows, first_bend: Indices, bends: Floats, twin: Links) -> Rows:
+    """The edges that share their line with more than a twin: rows of line, edge and direction."""
+    ends = np.minimum(tail, head).astype(np.int64) << 32 | np.maximum(tail, head)
+    streets = np.sort(ends[twin < np.arange(len(twin))])
+    edges = np.flatnonzero(np.isin(ends, streets[1:][streets[1:] == streets[:-1]]))
+    if not len(edges):
+        return np.empty((0, 3), np.intp)
+    first, stop = first_bend[[edges, edges + 1]].astype(np.intp)
+    order, line, forward = _by_line(
+        tail[edges], head[edges], first, stop - first, bends, np.zeros(len(edges))
+    )
+    rows = np.column_stack([line, edges[order], forward[order]])
+    return np.asarray(rows[np.bincount(line)[line] > 1 + (twin[edges[order]] >= 0)])
+
+
 def find_twins(tail: Rows, head: Rows, counts: Rows, bends: Floats, time_s: Floats) -> Links:
     """Pair the edges that follow one line in opposite directions."""
-    outer = np.zeros((2, len(tail)), complex)
-    first, bent = np.cumsum(counts) - counts, counts > 0
-    points = bends[:, 0] + 1j * bends[:, 1]
-    outer[:, bent] = points[first[bent]], points[(first + counts - 1)[bent]]
-    middle = outer[0] + outer[1]  # the same from either end
-    forward = np.where(tail == head, outer[0] < outer[1], tail < head)
-    line = np.stack([middle.real, middle.imag, counts, tail + head, np.minimum(tail, head)])
-    order = np.lexsort([time_s, forward, *line])
-    group = np.concatenate([[0], np.cumsum(np.diff(line[:, order]).any(axis=0))])
+    order, group, forward = _by_line(tail, head, np.cumsum(counts) - counts, counts, bends, time_s)
     # In a group the backward edges come first, and each pairs with the forward one of its rank.
     partner = np.arange(len(order)) + np.bincount(group, ~forward[order]).astype(int)[group]
     paired = ~forward[order] & (partner < np.cumsum(np.bincount(group))[group])

@@ -15,7 +15,17 @@ from routeq.network.network import Network
 from routeq.network.snapping import coordinates_text
 
 SAME_PLACE_M = 300.0  # the parts of a street, or a station's entrances, lie closer than this
+SAME_THING_M = 75.0  # a shop and its building lie closer than this, and two branches do not
 LISTED = 8
+
+# Kinds of place that are mapped in several parts, and those that take a neighbour's name.
+_IN_PARTS = {"address", "street", "pedestrian", "square", "station", "university", "hospital"}
+_DISTRICTS = {"city", "town", "village", "hamlet", "suburb", "quarter", "neighbourhood"}
+_NAMED_AFTER = {
+    *("bus stop", "tram stop", "stop", "stop position", "platform", "bus station", "taxi"),
+    *("subway entrance", "train station entrance", "parking", "parking entrance", "place"),
+    *("bicycle rental", "level crossing", "motorway junction", "information", "city block"),
+}
 
 # Latin letters whose stroke or ligature Unicode does not split off.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
@@ -138,19 +148,33 @@ class Names:
         return points
 
     def _one_for_each_place(self, street: list[Match], points: list[Match]) -> list[Match]:
-        """The most central of each cluster. A street speaks for the stops named after it."""
-        matches = street + points
-        if len(matches) < 2:
-            return matches
-        network = self.network
-        xy = np.array([(match.x, match.y) for match in matches])
-        gap_m = 1.5 * network.cell_m if network.cell_m else SAME_PLACE_M
-        chosen = []
-        for members in _clusters(in_space(xy, on_earth=network.on_earth), gap_m):
-            members = [member for member in members if member < len(street)] or members
-            away = distance_m(xy[members], xy[members].mean(axis=0), on_earth=network.on_earth)
-            chosen.append(matches[members[int(away.argmin())]])
+        """Among namesakes that lie together, a street or thing speaks for those named after it."""
+        if cell_m := self.network.cell_m:
+            return [self._middle(group) for group in self._groups(street + points, 1.5 * cell_m)]
+        chosen, on_street = [], set(street)
+        for group in self._groups(street + points, SAME_PLACE_M):
+            if along := [match for match in group if match in on_street]:
+                chosen.append(self._middle(along))
+            elif things := [m for m in group if m.kind not in _DISTRICTS | _NAMED_AFTER]:
+                whole = [match for match in things if match.kind not in _IN_PARTS]
+                for kind in sorted({match.kind for match in things} & _IN_PARTS):
+                    parts = [match for match in things if match.kind == kind]
+                    whole += map(self._middle, self._groups(parts, SAME_PLACE_M))
+                chosen += map(self._middle, self._groups(whole, SAME_THING_M))
+            else:
+                chosen.append(self._middle([m for m in group if m.kind in _DISTRICTS] or group))
         return chosen
+
+    def _groups(self, matches: list[Match], gap_m: float) -> list[list[Match]]:
+        if len(matches) < 2:
+            return [matches] * len(matches)
+        points = in_space([(match.x, match.y) for match in matches], on_earth=self.network.on_earth)
+        return [[matches[index] for index in members] for members in _clusters(points, gap_m)]
+
+    def _middle(self, matches: list[Match]) -> Match:
+        xy = np.array([(match.x, match.y) for match in matches])
+        away = distance_m(xy, xy.mean(axis=0), on_earth=self.network.on_earth)
+        return matches[int(away.argmin())]
 
 
 def _clusters(points: Floats, gap: float) -> list[list[int]]:

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from routeq.errors import PlaceError
 from routeq.kernels.arrays import Flags, Floats, Indices, Links, Moves
 from routeq.network.drawing import Drawing
-from routeq.network.layout import offsets
+from routeq.network.layout import Rows, offsets
 from routeq.network.storeys import Feature, Storey
 
 
@@ -24,6 +26,7 @@ class Network(Drawing):
     node_ids: NDArray[Any]
     moves: Moves
     twin: Links  # by edge: the same street the other way, or -1
+    doubles: Rows  # edges that are drawn on top of each other; read them with `edges_along`
     length_m: Floats  # by edge; all NaN where the graph gives only times
     time_s: Floats  # by edge: the map's own
     edge_numbers: dict[str, Floats]  # by attribute; read them with `numbers`
@@ -155,6 +158,22 @@ class Network(Drawing):
         first, states = self._by_edge
         found: list[list[int]] = states[first.item(edge) : first.item(edge + 1)].tolist()
         return found
+
+    @cached_property
+    def _doubles(self) -> dict[int, list[tuple[int, bool]]]:
+        found = {}
+        for _, rows in groupby(self.doubles.tolist(), itemgetter(0)):
+            ways = {edge: forward for _, edge, forward in rows}
+            for edge, own in ways.items():
+                found[edge] = [(other, forward != own) for other, forward in ways.items()]
+        return found
+
+    def edges_along(self, edge: int) -> list[tuple[int, bool]]:
+        """Every edge on this one's line, itself included, and whether it runs the other way."""
+        if edge in self._doubles:
+            return self._doubles[edge]
+        twin = self.twin.item(edge)
+        return [(edge, False)] if twin < 0 else [(edge, False), (twin, True)]
 
     def moves_into(self, node: int) -> range:
         first_in, first_state = self.moves.first_in.item, self.moves.first_state.item

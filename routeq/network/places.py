@@ -18,6 +18,11 @@ Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely poin
 _NUMBER = r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
 _NEXT = rf"(?:\s*[,;]\s*|\s+){_NUMBER}"
 _PAIR = re.compile(rf"[(\[]?\s*{_NUMBER}{_NEXT}(?:{_NEXT})?\s*[)\]]?")  # and perhaps a level
+_WITH_COMMA = r"[-+]?\d+(?:,\d+)?"
+_DECIMAL_COMMAS = re.compile(  # 3,5;4 and 60,17 24,94, but not 3,5, 4, which has a level
+    rf"[(\[]?\s*(?:{_WITH_COMMA}(?:\s*;\s*{_WITH_COMMA}){{1,2}}"
+    r"|[-+]?\d+,\d+,?\s+[-+]?\d+,\d+)\s*[)\]]?"
+)
 _LONGEST_TEXT = 1000
 _FARTHEST = 1e9
 
@@ -53,9 +58,12 @@ class Places(Snapper):
         if "@" in place and len(self.network.levels) > 1 and place not in self.names:
             place, _, storey = place.rpartition("@")
             level = self.network.find_level(storey)
-        pair = _PAIR.fullmatch(place.strip().replace("\u2212", "-"))
+        text = place.strip().replace("\u2212", "-")
+        if _DECIMAL_COMMAS.fullmatch(text):
+            text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+        pair = _PAIR.fullmatch(text)
         # Indexing a city's names takes a while, and no name is a pair of decimal numbers.
-        if pair and (place.count(".") >= 2 or not self._is_exactly_a_name(place)):
+        if pair and (text.count(".") >= 2 or not self._is_exactly_a_name(place)):
             return [self._at_coordinates(list(filter(None, pair.groups())), level)]
         if (node := self._node_but_for_case(place)) is not None:
             return [self.at_node(node, self.network.node_label(node))]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import shapely
 
 from routeq.errors import OffMapError, PlaceError
@@ -35,7 +36,7 @@ class Spot(NamedTuple):
 
 def coordinates_text(x: float, y: float, *, on_earth: bool) -> str:
     """A position in the form in which places are typed."""
-    return f"{y:.6f},{x:.6f}" if on_earth else f"{x:.10g},{y:.10g}"
+    return f"{y:.6f},{x - 360 * (180 < x <= 360):.6f}" if on_earth else f"{x:.10g},{y:.10g}"
 
 
 class Snapper:
@@ -73,6 +74,8 @@ class Snapper:
         network = self.network
         if network.drawn_storeys or (network.cell_m and len(network.levels) > 1):
             return self._in_building(x, y, label, level)
+        if network.wraps:
+            x = network.wrapped(np.array([[x, y]])).item(0)
         spot = self._nearest(x, y, label)
         if len(network.levels) > 1 and spot.snap_m <= self.reach_m:
             spot = self._on_level(spot, level)
@@ -175,8 +178,9 @@ class Snapper:
         joined = network.reaches_core if leaving else network.reached_from_core
         if spot.edge < 0:
             return not joined[moves.first_state[spot.node] : moves.first_state[spot.node + 1]].any()
-        edges = [edge for edge in (spot.edge, network.twin.item(spot.edge)) if edge >= 0]
-        along = (move for edge in edges for move in network.moves_along(edge))
+        along = (
+            move for edge, _ in network.edges_along(spot.edge) for move in network.moves_along(edge)
+        )
         return not any(joined[after if leaving else before] for before, after in along)
 
     def _nearest(self, x: float, y: float, label: str) -> Spot:

@@ -30,12 +30,13 @@ def read(path: FilePath, *, mode: str | None = None, **reading: Any) -> Graph:
     Without a `mode`, floors are walked, a GraphML file keeps its own, and the rest are driven.
     A floor plan or building file also takes the settings of docs/floors.md, such as `cell_m`.
     """
+    from routeq.readers.osm.osmnx_graphs import usual_mode
+
     if mode is not None:
         check_mode(mode)
     with collector_paused():
         graph = _read(existing_file(path), mode, reading)
-    usual = "walk" if "cell_m" in graph.graph else "drive"
-    graph.graph["mode"] = mode or graph.graph.get("mode", usual)
+    graph.graph["mode"] = mode or usual_mode(graph)
     return graph
 
 

@@ -14,7 +14,7 @@ import shapely
 from numpy.typing import NDArray
 
 from routeq.errors import InputError, PlaceError
-from routeq.geo import Shape, as_shape, widened
+from routeq.geo import Shape, as_shape, repaired, widened
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
@@ -58,7 +58,22 @@ class Closure:
             found.append(
                 network.edges_touching(around if level is None else shapely.force_3d(around, level))
             )
-        return np.unique(np.concatenate(found))
+        near = np.unique(np.concatenate(found))
+        return _not_behind_walls(network, near, self.edges) if network.cell_m else near
+
+
+def _not_behind_walls(network: Network, near: Indices, closed: Indices) -> Indices:
+    """The edges near a hazard that can be walked to from it without going farther away."""
+    if not len(closed):  # it is too small to touch an edge, so its side of a wall is not known
+        return near
+    tail, head = network.tail[near], network.head[near]
+    reached, exposed = np.zeros(len(network.xy), bool), np.isin(near, closed)
+    while True:
+        reached[tail[exposed]] = reached[head[exposed]] = True
+        wider = reached[tail] | reached[head]
+        if np.array_equal(wider, exposed):
+            return near[exposed]
+        exposed = wider
 
 
 def area_closure(places: Places, geometry: Any, until: float = math.inf) -> Closure:
@@ -134,6 +149,8 @@ def _by_level(network: Network, given: Any) -> Iterator[tuple[float | None, Any]
 
 def with_width(places: Places, shape: Shape, level: float | None = None) -> Shape:
     """A shape as an area: its lines and points become thin polygons."""
+    if places.network.wraps:
+        shape = repaired(shapely.transform(shape, places.network.wrapped))
     if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
         return shape
     parts = shapely.get_parts(shapely.get_parts(shape))

@@ -195,8 +195,7 @@ class _Guide:
         numbered = shapely.linestrings(np.c_[self.points, np.arange(len(self.points))][points])
         outline = numbered.simplify(0.7 * (self.network.cell_m or 0), preserve_topology=False)
         corners = shapely.get_coordinates(outline, include_z=True)[:, 2].astype(int).tolist()
-        if self.network.drawn_storeys:
-            corners = self._needed(corners, self.network.level_along(self.edges[first], 0))
+        corners = self._needed(corners, self.network.level_along(self.edges[first], 0))
         marks: list[_Mark] = []
         for corner, following in pairwise(corners):
             piece = int(self.first.searchsorted(corner))
@@ -217,7 +216,9 @@ class _Guide:
         kept = corners[:1]
         for corner, following in pairwise(corners[1:]):
             across = shapely.linestrings(points[[kept[-1], following]])
-            if not walkable.covers(across) or closed.dwithin(across, near_m(self.network)):
+            # Merely touching a wall will not do: two walls may meet at a corner.
+            is_open = walkable.contains_properly(across)
+            if not is_open or closed.dwithin(across, near_m(self.network)):
                 kept.append(corner)
         return [*kept, corners[-1]]
 
@@ -270,8 +271,18 @@ class _Guide:
 
     def _bearings(self, piece: int) -> tuple[float, float]:
         point = int(self.first[piece])
-        behind = self.points[max(point - 20, 0) : point + 1][::-1]
-        return (_bearing(behind) + 180) % 360, _bearing(self.points[point : point + 20])
+        # Looking past a U-turn would give the opposite bearing.
+        first = max([point - 20, 0, *(turn for turn in self._u_turns if turn < point)])
+        last = min([point + 19, *(turn for turn in self._u_turns if turn > point)])
+        behind = self.points[first : point + 1][::-1]
+        return (_bearing(behind) + 180) % 360, _bearing(self.points[point : last + 1])
+
+    @cached_property
+    def _u_turns(self) -> list[int]:
+        """The points at which the route turns back."""
+        edges = self.route.edges
+        turns = np.flatnonzero(self.network.twin[edges[:-1]] == edges[1:]) + 1
+        return list(self.first[turns].tolist())
 
     def _setting_off(self, edge: int) -> float:
         lines = self.network.lines

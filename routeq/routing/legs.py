@@ -53,8 +53,11 @@ def stances(network: Network, spot: Spot) -> list[Stance]:
     if spot.edge < 0:
         first, stop = network.moves.first_state[spot.node : spot.node + 2].tolist()
         return [Stance(state, state, -1, 0.0) for state in range(first, stop)]
-    found, twin = stances_on(network, spot.edge, spot.fraction), network.twin.item(spot.edge)
-    return found if twin < 0 else found + stances_on(network, twin, 1 - spot.fraction)
+    return [
+        Stance(before, after, edge, 1 - spot.fraction if backward else spot.fraction)
+        for edge, backward in network.edges_along(spot.edge)
+        for before, after in network.moves_along(edge)
+    ]
 
 
 def stances_on(network: Network, edge: int, fraction: float) -> list[Stance]:

@@ -39,6 +39,10 @@ def town():
         ("C", 2000),
         ("700,3", 700),
         ("(700.5; -3)", 700.5),
+        ("700,5;3", 700.5),
+        ("700,5; -3,25", 700.5),
+        ("700,5 3,25", 700.5),
+        ("700,5, 3,25", 700.5),
         ([700, 3], 700),
         (np.array([700, 3]), 700),
         (shapely.Point(700, 3), 700),
@@ -97,3 +101,26 @@ def test_snapping_finds_the_street_that_shapely_finds_nearest(helsinki):
         [spot] = helsinki.places.find((lat, lon))
         nearest, ground = shapely.distance(in_metres, shapely.Point(scale * (lon, lat)))
         assert spot.snap_m == pytest.approx(ground if ground <= nearest + 10 else nearest)
+
+
+def with_places(*places):
+    named = [("Elm", kind, x, 5) for kind, x in places]
+    return routeq.Router(streets({"a": (0, 0), "b": (1000, 0)}, ["ab"], places=named))
+
+
+@pytest.mark.parametrize("kinds", [("shop", "shop"), ("school", "park")])
+def test_two_things_with_one_name_are_listed_though_a_stop_lies_between(kinds):
+    with pytest.raises(routeq.PlaceError, match="names 2 places"):
+        with_places((kinds[0], 100), ("bus stop", 200), (kinds[1], 300)).route("a", "Elm")
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        [("school", 100), ("bus stop", 200), ("bus stop", 210), ("suburb", 300)],
+        [("station", 0), ("station", 100), ("station", 200)],
+        [("shop", 90), ("building", 100), ("cafe", 120)],
+    ],
+)
+def test_a_thing_speaks_for_its_parts_and_for_what_is_named_after_it(places):
+    assert with_places(*places).route("a", "Elm").length_m == pytest.approx(100)

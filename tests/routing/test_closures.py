@@ -180,3 +180,12 @@ def test_pessimism_never_closes_the_only_way():
 def test_an_area_that_would_silently_close_nothing_is_refused(samples, area, message):
     with pytest.raises(routeq.InputError, match=message):
         routeq.open(samples / "helsinki.osm.pbf").close(area)
+
+
+def test_pessimism_reaches_through_a_door_and_not_through_a_wall(tmp_path):
+    rows = ["....F....", "#########", "E........", "........."]
+    for wall, is_felt in ("#########", False), ("####.####", True):
+        (tmp_path / "floor.txt").write_text("\n".join(["cell_m = 0.5", rows[0], wall, *rows[2:]]))
+        router = routeq.open(tmp_path / "floor.txt")
+        calm, wary = (router.policy(pessimism=p).cost((2.0, 1.0)) for p in (0, 1))
+        assert (wary > calm) == is_felt

@@ -145,3 +145,25 @@ def test_steps_geometry_and_totals_agree_in_helsinki(samples, mode):
         assert sum(step.length_m for step in route.steps) == pytest.approx(route.length_m)
         assert sum(step.time_s for step in route.steps) == pytest.approx(route.time_s)
         assert router.policy(places[1:]).cost(places[0]) == pytest.approx(route.time_s)
+
+
+def test_a_spot_is_on_every_edge_that_is_drawn_through_it():
+    graph = streets(SQUARE, ["ab"])
+    graph.add_edge("a", "b", length=100, travel_time=10)
+    router = routeq.Router(graph)
+    assert router.route((30, 1), (70, 1)).time_s == pytest.approx(4)
+    assert router.route((30, 1), "a").time_s == pytest.approx(30)
+
+
+def test_the_turn_before_a_u_turn_is_not_judged_by_the_way_back():
+    nodes = {"a": (0, -5), "b": (100, 0), "e": (107, 0), "c": (0, 30)}
+    no_u_turn = [[("a", "b", 0), ("b", "c", 0)]]
+    graph = streets(nodes, ["be"], ["abc"], restrictions=no_u_turn)
+    steps = routeq.Router(graph).route("a", "c").steps
+    assert [step.modifier for step in steps[1:-1]] == ["uturn"]
+
+
+def test_an_open_hall_is_crossed_in_one_step(tmp_path):
+    rows = ["A" + "." * 29, *["." * 30] * 10, "." * 29 + "E"]
+    (tmp_path / "floor.txt").write_text("\n".join(rows))
+    assert len(routeq.open(tmp_path / "floor.txt").route("A", "E").steps) == 2

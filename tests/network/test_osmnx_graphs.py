@@ -1,0 +1,77 @@
+"""Graphs that osmnx built, which do not say whom they are for."""
+
+import networkx as nx
+import osmnx as ox
+import pytest
+
+import routeq
+
+NODES = {1: (0, 0), 2: (0, 0.001), 3: (0.001, 0.001), 4: (0.001, 0), 5: (0.002, 0.0005)}
+SIDE_M = 111.195
+WAYS = [
+    ([1, 2], {"highway": "residential", "oneway": "yes", "maxspeed": "40"}),
+    ([2, 3, 5, 4, 1], {"highway": "residential", "maxspeed": "40"}),
+    ([3, 4], {"highway": "steps"}),
+    ([1, 3], {"highway": "motorway", "oneway": "no", "maxspeed": "100"}),
+]
+
+
+@pytest.fixture
+def build(tmp_path):
+    nodes = [f'<node id="{n}" lat="{lat}" lon="{lon}"/>' for n, (lat, lon) in NODES.items()]
+    ways = [
+        f'<way id="{number}">'
+        + "".join(f'<nd ref="{node}"/>' for node in refs)
+        + "".join(f'<tag k="{key}" v="{value}"/>' for key, value in tags.items())
+        + "</way>"
+        for number, (refs, tags) in enumerate(WAYS, 1)
+    ]
+    (tmp_path / "a.osm").write_text(f'<osm version="0.6">{"".join(nodes + ways)}</osm>')
+    return lambda **options: ox.graph_from_xml(tmp_path / "a.osm", simplify=False, **options)
+
+
+def test_a_walker_on_a_timed_car_graph_walks_and_goes_both_ways(build, tmp_path):
+    graph = ox.add_edge_travel_times(ox.add_edge_speeds(build()))
+    ox.save_graphml(graph, file := tmp_path / "a.graphml")
+    edges = graph.size()
+    for router in (
+        routeq.Router(graph, mode="walk"),
+        routeq.open(file, mode="walk"),
+        routeq.Router(routeq.read(file, mode="walk")),
+    ):
+        assert router.route(2, 1).time_s == pytest.approx(SIDE_M / 1.2, rel=1e-3)
+        assert router.route(1, 3).nodes == [1, 2, 3]  # not along the motorway
+    assert graph.size() == edges
+
+
+def test_a_walkers_own_times_are_kept(build):
+    graph = build()
+    for *_, edge in graph.edges(data=True):
+        edge["travel_time"] = edge["length"] / 1.5
+    time_s = routeq.Router(graph, mode="walk").route(2, 1).time_s
+    assert time_s == pytest.approx(SIDE_M / 1.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("mode", ["drive", "bike", "wheelchair"])
+def test_wheels_take_no_steps(build, mode):
+    assert routeq.Router(build(), "length", mode=mode).route(3, 4).nodes == [3, 5, 4]
+
+
+def test_a_graph_for_walking_is_walked_with_no_mode_given(build, tmp_path):
+    ox.save_graphml(graph := build(bidirectional=True), tmp_path / "a.graphml")
+    for router in routeq.Router(graph), routeq.open(tmp_path / "a.graphml"):
+        assert router.route(2, 1).time_s == pytest.approx(SIDE_M / 1.2, rel=1e-3)
+
+
+@pytest.mark.parametrize("simplify", [True, False])
+def test_with_no_mode_given_lengths_are_networkxs(shared, simplify):
+    graph = ox.graph_from_xml(shared / "data/osm/west-oakland.osm.bz2", simplify=simplify)
+    nodes = sorted(graph)[::4]
+    for start, row in zip(nodes, routeq.Router(graph, "length").matrix(nodes), strict=True):
+        lengths = nx.single_source_dijkstra_path_length(graph, start, weight="length")
+        assert row == pytest.approx([lengths.get(node, float("inf")) for node in nodes])
+
+
+def test_streets_read_for_one_mode_are_refused_for_another(build, tmp_path):
+    with pytest.raises(routeq.InputError, match="again with mode='walk'"):
+        routeq.Router(routeq.read(tmp_path / "a.osm"), mode="walk")
