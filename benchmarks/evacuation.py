@@ -1,0 +1,54 @@
+"""Plans beside the bound, the nearest exit and CCRP, all played in one simulator."""
+
+import time
+
+from benchmarks import cities
+from benchmarks.ccrp import ccrp
+from benchmarks.measure import print_table
+from routeq.evacuation.planner import make_plan
+from routeq.evacuation.run import solve
+from routeq.evacuation.simulation import trips_of
+from routeq.evacuation.traffic import simulate_traffic
+
+CASES = {
+    "Washington, 24 exits": cities.washington,
+    "Washington, 12 exits": lambda: cities.washington(12, seed=1),
+    "Washington, 6 exits": lambda: cities.washington(6, seed=2),
+    "Washington, 3 exits": lambda: cities.washington(3, seed=3),
+    "Sioux Falls, 4 exits": lambda: cities.sioux_falls([1, 2, 13, 20]),
+    "Sioux Falls, 2 exits": lambda: cities.sioux_falls([7, 13]),
+    "Porto Alegre, default delays": cities.porto_alegre,
+    "Porto Alegre, no delay": lambda: cities.porto_alegre(delay_s=0),
+}
+CCRP_STEP_S = 60  # a finer step makes it slower still
+
+
+def clearances():
+    for name, case in CASES.items():
+        summary = solve(case(), partial=False).summary
+        clearance_s, bound_s = summary["clearance_s"], summary["bound_s"]
+        over = f"{clearance_s / bound_s - 1:.1%}"
+        safe = f"{summary['safe']:,} of {summary['people']:,}"
+        yield name, safe, clearance_s, bound_s, over, summary["nearest_exit_clearance_s"]
+
+
+def against_ccrp():
+    ccrp(cities.sioux_falls([1, 2, 13, 20]), CCRP_STEP_S)  # compiles it
+    for name in ("Washington, 24 exits", "Sioux Falls, 4 exits", "Sioux Falls, 2 exits"):
+        problem, started = CASES[name](), time.process_time()
+        ours = make_plan(problem)
+        ours_s, started = time.process_time() - started, time.process_time()
+        plan = ccrp(problem, CCRP_STEP_S)
+        theirs_s = time.process_time() - started
+        theirs = simulate_traffic(problem, trips_of(problem, plan))
+        expected_s = float((plan.until_s + plan.time_s).max())
+        times = ours.last_arrival_s, theirs.last_arrival_s, expected_s
+        stuck = int(plan.people.sum()) - theirs.safe
+        yield name, *times, stuck, ours_s, theirs_s, theirs_s / ours_s
+
+
+if __name__ == "__main__":
+    header = ["Case", "Safe", "Plan, s", "Bound, s", "Over the bound", "Nearest exit, s"]
+    print_table(header, clearances())
+    header = ["Case", "Plan, s", "CCRP, s", "CCRP expects, s", "Stuck under CCRP"]
+    print_table([*header, "Planning, CPU s", "CCRP, CPU s", "Ratio"], against_ccrp())

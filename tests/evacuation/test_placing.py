@@ -1,0 +1,223 @@
+import json
+
+import geopandas as gpd
+import networkx as nx
+import numpy as np
+import pytest
+import rasterio
+import shapely
+
+import routeq
+from routeq.evacuation.exits import exit_capacities, exit_names
+from routeq.evacuation.features import read_features
+from routeq.evacuation.placing import place
+from routeq.evacuation.scenario import Exits
+
+
+def street(count=11, mode="walk", origin=(0, 0), crs=None):
+    """Nodes n0, n1 ... on a two-way line, 100 m and 100 s apart."""
+    graph = nx.Graph(mode=mode, crs=crs)
+    for index in range(count):
+        graph.add_node(f"n{index}", x=origin[0] + 100 * index, y=origin[1])
+    nx.add_path(
+        graph, list(graph), length=100, travel_time=100, capacity_per_h=3600, name="High St"
+    )
+    return routeq.Router(graph)
+
+
+def across(west, east):
+    return shapely.box(west, -10, east, 10).wkt
+
+
+def test_an_area_spreads_its_people_and_a_zone_cuts_them(run):
+    people = [{"area": across(-1, 999), "count": 1000, "delay_s": 0}]
+    assert run(street(), people, ["n10"]).summary["safe"] == 1000
+    summary = run(street(), people, zone={"area": across(249, 749)}).summary
+    assert summary["people"] == summary["safe"] == 500
+    assert [exit["name"] for exit in summary["exits"]] == ["Out by High St", "Out by High St (2)"]
+
+
+def test_a_start_inside_a_hazard_is_led_out_by_the_quickest_way(run):
+    result = run(street(), {"n3": 5}, ["n0", "n7"], hazards=[{"area": across(50, 350)}])
+    assert [group.nodes for group in result.groups] == [["n3", "n4", "n5", "n6", "n7"]]
+
+
+def test_nobody_is_led_or_snapped_across_a_hazard(run):
+    hazards = [{"area": across(260, 280)}]
+    summary = run(street(), {(255.0, 0.0): 5, "n5": 2}, ["n10"], hazards=hazards).summary
+    assert (summary["safe"], summary["trapped"]) == (2, 5)
+
+
+def test_the_threatened_leave_first(town, run):
+    roads = [("A", "M", 10, 7200), ("B", "M", 10, 7200), ("M", "X", 10, 3600)]
+    router = town(roads, {"A": (0, 0), "B": (0, 500), "M": (500, 0), "X": (900, 0)})
+    hazards = [{"area": across(-10, 10), "from_s": 330}]
+    result = run(router, {"A": 300, "B": 300}, ["X"], hazards=hazards)
+    first, second = sorted(result.groups, key=lambda group: group.nodes[0])
+    assert result.summary["safe"] == 600
+    assert first.depart_until_s < 320 < second.depart_until_s
+    assert second.depart_from_s > 250
+
+
+def test_those_who_are_too_slow_for_the_hazard_are_counted_with_the_reason(run):
+    people = [{"at": "n0", "count": 7, "delay_s": 900}, {"at": "n1", "count": 500, "delay_s": 0}]
+    result = run(street(), people, ["n5"], hazards=[{"area": across(-10, 110), "from_s": 300}])
+    assert 195 <= result.summary["safe"] <= 201
+    assert result.summary["overcome"] == 507 - result.summary["safe"]
+    assert ["ready" in loss.reason for loss in result.not_safe] == [False, True]
+
+
+def test_the_margin_is_kept_where_there_is_another_way(run):
+    hazards = [{"area": across(140, 160), "from_s": 350}]  # passed after 200 s
+    for margin_s, exit in ((100, "n0"), (200, "n10")):
+        result = run(street(), {"n3": 5}, ["n0", "n10"], hazards=hazards, margin_s=margin_s)
+        assert {group.exit for group in result.groups} == {exit}
+
+
+def test_shelters_fill_and_one_that_will_flood_or_is_lost_is_not_used(run):
+    exits = [{"at": f"n{index}", "capacity": 10} for index in (1, 2, 3, 4, 5, 6, 10)]
+    hazards = [{"area": across(990, 1010), "from_s": 86_400}]
+    summary = run(street(), {"n0": 70}, exits, hazards=hazards, lost_exits=["n2"]).summary
+    assert [exit["people"] for exit in summary["exits"]] == [10, 0, 10, 10, 10, 10, 0]
+    assert summary["unsheltered"] == 20
+
+
+def test_room_goes_to_those_who_have_no_other_shelter(town, run):
+    router = town([("A", "S", 10, 3600), ("A", "T", 900, 3600), ("B", "S", 500, 3600)])
+    exits = [{"at": "S", "capacity": 50}, {"at": "T", "capacity": 50}]
+    assert run(router, {"A": 50, "B": 50}, exits).summary["safe"] == 100
+
+
+def test_a_fire_spreads_from_its_point(run):
+    fires = [{"at": [0, 0], "speed_m_s": 0.5, "from_s": 50}]
+    problem = run(street(), {"n3": 1}, ["n10"], fires=fires).problem
+    assert np.sort(problem.node_unsafe_s) == pytest.approx(50 + 200 * np.arange(11), abs=0.01)
+
+
+def test_closed_roads_and_contraflow(run):
+    closed = run(street(), {"n2": 5}, ["n0", "n10"], closures=[{"road": ["n1", "n2"]}])
+    assert closed.groups[0].exit == "n10"
+    wider = run(street(), {"n0": 1001}, ["n2"], contraflow=[{"street": "high st"}])
+    assert wider.summary["clearance_s"] == pytest.approx(200 + 1000 / 2, abs=1)
+
+
+def test_plans_obey_turn_restrictions(run):
+    graph = nx.MultiDiGraph(restrictions=[[("A", "B", 0), ("B", "X", 0)]])
+    graph.add_edges_from(["AB", "BX", "BC", "CX"], travel_time=10, capacity_per_h=900)
+    result = run(routeq.Router(graph), {"A": 500}, ["X"])
+    assert [group.nodes for group in result.groups] == [list("ABCX")]
+    assert result.summary["vehicles"] == 238
+
+
+def test_default_delays_follow_the_curve_and_repeat_with_the_seed(run):
+    people = [{"at": "n0", "count": 2000}]
+    one, same, other = (run(street(), people, ["n1"], seed=seed) for seed in (1, 1, 2))
+    assert one.summary == same.summary != other.summary
+    assert np.mean(one.problem.ready_s < 3600) == pytest.approx(0.56, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        ("from_s", [0, 1800]),
+        ("arrival_min", [0, 30]),
+        ("when", ["0:00", "0:30"]),
+        ("when", ["2025-01-10T06:00:00Z", "2025-01-10T06:30:00Z"]),
+    ],
+)
+def test_hazard_times_as_dates_or_offsets_in_any_crs(tmp_path, run, column, cells):
+    x, y = 385_000, 6_672_000
+    areas = [shapely.box(x + west, y - 9, x + west + 20, y + 9) for west in (-10, 190)]
+    gpd.GeoDataFrame({column: cells}, geometry=areas, crs=3067).to_file(tmp_path / "h.gpkg")
+    hazards = [{"file": tmp_path / "h.gpkg", "time_column": column, "from_s": 60}]
+    problem = run(street(origin=(x, y), crs=3067), {"n5": 1}, ["n10"], hazards=hazards).problem
+    assert np.sort(problem.node_unsafe_s)[:3].tolist() == [60, 1860, np.inf]
+
+
+def test_an_arrival_time_raster(tmp_path, run):
+    x, y = 385_000, 6_672_000
+    grid = {
+        "width": 4,
+        "height": 1,
+        "count": 1,
+        "dtype": "float32",
+        "nodata": -1,
+        "crs": "EPSG:3067",
+    }
+    transform = rasterio.Affine(100, 0, x - 50, 0, -100, y + 50)
+    with rasterio.open(tmp_path / "t.tif", "w", transform=transform, **grid) as file:
+        file.write(np.array([[[0, 10, 20, -1]]], np.float32))
+    hazards = [{"file": tmp_path / "t.tif", "time_unit": "min"}]
+    result = run(street(origin=(x, y), crs=3067), {"n0": 3}, ["n10"], hazards=hazards)
+    assert np.sort(result.problem.node_unsafe_s)[:3].tolist() == [600, 1200, np.inf]
+    assert result.summary["safe"] == 3
+
+
+def test_people_off_the_map_are_counted(tmp_path, run):
+    (tmp_path / "p.csv").write_text("Residents\n\nX;Y;Count\n0;5;1200\n90000;0;34\n")
+    summary = run(street(), [{"file": tmp_path / "p.csv"}], ["n10"]).summary
+    assert (summary["safe"], summary["unplaced"]) == (1200, 34)
+
+
+def test_bad_input_is_named(tmp_path, run):
+    (tmp_path / "p.csv").write_text("at,souls\nn1,4\n")
+    far = shapely.box(9e4, 9e4, 9.1e4, 9.1e4)
+    (tmp_path / "far.geojson").write_text(json.dumps(far.__geo_interface__))
+    for people, keys, message in [
+        ([{"file": tmp_path / "p.csv"}], {}, "no column 'count'. Its columns are 'at', 'souls'"),
+        ({"n1": 1}, {"hazards": [{"file": tmp_path / "far.geojson"}]}, "lies off the map"),
+        ([{"area": far.wkt, "count": 4}], {}, "Nobody is on the map"),
+        ({"n1": 1}, {"exits": []}, "no exits"),
+        ({"n1": 1}, {"lost_exits": ["n9"]}, "no exit. They are 'n0'"),
+        ({"n1": 1}, {"closures": [{"street": "Hihg St"}]}, "Did you mean 'High St'"),
+        ({"n1": 1e9}, {}, "more than 20,000,000 people"),
+    ]:
+        with pytest.raises(routeq.InputError, match=message):
+            run(street(), people, **{"exits": ["n0"]} | keys)
+
+
+def test_raw_washington_files(shared, run):
+    layers = shared / "data/hazards"
+    result = run(
+        routeq.open(shared / "data/osm/washington-dc.osm.pbf"),
+        [{"file": layers / "dc-census-tracts-2010.geojson", "count_column": "P0010001"}],
+        [{"file": layers / "dc-recreation-facilities.geojson"}],
+        hazards=[{"file": layers / "dc-flood-hazard-areas.geojson", "from_s": 3600}],
+        population_factor=0.1,
+    )
+    summary = result.summary
+    assert summary["people"] == 60_172  # a tenth of the district's 601,723
+    assert summary["safe"] > 0.95 * (summary["people"] - summary["unplaced"]) > 25_000
+    assert summary["assumed_capacities"] > 0
+
+
+def test_palisades_perimeters_grow_from_their_first_date(shared):
+    graph = nx.DiGraph(crs=4326)
+    for index, lon in enumerate(np.linspace(-118.75, -118.40, 100)):
+        graph.add_node(index, x=lon, y=34.09)
+    nx.add_path(graph, list(graph), length=320)
+    file = shared / "data/hazards/palisades-fire-2025-perimeters.geojson"
+    scenario = routeq.Scenario(
+        people=[{"at": 98, "count": 1}],
+        exits=[{"at": 99}],
+        hazards=[{"file": file, "time_column": "snapshot_utc"}],
+    )
+    outlines, layer = place(scenario, routeq.Router(graph)).outlines, gpd.read_file(file)
+    layer = layer.sort_values("snapshot_utc")
+    dates = gpd.pd.to_datetime(layer["snapshot_utc"])
+    assert [o.from_s for o in outlines] == (dates - dates.min()).dt.total_seconds().tolist()
+    acres = gpd.GeoSeries([o.shape for o in outlines], crs=4326).to_crs(32611).area / 4046.86
+    assert acres.tolist() == pytest.approx(layer["poly_GISAcres"].tolist(), rel=0.06)
+
+
+def test_nanao_shelters(shared):
+    network = street(origin=(385_000, 6_672_000), crs=3067).network
+    keys = {"file": shared / "data/hazards/nanao-shelters.csv", "capacity_column": "想定収容人数"}
+    entry = Exits(**keys, capacity_label="屋内", capacity=0)
+    features = read_features(entry, network)
+    assert features.size == 112
+    assert features.shapes[1].coords[0] == (136.95849, 37.03803)
+    assert exit_names(entry, features)[1] == "七尾中学校"
+    assert exit_capacities(entry, features)[:2].tolist() == [191, 1371]
+    with pytest.raises(routeq.InputError, match="capacity_label"):
+        exit_capacities(Exits(**keys), features)
