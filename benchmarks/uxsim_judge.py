@@ -16,22 +16,25 @@ LANE_PER_H = 1500  # within what a lane of UXsim passes at that reaction time
 SHORTEST_M = 30
 
 
-def replay(problem, outcome):
+def replay(problem, outcome, until_s):
     """The vehicles that arrive, when the last does, and the CPU time of the simulation alone."""
     network, trips = problem.network, outcome.trips
     world = uxsim.World(
         cpp=True,
         deltan=1,
         reaction_time=REACTION_S,
-        tmax=int(1.5 * outcome.last_arrival_s),
+        tmax=int(until_s),
         vehicle_logging_timestep_interval=-1,
+        duo_update_time=1e9,  # routes are given, and its own route choice fills the memory
         print_mode=0,
         save_mode=0,
         random_seed=0,
     )
-    for node, (x, y) in enumerate(network.xy.tolist()):
-        world.addNode(f"n{node}", x, y)
-    for edge, (tail, head) in enumerate(zip(network.tail, network.head, strict=True)):
+    used = np.unique(np.concatenate([trips.plan.route(g) for g in range(len(trips.plan))]))
+    for node in np.union1d(network.tail[used], network.head[used]).tolist():
+        world.addNode(f"n{node}", *network.xy[node].tolist())
+    for edge in used.tolist():
+        tail, head = network.tail[edge], network.head[edge]
         per_s = float(problem.capacity_per_s[edge])
         world.addLink(
             f"e{edge}",
@@ -61,13 +64,18 @@ def replay(problem, outcome):
 def rows(share):
     problem = cities.washington(population_factor=share)
     result = solve(problem, partial=False)
-    for name, outcome in (("Plan", result.outcome), ("Nearest exit", result.nearest)):
+    # UXsim keeps every link's history, so the nearest exit is followed only part of the way.
+    runs = ("Plan", result.outcome, 1.5), ("Nearest exit", result.nearest, 4.5)
+    for name, outcome, plans_lengths in runs:
         started = time.process_time()
         simulate_traffic(problem, outcome.trips)
         ours_s = time.process_time() - started
-        arrived, last_s, theirs_s = replay(problem, outcome)
+        arrived, last_s, theirs_s = replay(
+            problem, outcome, plans_lengths * result.outcome.last_arrival_s
+        )
         arrivals = f"{arrived:,} of {len(outcome.fate):,}"
-        yield name, arrivals, outcome.last_arrival_s, last_s, ours_s, theirs_s, theirs_s / ours_s
+        last = f"{'over ' * (arrived < len(outcome.fate))}{last_s:,.0f}"
+        yield name, arrivals, outcome.last_arrival_s, last, ours_s, theirs_s, theirs_s / ours_s
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from routeq.readers.spelling import plain
 from routeq.readers.table import read_table
 
 _PLACE = ("at", "place", "node", "node_id")
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "合計")
 _POSITION = ("wkt", "geometry", "geom", "the_geom", "wkt_geom", *LATITUDE, *LONGITUDE, "x", "y")
 
 
@@ -102,8 +103,10 @@ def surroundings(network: Network) -> Shape:
 
 
 def _chosen(table: Table, entry: Located) -> list[int]:
-    """The rows that `where` keeps."""
+    """The rows that `where` keeps, but for a last one of totals."""
     keep = np.ones(len(table), bool)
+    if any(plain(column[-1]) in _TOTALS for column in table.columns if len(column) > 1):
+        keep[-1] = False  # or everybody would count twice
     for column, wanted in entry.where.items():
         values = {_canonical(v) for v in (wanted if isinstance(wanted, list) else [wanted])}
         cells = table.text(column, blank_ok=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -11,15 +12,16 @@ from routeq.evacuation.anchors import Anchors
 from routeq.evacuation.features import Features, read_features, require_near
 from routeq.evacuation.problem import Assumption, Loss
 from routeq.evacuation.scenario import MAX_PEOPLE, People
-from routeq.geo import Shape
+from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.network.network import Network
-from routeq.network.snapping import Spot
+from routeq.network.snapping import CLOSE_BY_M, Spot
 
 OFF_MAP = "no street of the map is near"
 HEMMED_IN = "the hazard cuts their street on every side"
 
 _COUNT = ("count", "people", "population", "pop", "persons")
+_NO_FRONTAGE_M = 1e-6
 _NO_HOMES = ("motorway", "motorway_link", "trunk_link")
 
 
@@ -55,6 +57,7 @@ class Settler:
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
+        self._homely = joined & (self._frontage > _NO_FRONTAGE_M)
         self._total = 0.0
 
     def settle(self, entry: People) -> Homes:
@@ -69,7 +72,11 @@ class Settler:
         else:
             shapes, shares = self._cut_to_zone(features.shapes)
             for row, people in self._whole(counts, np.array(shares), features):
-                self._in_shape(homes, shapes[row], people, features.label(row))
+                label = features.label(row)
+                if features.size > 1:
+                    people -= self._beyond_the_map(shapes[row], people, label)
+                if people:
+                    self._in_shape(homes, shapes[row], people, label)
             if features.table and not homes.nodes and len(self.lost) > first_loss:
                 require_near(features.shapes, features.source, self.network)
         return homes
@@ -122,14 +129,34 @@ class Settler:
             shares[row] = next(size(cut[row]) / size(whole) for size in sizes if size(whole))
         return cut, shares.tolist()
 
+    @cached_property
+    def _mapped(self) -> Shape:
+        """What the map's joined-up streets cover."""
+        hull = shapely.convex_hull(shapely.multipoints(self.network.xy[self.joined]))
+        return widened(hull, CLOSE_BY_M, on_earth=self.network.on_earth)
+
+    def _beyond_the_map(self, tract: Shape, people: int, label: str) -> int:
+        """Count as unplaced the share of a tract that an OSM extract does not cover.
+
+        They would otherwise all crowd onto the few streets, often cut off, at the extract's edge.
+        """
+        if "highway" not in self.network.edge_texts or not tract.area or not self.joined.any():
+            return 0
+        beyond = shapely.difference(tract, self._mapped)
+        count: int = round(people * beyond.area / tract.area)
+        if count:
+            x, y = beyond.representative_point().coords[0]
+            self.lost.append(Loss("unplaced", OFF_MAP, count, label, (x, y)))
+        return count
+
     def _in_shape(self, homes: Homes, shape: Shape, people: int, label: str) -> None:
         network = self.network
         if shapely.get_dimensions(shape) > 0:
             edges = network.edges_touching(shape)
             nodes = np.union1d(network.tail[edges], network.head[edges]).astype(np.int64)
             nodes = nodes[shapely.intersects_xy(shape, *network.xy[nodes].T)]
-            if not network.cell_m and self.joined[nodes].any():
-                nodes = nodes[self.joined[nodes]]
+            if not network.cell_m:
+                nodes = self._lived_at(nodes, shape)
             if len(nodes):
                 # Whole households go to each node, so that thin areas do not get a car a person.
                 weights = self._frontage[nodes] / self._frontage[nodes].sum()
@@ -143,6 +170,18 @@ class Settler:
             self._at_spot(homes, self.anchors.places.snap(x, y, label), people, label)
         except PlaceError:
             self.lost.append(Loss("unplaced", OFF_MAP, people, label, (x, y)))
+
+    def _lived_at(self, nodes: Counts, shape: Shape) -> Counts:
+        """An area's nodes, but for stubs and motorways if it has better ones in it or close by."""
+        network, homely = self.network, self._homely
+        if homely[nodes].any():
+            return np.asarray(nodes[homely[nodes]])
+        if "highway" in network.edge_texts:
+            around = widened(shape, CLOSE_BY_M, on_earth=network.on_earth)
+            near = np.unique(network.tail[network.edges_touching(around)]).astype(np.int64)
+            if len(nodes) and homely[near].any():
+                return np.asarray(near[homely[near]])
+        return np.asarray(nodes[self.joined[nodes]]) if self.joined[nodes].any() else nodes
 
     def _at_spot(self, homes: Homes, spot: Spot | OffMapError, people: int, label: str) -> None:
         if isinstance(spot, OffMapError):
@@ -169,4 +208,4 @@ def _frontage(network: Network) -> Floats:
     if "highway" in network.edge_texts:
         length *= ~np.isin(network.texts, _NO_HOMES)[network.edge_texts["highway"]]
     ends = (np.bincount(end, length, len(network.xy)) for end in (network.tail, network.head))
-    return np.asarray(sum(ends) / 2 + 1e-6)
+    return np.asarray(sum(ends) / 2 + _NO_FRONTAGE_M)

@@ -42,7 +42,7 @@ class Raster:
         rows, columns = by_cell.shape
 
         def to_cells(x: Floats, y: Floats) -> Any:
-            return ~self.transform * self.to_map.transform(x, y, direction="INVERSE")
+            return _applied(~self.transform, *self.to_map.transform(x, y, direction="INVERSE"))
 
         least = np.full(len(shapes), np.inf)
         near = np.flatnonzero(shapely.intersects(self.extent.envelope, shapes))
@@ -57,9 +57,13 @@ class Raster:
 
     def _on_map(self, in_cells: Shape) -> Shape:
         def to_map(column: Floats, row: Floats) -> Any:
-            return self.to_map.transform(*(self.transform * (column, row)))
+            return self.to_map.transform(*_applied(self.transform, column, row))
 
         return shapely.make_valid(shapely.transform(in_cells, to_map, interleaved=False))
+
+
+def _applied(affine: Any, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    return affine.a * x + affine.b * y + affine.c, affine.d * x + affine.e * y + affine.f
 
 
 def read_raster(path: FilePath, *, on_earth: bool, crs: Any = None) -> Raster:

@@ -154,7 +154,9 @@ def test_an_arrival_time_raster(tmp_path, run):
 
 
 def test_people_off_the_map_are_counted(tmp_path, run):
-    (tmp_path / "p.csv").write_text("Residents\n\nX;Y;Count\n0;5;1200\n90000;0;34\n")
+    (tmp_path / "p.csv").write_text(
+        "Residents\n\nId;X;Y;Count\na;0;5;1200\nb;90000;0;34\nTotal;;;1234\n"
+    )
     summary = run(street(), [{"file": tmp_path / "p.csv"}], ["n10"]).summary
     assert (summary["safe"], summary["unplaced"]) == (1200, 34)
 
@@ -187,7 +189,7 @@ def test_raw_washington_files(shared, run):
     )
     summary = result.summary
     assert summary["people"] == 60_172  # a tenth of the district's 601,723
-    assert summary["safe"] > 0.95 * (summary["people"] - summary["unplaced"]) > 25_000
+    assert summary["safe"] > 0.99 * (summary["people"] - summary["unplaced"]) > 25_000
     assert summary["assumed_capacities"] > 0
 
 
