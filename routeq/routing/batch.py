@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 
-from routeq.errors import RouteqError
+from routeq.errors import InputError, RouteqError
 from routeq.learning.learner import Learner, Way
 from routeq.learning.shaping import PLAIN_TRIPS
 from routeq.learning.values import Ends
@@ -59,7 +59,7 @@ def plan_trips(
                 if index in trips and trips[index].cost < math.inf:
                     yield trips[index], plain[index]
                 else:
-                    yield _alone(learner, places, conditions, *pair)
+                    yield _alone(learner, places, conditions, pair)
 
 
 def _plain_trips(
@@ -69,7 +69,7 @@ def _plain_trips(
     plain = {}
     for index, pair in enumerate(pairs):
         with suppress(RouteqError):  # it is raised again, and kept, in `_alone`
-            spots = [spot for place in pair for spot in places.find(place)]
+            spots = [spot for place in _ends(pair) for spot in places.find(place)]
             touched = (
                 conditions.covers(s.asked_xy, s.level) or conditions.cuts_off(s) for s in spots
             )
@@ -78,10 +78,19 @@ def _plain_trips(
     return plain
 
 
+def _ends(pair: tuple[Place, Place]) -> tuple[Place, Place]:
+    try:
+        start, goal = pair
+    except (TypeError, ValueError):
+        raise InputError(f"A trip is a start and a goal, not {pair!r:.200}.") from None
+    return start, goal
+
+
 def _alone(
-    learner: Learner, places: Places, conditions: Conditions, start: Place, goal: Place
+    learner: Learner, places: Places, conditions: Conditions, pair: tuple[Place, Place]
 ) -> Planned:
     try:
+        start, goal = _ends(pair)
         return plan_trip(learner, places, conditions, [[places.find_one(start)], places.find(goal)])
     except RouteqError as error:
         return error

@@ -1,9 +1,10 @@
 """Costs from many origins to many destinations."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from routeq.routing import legs
 from routeq.routing.batch import CORES
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, stances
-from routeq.routing.trips import usable
+from routeq.routing.trips import joined_on_stub, usable
 from routeq.routing.way_out import inside_at, lead_out
 
 MOST_CELLS = 250_000_000  # 2 GB
@@ -44,13 +45,21 @@ def matrix(
             f"A matrix of {len(origins):,} by {len(destinations):,} would take {cells * 8e-9:,.1f} "
             f"GB. The limit is {MOST_CELLS:,} cells: ask for it in parts."
         )
-    (starts, bad_rows), (goals, bad_columns) = _find(places, origins), _find(places, destinations)
-    table = _as_routes_would(learner, places, conditions, starts, goals)
+    starts, _, bad_rows = _find(lambda place: [places.find_one(place)], origins)
+    goals, first_goal, bad_columns = _find(places.find, destinations)
+
+    def costs_under(conditions: Conditions) -> Floats:
+        table = _as_routes_would(learner, places, conditions, starts, goals)
+        if len(goals) > len(destinations):  # A door is reached at its nearest cell.
+            return np.minimum.reduceat(table, first_goal, axis=1)
+        return table
+
+    table = costs_under(conditions)
     if measure is not None:
         # A trace of the measure in each cost changes no route, and adds a trace of its total.
         nudged = Conditions(learner.network, conditions.open_cost + _NUDGE * measure)
         nudged.update(nudged.open_cost, conditions.closures)
-        gain = _as_routes_would(learner, places, nudged, starts, goals)
+        gain = costs_under(nudged)
         reached = np.isfinite(table)
         table[reached] = ((gain[reached] - table[reached]) / _NUDGE).round(2)
     if bad_rows or bad_columns:
@@ -59,16 +68,20 @@ def matrix(
     return table
 
 
-def _find(places: Places, given: Sequence[Place]) -> tuple[Spots, dict[int, str]]:
+def _find(
+    find: Callable[[Place], list[Spot]], given: Sequence[Place]
+) -> tuple[Spots, list[int], dict[int, str]]:
+    """The spots of all the places, each place's first, and what is wrong with any."""
     spots: list[Spot | None] = []
-    problems = {}
+    first, problems = [], {}
     for index, place in enumerate(given):
+        first.append(len(spots))
         try:
-            spots.append(places.find_one(place))
+            spots += find(place)
         except PlaceError as error:
             spots.append(None)
             problems[index] = str(error)
-    return spots, problems
+    return spots, first, problems
 
 
 def _as_routes_would(
@@ -89,14 +102,25 @@ def _as_routes_would(
     goals = chosen(goals, leaving=False, avoid_stubs=True)
     moved_rows = [row for row, spot in enumerate(starts) if spot != first_starts[row]]
     moved_columns = [column for column, spot in enumerate(goals) if spot != first_goals[column]]
+    open_to_stand_ins = np.isinf(table)
+    for row in moved_rows if conditions.closures else ():
+        open_to_stand_ins[row, _joined(places, first_starts[row], first_goals, leaving=True)] = 0
+    for at in moved_columns if conditions.closures else ():
+        open_to_stand_ins[_joined(places, first_goals[at], first_starts, leaving=False), at] = 0
     for rows, columns in (moved_rows, range(len(goals))), (range(len(starts)), moved_columns):
         if rows and columns:
             again = _between(
                 learner, conditions, [starts[r] for r in rows], [goals[c] for c in columns]
             )
             block = np.ix_(rows, columns)
-            table[block] = np.where(np.isinf(table[block]), again, table[block])
+            table[block] = np.where(open_to_stand_ins[block], again, table[block])
     return table
+
+
+def _joined(places: Places, spot: Spot | None, others: Spots, *, leaving: bool) -> list[int]:
+    found = {index: other for index, other in enumerate(others) if other}
+    joined = joined_on_stub(places, spot, list(found.values()), leaving=leaving) if spot else []
+    return list(compress(found, joined))
 
 
 def _between(learner: Learner, conditions: Conditions, starts: Spots, goals: Spots) -> Floats:

@@ -17,7 +17,7 @@ from routeq.routing.closures import LIFTS_ARE_OFF, Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
 from routeq.routing.route import Route
-from routeq.routing.trips import usable
+from routeq.routing.trips import joined_on_stub, usable
 from routeq.routing.way_out import inside_at, lead_out
 
 if TYPE_CHECKING:
@@ -147,5 +147,7 @@ class Policy:
                 trip = carry_on(stances(self.network, start))
             if trip.cost < math.inf:
                 return trip, start
+            if conditions.closures and all(joined_on_stub(places, start, self.goals, leaving=True)):
+                break
             tried = start
         return Onward(stances(self.network, asked)[0], math.inf), asked

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 from routeq.errors import NoRouteError
 from routeq.learning.learner import Learner
+from routeq.learning.values import Ends, Values
 from routeq.network.places import Places
 from routeq.network.snapping import Spot
 from routeq.routing.closures import LIFTS_ARE_OFF
@@ -17,12 +19,19 @@ Stops = Sequence[Sequence[Spot]]  # the start, any via points and the goal, whic
 
 
 def usable(
-    places: Places, conditions: Conditions, spot: Spot, *, leaving: bool, avoid_stubs: bool = False
+    places: Places,
+    conditions: Conditions,
+    spot: Spot,
+    *,
+    leaving: bool,
+    avoid_stubs: bool = False,
+    passing: bool = False,
 ) -> Spot | None:
     """The spot, or one close by if a closure is in the way or it is on a cut-off stub."""
+    ways = (False, True) if passing else (leaving,)
 
     def will_do(other: Spot) -> bool:
-        is_stub = avoid_stubs and places.is_stub(other, leaving=leaving)
+        is_stub = avoid_stubs and any(places.is_stub(other, leaving=way) for way in ways)
         return not is_stub and not conditions.cuts_off(other)
 
     if not leaving and conditions.covers(spot.asked_xy, spot.level):
@@ -32,23 +41,53 @@ def usable(
     return next(filter(will_do, places.close_by(spot)), None)
 
 
+def joined_on_stub(
+    places: Places, spot: Spot, others: Sequence[Spot], *, leaving: bool
+) -> list[bool]:
+    """For a spot on a stub: whether the map itself leads from it to each other one, or to it.
+
+    Then only a closure can part the two, and no street may stand in to get round that.
+    """
+    network = places.network
+    if not places.is_stub(spot, leaving=leaving):
+        return [False] * len(others)
+    own = stances(network, spot)
+    ends = Ends.of([at.after if leaving else at.before for at in own], [0.0] * len(own))
+    reached = Values(network, network.time_s, ends, outward=leaving).value < math.inf
+
+    def joins(start: Stance, goal: Stance) -> bool:
+        ahead = start.edge == goal.edge >= 0 and start.fraction <= goal.fraction
+        return ahead or bool(reached[goal.before if leaving else start.after])
+
+    return [
+        any(joins(a, b) if leaving else joins(b, a) for b in stances(network, other) for a in own)
+        for other in others
+    ]
+
+
 def plan_trip(
     learner: Learner, places: Places, conditions: Conditions, stops: Stops
 ) -> tuple[Onward, list[Spot]]:
     """The best trip through one spot of each stop, and those spots."""
-    tried = None
+    tried, last = None, len(stops) - 1
     for avoid_stubs in (False, True):
         chosen = stops
         if conditions.closures or avoid_stubs:
             pick = partial(usable, places, conditions, avoid_stubs=avoid_stubs)
             chosen = [
-                [found for spot in stop if (found := pick(spot, leaving=index == 0))]
-                for index, stop in enumerate(stops)
+                [*filter(None, map(partial(pick, leaving=at == 0, passing=0 < at < last), stop))]
+                for at, stop in enumerate(stops)
             ]
         if all(chosen) and chosen != tried:
             trip = _through(learner, conditions, chosen)
             if trip.cost < math.inf:
                 return trip, [stop[0] for stop in chosen[:-1]] + [chosen[-1][trip.goal]]
+            if conditions.closures and any(
+                any(joined_on_stub(places, start, goals, leaving=True))
+                or any(any(joined_on_stub(places, goal, [start], leaving=False)) for goal in goals)
+                for (start, *_), goals in pairwise(chosen)
+            ):
+                break
         tried = chosen
     raise NoRouteError(_why_not(conditions, stops))
 

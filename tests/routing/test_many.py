@@ -152,3 +152,19 @@ def test_a_network_with_no_small_cuts_keeps_the_straight_line():
     router = routeq.Router(graph, weight="length")
     assert router.matrix([0], [1])[0, 0] == nx.shortest_path_length(graph, 0, 1)
     assert router.learner.shaping.hierarchy is None
+
+
+def test_a_matrix_reaches_a_door_at_the_cell_that_a_route_does(samples):
+    router = routeq.open(samples / "office.txt")
+    rooms, goals = ["Boardroom", "Canteen"], ["North exit", "Kitchen", "West exit"]
+    lengths = [[router.route(room, goal).length_m for goal in goals] for room in rooms]
+    assert router.matrix(rooms, goals, measure="length") == pytest.approx(
+        np.array(lengths), abs=0.01
+    )
+
+
+def test_a_trip_that_is_no_pair_loses_no_other(samples):
+    router = routeq.open(samples / "office.txt")
+    *bad, good = router.routes([None, ("Canteen",), ("Canteen", "Kitchen")])
+    assert all("a start and a goal" in str(error) for error in bad)
+    assert good.goal == "Kitchen"

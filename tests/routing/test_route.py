@@ -167,3 +167,19 @@ def test_an_open_hall_is_crossed_in_one_step(tmp_path):
     rows = ["A" + "." * 29, *["." * 30] * 10, "." * 29 + "E"]
     (tmp_path / "floor.txt").write_text("\n".join(rows))
     assert len(routeq.open(tmp_path / "floor.txt").route("A", "E").steps) == 2
+
+
+def test_a_closure_between_two_spots_on_a_stub_does_not_move_them_to_another_street():
+    router, start, goal = routeq.Router(streets(STUB, ["abcda", "st"])), (45.0, 28.0), (55.0, 28.0)
+    router.close(shapely.Point(50, 30))
+    with pytest.raises(routeq.NoRouteError, match="closed"):
+        router.route(start, goal)
+    assert router.policy([goal]).cost(start) == math.inf
+    assert router.matrix([start, "a"], [goal, "b"]).ravel() == pytest.approx(
+        [math.inf, 55, 55, 100]
+    )
+
+
+def test_a_via_point_on_a_street_with_no_way_on_gives_way_to_one_close_by():
+    router = routeq.Router(streets(STUB, ["abcda"], ["ast"]))
+    assert router.route("a", "b", via=[(50, 28)]).length_m == pytest.approx(100)
