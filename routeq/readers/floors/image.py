@@ -13,12 +13,11 @@ from shapely.affinity import rotate, translate
 from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.readers.floors.building import Positive, Reading, checked
-from routeq.readers.floors.plan import Item, Plan
+from routeq.readers.floors.plan import MAX_CORNERS, Item, Plan
 from routeq.readers.floors.sources import ROS_SUFFIXES, beside, ros_settings
 from routeq.readers.grid import Mask, area_of
 
 MAX_PIXELS = 80_000_000
-MAX_CORNERS = 1_000_000
 WALL_BELOW = 0.8  # of white. It is high, because a thin line comes out grey
 _FINE_M, _MANY_CORNERS = 0.02, 20_000
 _FORMATS = ("PNG", "PPM", "BMP", "GIF", "JPEG", "TIFF")

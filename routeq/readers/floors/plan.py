@@ -14,6 +14,7 @@ from routeq.readers.floors.cutting import core_of
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 LARGEST_M = 2000.0  # a plan that is wider, and states no units, is taken to be in the wrong ones
 SMALLEST_M = 1.5
+MAX_CORNERS = 1_000_000
 LINE_WALL_M = 0.02  # the thickness of a wall drawn as one line
 WIDEST_OPENING_M = 3.0  # in an outer wall, where only walls are drawn
 HOLLOW_M = 1.5  # a sealed space narrower than this may be the inside of a wall
@@ -72,6 +73,8 @@ def kind_of(label: str) -> str | None:
 
 def check_scale(plan: Plan, source: object, *, stated: bool) -> None:
     """Refuse a plan that no building is the size of, unless its units were given outright."""
+    if shapely.get_num_coordinates([item.shape for item in plan.items]).sum() > MAX_CORNERS:
+        raise InputError(f"{source} has more than {MAX_CORNERS:,} corners. Simplify the plan.")
     west, south, east, north = shapely.total_bounds(plan.shapes("floor", "room", "wall")).tolist()
     size = f"{source} would be {east - west:,.6g} m by {north - south:,.6g} m"
     if plan.traced and not SMALLEST_M <= max(east - west, north - south) <= LARGEST_M:
@@ -96,12 +99,18 @@ def walkable_area(plan: Plan, passable_m: float) -> Shape:
     openings = shapely.union_all([_opening(door) for door in doors])
     floor = shapely.union_all([*floors, _enclosed(solid) if only_walls else openings])
     parts = shapely.get_parts(floor.difference(solid.difference(openings)))
-    parts = [part for part in parts if not core_of(part, passable_m).is_empty]
+    parts = [part for part in parts if _has_room(part, passable_m)]
     if only_walls:
         plan.notes.append("No floor is drawn, so all within the outer walls is taken as floor.")
     if only_walls or plan.traced:
         parts = _without_hollows(plan, parts)
     return shapely.MultiPolygon(parts)
+
+
+def _has_room(part: Shape, width_m: float) -> bool:
+    """Shrinking a large, ragged floor is slow, and one roomy point is enough to answer yes."""
+    roomy = part.area > width_m**2 and shapely.maximum_inscribed_circle(part).length > width_m / 2
+    return bool(roomy or not core_of(part, width_m).is_empty)
 
 
 def _without_hollows(plan: Plan, parts: list[Shape]) -> list[Shape]:
@@ -111,7 +120,7 @@ def _without_hollows(plan: Plan, parts: list[Shape]) -> list[Shape]:
     kept = [
         part
         for part in parts
-        if part is largest or part.intersects(marks) or not core_of(part, HOLLOW_M).is_empty
+        if part is largest or part.intersects(marks) or _has_room(part, HOLLOW_M)
     ]
     if len(kept) < len(parts):
         plan.notes.append(f"Sealed spaces under {HOLLOW_M:g} m wide are taken as solid.")
