@@ -2,14 +2,39 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
 from routeq.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_unfinished: set[Path] = set()  # drafts and scratch folders
+
+
+def discard_unfinished() -> None:
+    """For a process that is about to end without unwinding."""
+    for path in _unfinished.copy():
+        _discard(path)
+
+
+def _discard(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+    _unfinished.discard(path)
+
+
+@contextmanager
+def scratch_folder(within: Path | None = None) -> Iterator[Path]:
+    _unfinished.add(folder := Path(mkdtemp(prefix=".routeq-", dir=within)))
+    try:
+        yield folder
+    finally:
+        _discard(folder)
 
 
 @contextmanager
@@ -17,6 +42,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a draft's path, with the same suffixes, that becomes `path` if the block succeeds."""
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    _unfinished.add(draft)
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
@@ -26,8 +52,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        _discard(draft)
 
 
 def write_text(path: FilePath, text: str) -> None:
@@ -44,17 +69,23 @@ def replacing_together(folder: FilePath, names: Sequence[str]) -> Iterator[Path]
         for name in names:
             if (target / name).exists() and not (target / name).is_file():
                 raise InputError(f"Cannot write {target / name}: it is a folder or a device.")
-        with TemporaryDirectory(prefix=".", dir=target) as scratch:
-            drafts, old = Path(scratch), Path(mkdtemp(dir=scratch))
+        with scratch_folder(target) as drafts:
+            old = Path(mkdtemp(dir=drafts))
             yield drafts
             # The old files all leave first, so that not even a killed process leaves a mixture.
             moves = [(target / name, old / name) for name in names if (target / name).exists()]
             moves += [(drafts / name, target / name) for name in names]
             with ExitStack() as undo:
                 for source, destination in moves:
+                    # Noted first, since Ctrl-C could come between the two.
+                    undo.callback(_move_back, destination, source)
                     source.replace(destination)
-                    undo.callback(destination.replace, source)
                 undo.pop_all()
     except OSError as error:
         why = "it is a file" if target.is_file() else error.strerror or error
         raise InputError(f"Cannot write into the folder {folder}: {why}.") from error
+
+
+def _move_back(moved: Path, source: Path) -> None:
+    if not source.exists():
+        moved.replace(source)

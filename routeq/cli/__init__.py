@@ -12,6 +12,7 @@ from routeq.cli.demo import demo
 from routeq.cli.download import download
 from routeq.cli.escape import escape
 from routeq.cli.evacuate import evacuate
+from routeq.cli.interrupts import INTERRUPTED, watch_for_interrupts
 from routeq.cli.isochrone import isochrone
 from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
@@ -37,12 +38,13 @@ COMMANDS = (
     download,
 )
 
-FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # the last two as shells report those signals
+FAILED, PIPE_CLOSED = 1, 141  # the last as shells report that signal
 
 
 def program() -> int:
     """`main` as a process of its own. Searching the imports for garbage would add a quarter."""
     gc.set_threshold(100_000)
+    watch_for_interrupts()
     status = main()
     gc.freeze()  # spares the search at exit too
     return status

@@ -255,6 +255,11 @@ class Scenario(_Keys):
     variations: Variations | None = None  # these two are for studies
     advice: Advice | None = None
 
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _any_case(cls, given: Any) -> Any:
+        return given.strip().lower() if isinstance(given, str) else given
+
     def __init__(self, /, **keys: Any) -> None:
         try:
             super().__init__(**keys)

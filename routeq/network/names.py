@@ -179,12 +179,19 @@ class Names:
 
 def _clusters(points: Floats, gap: float) -> list[list[int]]:
     """Chains of points no more than `gap` apart. scipy would take longer to import than to run."""
-    left, clusters = np.arange(len(points)), []
-    while len(left):
-        members, left = [int(left[0])], left[1:]
-        for member in members:
-            near = np.linalg.norm(points[left] - points[member], axis=1) <= gap
-            members.extend(left[near].tolist())
-            left = left[~near]
-        clusters.append(members)
+    along = points[:, np.ptp(points, axis=0).argmax()]
+    order = np.argsort(along)
+    first = along[order].searchsorted(along - gap)
+    last = along[order].searchsorted(along + gap, "right")
+    left, clusters = np.ones(len(points), bool), []
+    for seed in range(len(points)):
+        if left[seed]:
+            members, left[seed] = [seed], False
+            for member in members:
+                band = order[first[member] : last[member]]  # only these can be near
+                band = band[left[band]]
+                near = np.sort(band[np.linalg.norm(points[band] - points[member], axis=1) <= gap])
+                members.extend(near.tolist())
+                left[near] = False
+            clusters.append(members)
     return clusters

@@ -104,9 +104,16 @@ class Places(Snapper):
     def _node_but_for_case(self, place: str) -> int | None:
         if self._ids_are_numbers or place in self.names:
             return None
-        wanted, node_of = place.strip().casefold(), self.network.node_of
-        nodes = [node for node_id, node in node_of.items() if str(node_id).casefold() == wanted]
-        return nodes[0] if len(nodes) == 1 else None
+        return self._node_of_folded_id.get(place.strip().casefold())
+
+    @cached_property
+    def _node_of_folded_id(self) -> dict[str, int | None]:
+        """None where ids differ only in case."""
+        nodes: dict[str, int | None] = {}
+        for node_id, node in self.network.node_of.items():
+            key = str(node_id).casefold()
+            nodes[key] = None if key in nodes else node
+        return nodes
 
     def _of(self, match: Match, level: float | None = None) -> Spot:
         if match.node >= 0:

@@ -1,8 +1,8 @@
 """A table's cells as text, numbers, flags and times, with errors that point at the cell."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -39,6 +39,7 @@ class Table:
     lines: Sequence[int]
     separator: str = ","
     row_word: str = "line"
+    as_typed: Mapping[str, str] = field(default_factory=dict)  # for columns that were renamed
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -61,14 +62,16 @@ class Table:
         return title
 
     def lacks(self, what: str) -> InputError:
-        present = ", ".join(f"{title!r:.60}" for title in self.header[:80] if title)
+        titles = (self.as_typed.get(title, title) for title in self.header[:80] if title)
+        present = ", ".join(f"{title!r:.60}" for title in titles)
         return InputError(f"{self.source} has no {what}. Its columns are {present}.")
 
     def error(self, row: int, names: Names, problem: str) -> InputError:
         """An error about one cell. `problem` goes on from its value: "is negative."."""
-        cell = self._cells(names)[row].strip()
+        cell, title = self._cells(names)[row].strip(), self.require(names)
+        title = self.as_typed.get(title, title)
         return InputError(
-            f"{self.source}, {self.row_word} {self.lines[row]}, column {self.require(names)!r}: "
+            f"{self.source}, {self.row_word} {self.lines[row]}, column {title!r}: "
             f"{f'{cell!r:.80}' if cell else 'the empty cell'} {problem}"
         )
 

@@ -21,7 +21,8 @@ _LONG_KEY = re.compile(
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_TOML_BYTES)
+    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_TOML_BYTES))
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in what is copied from a web page
     if _LONG_KEY.search(text):
         raise _too_deep(path)
     try:

@@ -7,7 +7,6 @@ osmnx's global settings out of the caller's process.
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,7 @@ import requests
 import shapely
 
 from routeq.errors import InputError, PlaceError, RouteqError
-from routeq.files import FilePath, replacing
+from routeq.files import FilePath, replacing, scratch_folder
 from routeq.geo import Shape, metres_per_unit, widened
 from routeq.readers.osm.extract import convert
 
@@ -58,7 +57,7 @@ def download(place: str, path: FilePath, *, deadline_s: float = 600.0) -> None:
     if not 0 < deadline_s <= 86_400:
         raise InputError(f"The deadline must be above 0 s and at most a day, not {deadline_s:g} s.")
 
-    with replacing(path) as draft, tempfile.TemporaryDirectory() as folder:
+    with replacing(path) as draft, scratch_folder() as folder:
         draft.touch()  # an unwritable folder should fail before the wait
         reply = Path(folder, "reply.osm")
         try:

@@ -5,7 +5,6 @@ gets only files that start as a GeoPackage or a Shapefile does, and never text o
 """
 
 import re
-import tempfile
 import warnings
 import zipfile
 import zlib
@@ -17,6 +16,7 @@ import pyogrio
 import shapely
 
 from routeq.errors import InputError
+from routeq.files import scratch_folder
 from routeq.geo import from_wkt
 from routeq.readers.documents import read_json
 from routeq.readers.source import MB, check_archive, check_size, read_text
@@ -136,7 +136,7 @@ def _read_archive(path: Path, layer: str | None) -> Features:
     # With one file inside, `layer` is left to choose among that file's own layers.
     main = PurePosixPath(_choose(path, layers, layer if len(layers) > 1 else None))
     parts = _SHAPEFILE_PARTS if main.suffix.lower() == ".shp" else (main.suffix.lower(),)
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as archive:
+    with scratch_folder() as folder, zipfile.ZipFile(path) as archive:
         try:
             unpacked = {
                 member: Path(archive.extract(name, folder))
@@ -146,6 +146,6 @@ def _read_archive(path: Path, layer: str | None) -> Features:
             }
             return read_features(unpacked[main], layer if len(layers) == 1 else None)
         except InputError as error:
-            raise InputError(str(error).replace(folder, str(path))) from error
+            raise InputError(str(error).replace(str(folder), str(path))) from error
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
             raise InputError(f"Cannot unpack {path} ({error}).") from error

@@ -1,6 +1,6 @@
 """Lists of places, and of trips between them. A bad row is reported, and spoils no other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from routeq.readers.table import read_table
 AT = ("at", "place", "node", "node_id")
 LABEL = ("name", "id", "label", "address")
 START, GOAL = ("from", "origin", "start"), ("to", "destination", "goal", "end")
+MAX_BAD_ROWS = 2000
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 
 
@@ -43,7 +44,10 @@ def read_pairs(path: Path, *, on_earth: bool) -> list[tuple[Listed, Listed]]:
         header = [spelt.get(header_key(title), title) for title in table.header]
         if header == list(table.header):
             raise table.lacks(f"column {words[0]!r}, or {words[0]}_lat and {words[0]}_lon")
-        return _listed(table, _places(replace(table, header=header), on_earth=on_earth))
+        end = replace(table, header=header, as_typed=dict(zip(header, table.header, strict=True)))
+        if bool(end.find(LATITUDE)) != bool(end.find(LONGITUDE)):
+            raise table.lacks(f"pair of columns {words[0]}_lat and {words[0]}_lon")
+        return _listed(table, _places(end, on_earth=on_earth))
 
     return list(zip(one_end(START), one_end(GOAL), strict=True))
 
@@ -58,24 +62,29 @@ def _places(table: Table, *, on_earth: bool) -> list[Any]:
         shapes = table_layer(rows, on_earth=on_earth).geometry.to_numpy()
         return list(shapely.point_on_surface(shapes))
 
-    found = _sparing_good_rows(table, points)
-    if found and all(isinstance(place, InputError) for place in found):
-        raise found[0]
+    found, bad = list[Any](), list[InputError]()
+    for place in _sparing_good_rows(table, points):
+        found.append(place)
+        if isinstance(place, InputError):
+            bad.append(place)
+            if len(bad) > MAX_BAD_ROWS:
+                raise InputError(f"{bad[0]} At least {MAX_BAD_ROWS:,} more rows are bad too.")
+    if bad and len(bad) == len(found):
+        raise bad[0]
     return found
 
 
-def _sparing_good_rows(table: Table, read: Callable[[Table], list[Any]]) -> list[Any]:
+def _sparing_good_rows(table: Table, read: Callable[[Table], list[Any]]) -> Iterator[Any]:
     """Halve the table until each bad row stands alone."""
     try:
-        return read(table)
+        yield from read(table)
     except InputError as error:
         if len(table) <= 1:
-            return [error]
-    found = []
-    for half in slice(len(table) // 2), slice(len(table) // 2, None):
-        rows = replace(table, columns=[c[half] for c in table.columns], lines=table.lines[half])
-        found += _sparing_good_rows(rows, read)
-    return found
+            yield error
+            return
+        for half in slice(len(table) // 2), slice(len(table) // 2, None):
+            columns, lines = [column[half] for column in table.columns], table.lines[half]
+            yield from _sparing_good_rows(replace(table, columns=columns, lines=lines), read)
 
 
 def _listed(table: Table, places: list[Any]) -> list[Listed]:

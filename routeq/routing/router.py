@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from routeq.routing.training.world import AnyWorld
 
 Answer = TypeVar("Answer")
+MAX_VIA = 10_000
 
 
 class Router:
@@ -95,6 +96,8 @@ class Router:
         A building's lifts are off while any area is closed or avoided, unless `lifts` says.
         """
         passed = [start] if via is None else [start, *_listed(via)]
+        if len(passed) - 1 > MAX_VIA:
+            raise InputError(f"A route may pass {MAX_VIA:,} places, not {len(passed) - 1:,}.")
         stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
         when = unix_seconds(depart, "depart")
         return self.route_through(stops, when, avoid, pessimism, explore=explore, lifts=lifts)

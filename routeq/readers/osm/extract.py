@@ -1,7 +1,6 @@
 """An OSM file's nodes, ways and relations, as far as routing needs them."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +16,7 @@ from osmium.filter import EntityFilter, IdFilter, KeyFilter
 from osmium.osm import NODE, RELATION, WAY
 
 from routeq.errors import InputError
+from routeq.files import scratch_folder
 from routeq.geo import Floats
 from routeq.readers.osm.size import check_osm_size
 from routeq.readers.osm.tags import Tags
@@ -141,7 +141,7 @@ def _read_ways(
     ways: dict[int, Way] = {}
     parsed_tags = cache(_parse_tags)
     lists, count = [], 0
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         text = Path(folder, "ways.opl")
         opl = osmium.io.File(str(text), "opl,add_metadata=false,locations_on_ways=true")
         with osmium.SimpleWriter(opl) as writer:
