@@ -24,9 +24,9 @@ REPORTED = ("osm/helsinki.osm.pbf", "osm/washington-dc.osm.pbf", "grids/room-32-
 OFFICE = Path(__file__).resolve().parent.parent / "data/office.txt"
 TUNED_ON = ("osm/adliswil-utm.graphml", "osm/monaco.osm.gz", OFFICE)
 SEEDS = {60: 1, 600: 4}  # by the seconds between trips
-BASELINES = {
-    60: {"fading": (8, 0.1), "Thompson": (8, 0.1, 0.1)},
-    600: {"fading": (16, 0.3), "Thompson": (16, 0.3, 0.25)},
+BASELINES = {  # the best that `tune` finds
+    60: {"fading": (4, 0.02), "Thompson": (4, 0.1, 0.1)},
+    600: {"fading": (16, 0.4), "Thompson": (16, 0.1, 0.1)},
 }
 UNSHARED = ("class_sd", "street_sd", "class_pattern_sd", "street_pattern_sd")
 PARTS = {
