@@ -93,6 +93,9 @@ def fading(*rates: float):
 
 
 def main(job: str = "compare") -> None:
+    if job == "parts":
+        compare(REPORTED[::2], 600, 0, PARTS)
+        return
     for gap_s, tuned in BASELINES.items():
         if job == "tune":
             grid = [
@@ -100,8 +103,6 @@ def main(job: str = "compare") -> None:
                 *product((4, 8, 16), (0.1,), (0.1, 0.3)),
             ]
             compare(TUNED_ON, gap_s, 100, {str(rates): fading(*rates) for rates in grid})
-        elif job == "parts":
-            compare(REPORTED[::2], gap_s, 0, PARTS)
         else:
             fleets = {"static": Static, "last ten": LastTen}
             fleets |= {name: fading(*rates) for name, rates in tuned.items()}
