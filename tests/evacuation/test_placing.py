@@ -223,3 +223,19 @@ def test_nanao_shelters(shared):
     assert exit_capacities(entry, features)[:2].tolist() == [191, 1371]
     with pytest.raises(routeq.InputError, match="capacity_label"):
         exit_capacities(Exits(**keys), features)
+
+
+@pytest.mark.parametrize(
+    ("people", "hazards", "expected"),
+    [
+        ({"n10": 4}, [], {"safe": 4, "clearance_s": 0, "bound_s": 0}),
+        ({"n0": 4}, [across(990, 1010)], {"trapped": 4, "clearance_s": None}),
+        ({"n0": 4}, [across(-10, 1010)], {"trapped": 4, "clearance_s": None}),
+        ({(250.0, 0.0): 4}, [across(210, 220), across(280, 290)], {"trapped": 4, "safe": 0}),
+    ],
+)
+def test_nobody_has_to_move_or_nobody_can(run, people, hazards, expected):
+    result = run(street(), people, ["n10"], hazards=[{"area": area} for area in hazards])
+    assert expected.items() <= result.summary.items()
+    assert sum(group.people for group in result.groups) == result.summary["safe"]
+    assert result.curves["plan"].people[-1] == result.summary["safe"]
