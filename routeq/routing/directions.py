@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import shapely
 
 from routeq.geo import metres_per_unit
+from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.kernels.bearings import bearings, other_ways
+from routeq.kernels.lines import trace
 from routeq.network.storeys import part_on
 from routeq.routing.closures import near_m
 
@@ -19,10 +22,11 @@ if TYPE_CHECKING:
 _COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 _ON_A_PLAN = ("up", "up-right", "right", "down-right", "down", "down-left", "left", "up-left")
 _BENDS = ((20, "straight"), (50, "slight {}"), (130, "{}"), (172, "sharp {}"), (181, "uturn"))
-_SIGHT_M = 10.0  # bearings are taken over this distance, so that a kink at a kerb is no turn
 _FORK_DEGREES = 35
 _LANDING_M = 6.0
 _LINKS = {"stair": "the stairs", "ramp": "the ramp", "lift": "the lift"}
+
+Degrees = TypeVar("Degrees", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ def directions(route: "Route") -> list[Step]:
     return steps
 
 
-def _angle(before: float, after: float) -> float:
+def _angle(before: Degrees, after: Degrees) -> Degrees:
     """Degrees to the right."""
     return (after - before + 180) % 360 - 180
 
@@ -114,7 +118,7 @@ class _Guide:
         points, self.first = route.outline
         self.scale = metres_per_unit(points[0, 1], on_earth=self.network.on_earth)
         self.scale[1] *= -1 if self.network.y_down else 1
-        self.points: list[list[float]] = (points * self.scale).tolist()
+        self.points: Floats = points * self.scale
         self.edges: list[int] = route.edges.tolist()
         self.levels: list[float] = []  # where each piece starts, and where the last ends
         if len(self.network.levels) > 1:
@@ -165,9 +169,9 @@ class _Guide:
                 by_piece.pop(piece, None)
             for piece, maneuver in ((first, kind), (end, "continue")):
                 if piece < len(self.edges) and (piece == first or piece not in by_piece):
-                    name, bearings = self.network.street(self.edges[piece]), self._bearings(piece)
-                    modifier = "straight" if piece == first else _modifier(*bearings)
-                    by_piece[piece] = _Mark(piece, maneuver, modifier, name, *bearings)
+                    name, turn = self.network.street(self.edges[piece]), self._bearings(piece)
+                    modifier = "straight" if piece == first else _modifier(*turn)
+                    by_piece[piece] = _Mark(piece, maneuver, modifier, name, *turn)
         onward = [by_piece[piece] for piece in sorted(by_piece)]
         # Callers count on a first step that departs, even where it has no length.
         return (
@@ -177,7 +181,8 @@ class _Guide:
         )
 
     def final_bearing(self) -> float:
-        return _bearing(self.points[:-21:-1]) + 180
+        last = len(self.points) - 1
+        return self._bearing(last, max(last - 19, 0)) + 180
 
     def across_storeys(self) -> list[_Mark]:
         ends = [0, *(end for _, *run in self.links for end in run), len(self.edges)]
@@ -199,7 +204,7 @@ class _Guide:
         marks: list[_Mark] = []
         for corner, following in pairwise(corners):
             piece = int(self.first.searchsorted(corner))
-            after = _bearing([self.points[corner], self.points[following]])
+            after = math.degrees(math.atan2(*self.points[following] - self.points[corner])) % 360
             if not marks:
                 marks.append(
                     _Mark(first, "continue" if first else "depart", "straight", "", 0, after)
@@ -224,12 +229,16 @@ class _Guide:
 
     def along_streets(self) -> list[_Mark]:
         network, edges = self.network, self.edges
-        is_round = [network.text("junction", edge) in ("roundabout", "circular") for edge in edges]
-        marks = [_Mark(0, "depart", "straight", self._name(0), 0, self._bearings(0)[1])]
+        is_round = [kind in ("roundabout", "circular") for kind in self._texts("junction")]
+        names, stands_out = self._names, self._forks_and_bends()
+        marks = [_Mark(0, "depart", "straight", names[0], 0, self._bearings(0)[1])]
         for piece in range(1, len(edges)):
+            is_plain = not (stands_out[piece] or is_round[piece] or is_round[piece - 1])
+            if is_plain and names[piece] in ("", marks[-1].name):
+                continue
             if self.route.enter[piece] > 0 and edges[piece] == edges[piece - 1]:
                 continue  # passing a via point, or the rim of a hazard
-            name, (before, after) = self._name(piece), self._bearings(piece)
+            name, (before, after) = self._names[piece], self._bearings(piece)
             modifier = _modifier(before, after)
             if is_round[piece - 1] and marks[-1].maneuver == "roundabout":
                 passed = not is_round[piece] or bool(self._other_ways(piece))
@@ -246,12 +255,11 @@ class _Guide:
         self, piece: int, renamed: bool, before: float, after: float
     ) -> tuple[str, str] | None:
         """What to say at a node, if anything."""
-        network, modifier, name = self.network, _modifier(before, after), self._name(piece)
+        network, modifier, name = self.network, _modifier(before, after), self._names[piece]
         others = self._other_ways(piece) if network.has_coordinates else []
         if others and abs(_angle(before, after)) >= _BENDS[1][0]:
             return "turn", modifier
-        for other in others:
-            bearing = self._setting_off(other)
+        for other, bearing in others:
             obvious = not renamed and name not in ("", network.street(other))
             straighter = abs(_angle(before, bearing)) < abs(_angle(before, after))
             if abs(_angle(after, bearing)) < _FORK_DEGREES and (straighter or not obvious):
@@ -262,49 +270,69 @@ class _Guide:
             return "new name" if modifier == "straight" or not others else "turn", modifier
         return None
 
-    def _name(self, piece: int) -> str:
-        """The street's name or, in a network of places, the next place."""
-        network, edge = self.network, self.edges[piece]
-        if "highway" in network.edge_texts or network.street(edge):
-            return network.street(edge)
-        return f"the way to {network.node_label(int(network.head[edge]))}"
+    @cached_property
+    def _names(self) -> list[str]:
+        """By piece: the street's name or, in a network of places, the next place."""
+        network, own = self.network, zip(self._texts("name"), self._texts("ref"), strict=True)
+        names = [name or ref for name, ref in own]
+        if "highway" in network.edge_texts:
+            return names
+        heads = network.head[self.route.edges].tolist()
+        return [
+            name or f"the way to {network.node_label(head)}"
+            for name, head in zip(names, heads, strict=True)
+        ]
 
     def _bearings(self, piece: int) -> tuple[float, float]:
-        point = int(self.first[piece])
-        # Looking past a U-turn would give the opposite bearing.
-        first = max([point - 20, 0, *(turn for turn in self._u_turns if turn < point)])
-        last = min([point + 19, *(turn for turn in self._u_turns if turn > point)])
-        behind = self.points[first : point + 1][::-1]
-        return (_bearing(behind) + 180) % 360, _bearing(self.points[point : last + 1])
+        before, after = self._bearings_by_piece
+        return before.item(piece), after.item(piece)
 
     @cached_property
-    def _u_turns(self) -> list[int]:
-        """The points at which the route turns back."""
+    def _bearings_by_piece(self) -> tuple[Floats, Floats]:
+        at = self.first[:-1].astype(np.int64)
+        first, last = np.maximum(at - 20, 0), np.minimum(at + 19, len(self.points) - 1)
+        for turn in at[self._u_turns].tolist():  # Looking past one would give the opposite bearing.
+            first[(first < turn) & (turn < at)] = last[(at < turn) & (turn < last)] = turn
+        return (bearings(self.points, at, first) + 180) % 360, bearings(self.points, at, last)
+
+    @cached_property
+    def _u_turns(self) -> Counts:
+        """The pieces on which the route turns back."""
         edges = self.route.edges
-        turns = np.flatnonzero(self.network.twin[edges[:-1]] == edges[1:]) + 1
-        return list(self.first[turns].tolist())
+        return np.flatnonzero(self.network.twin.take(edges[:-1]) == edges[1:]) + 1
 
-    def _setting_off(self, edge: int) -> float:
-        lines = self.network.lines
-        bends = lines.bends[lines.first_bend[edge] : lines.first_bend[edge + 1]].tolist()
-        points = [lines.xy[lines.tail[edge]].tolist(), *bends, lines.xy[lines.head[edge]].tolist()]
-        across, up = self.scale.tolist()
-        return _bearing([[x * across, y * up] for x, y in points])
+    def _bearing(self, first: int, last: int) -> float:
+        return float(bearings(self.points, np.array([first]), np.array([last]))[0])
 
-    def _other_ways(self, piece: int) -> list[int]:
-        """The edges that could be taken in place of this one, short of turning back."""
-        moves, edge = self.network.moves, self.edges[piece]
-        state = moves.first_state.item(self.network.tail.item(edge))
-        leaving = moves.leaving[moves.first_out[state] : moves.first_out[state + 1]]
-        back = self.network.twin.item(self.edges[piece - 1])
-        return [other for other in moves.edge.take(leaving).tolist() if other not in (edge, back)]
+    @cached_property
+    def _junctions(self) -> tuple[Counts, Indices, Floats]:
+        """For each way that the route passes by: the piece taken instead, its edge, its bearing."""
+        network = self.network
+        pieces, others = other_ways(network.moves, network.tail, network.twin, self.route.edges)
+        whole = np.zeros(len(others)), np.ones(len(others))
+        points, first = trace(network.lines, others, *whole, False)
+        starts = first.astype(np.int64)
+        return pieces, others, bearings(points * self.scale, starts[:-1], starts[1:] - 1)
 
+    def _other_ways(self, piece: int) -> list[tuple[int, float]]:
+        pieces, others, setting_off = self._junctions
+        rows = slice(pieces.searchsorted(piece), pieces.searchsorted(piece + 1))
+        return list(zip(others[rows].tolist(), setting_off[rows].tolist(), strict=True))
 
-def _bearing(points: list[list[float]]) -> float:
-    """Degrees clockwise from up, in which a line in metres sets off."""
-    x, y = points[0]
-    far = next((p for p in points if math.hypot(p[0] - x, p[1] - y) >= _SIGHT_M), points[-1])
-    return math.degrees(math.atan2(far[0] - x, far[1] - y)) % 360
+    def _forks_and_bends(self) -> list[bool]:
+        """By piece: whether its junction's shape may call for a step. Few do."""
+        (pieces, _, setting_off), (before, after) = self._junctions, self._bearings_by_piece
+        bends = abs(_angle(before, after))[pieces] >= _BENDS[0][0]
+        found = np.zeros(len(self.edges), bool)
+        found[pieces[bends | (abs(_angle(after[pieces], setting_off)) < _FORK_DEGREES)]] = True
+        found[self._u_turns] = True
+        return list(found.tolist())
+
+    def _texts(self, attribute: str) -> list[str]:
+        codes, texts = self.network.edge_texts.get(attribute), self.network.texts
+        if codes is None:
+            return [""] * len(self.edges)
+        return [texts[code] for code in codes.take(self.route.edges).tolist()]
 
 
 def _instruction(route: "Route", mark: _Mark) -> str:

@@ -17,7 +17,7 @@ from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
 from routeq.routing.directions import Step, directions
-from routeq.routing.legs import Path, Piece
+from routeq.routing.legs import Path, Piece, stances
 
 if TYPE_CHECKING:
     from routeq.render.map import Map
@@ -107,8 +107,9 @@ class Route:
             if stop.edge < 0:
                 arrives = (network.head[edges] == stop.node) & (leave == 1)
             else:
-                arrives = (edges == stop.edge) & (leave == stop.fraction)
-                arrives |= (edges == network.twin[stop.edge]) & (leave == 1 - stop.fraction)
+                arrives = np.zeros(len(edges), bool)
+                for _, _, edge, fraction in stances(network, stop):
+                    arrives |= (edges == edge) & (leave == fraction)
             stays = stop.edge < 0 and stop.node == before.node
             ends.append(ends[-1] + (0 if stays else int(arrives.argmax()) + 1))
         spans = pairwise([*ends, len(self.edges)])

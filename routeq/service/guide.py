@@ -14,6 +14,7 @@ from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.sweep import follow
 from routeq.network.snapping import Spot
 from routeq.routing import legs
+from routeq.routing.closures import Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Path, Piece, Stance, stances
 from routeq.routing.policy import Policy
@@ -46,7 +47,8 @@ class Guide:
         ]
         self._policies: dict[bool, tuple[list[int], Policy]] = {}
         self._shut_s: list[float] = sorted(orders.shut_s.tolist())
-        self._state: object = None  # the closures and shut exits that the next three hold for
+        self._state: object = None  # the closures and shut exits that the next four hold for
+        self._closures: list[Closure] = []
         self._open: list[int] = []
         self._unsafe_s: Floats = problem.unsafe_s
         self._safest: Safest | None = None
@@ -70,7 +72,7 @@ class Guide:
         state = closures, bisect_right(self._shut_s, clock_s)
         if state == self._state:
             return
-        self._state, self._safest = state, None
+        self._state, self._closures, self._safest = state, closures, None
         self._open = [
             index
             for index, (exit, doors) in enumerate(zip(self.problem.exits, self._doors, strict=True))
@@ -213,7 +215,8 @@ class Guide:
         return self._route(trip.path, start, goal, now)
 
     def _route(self, path: Path, start: Spot, goal: Spot, now: float) -> Route:
-        return Route(self.network, path, [start, goal], self.router.learner.times(now))
+        times = self.router.learner.times(now)
+        return Route(self.network, path, [start, goal], times, self._closures)
 
     def _latest_s(self, route: Route, exit: int) -> float:
         latest_s = float(self.orders.shut_s.item(exit))

@@ -39,7 +39,8 @@ def route(desk: Desk, positions: list[Position], options: RouteQuery) -> Object:
     others = int(options.alternatives) if others is None else others
     require_at_most(others, MOST_ALTERNATIVES, "alternatives")
     start, *via, goal = spots = spots_at(desk, positions, options)
-    if desk.is_quick and (others or via or options.avoid or options.steps == "true"):
+    is_slow = others or via or options.avoid or (options.steps == "true" and network.cell_m)
+    if desk.is_quick and is_slow:
         raise TooSlowError
     desk.must_be_outside(start)
     if via and options.continue_straight == ("false" if network.turns_matter else "true"):
