@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,13 +66,17 @@ def serving(command: list[object], probe: str) -> Iterator[Server]:
         port = free.getsockname()[1]
     pinned = ["taskset", "-c", CORES[0], *command, "--port", port]
     environment, url = os.environ | {"ROUTEQ_TOKEN": TOKEN}, f"http://127.0.0.1:{port}"
-    process = subprocess.Popen(list(map(str, pinned)), env=environment, stdout=subprocess.DEVNULL)
+    log = tempfile.TemporaryFile()  # noqa: SIM115
+    process = subprocess.Popen(list(map(str, pinned)), env=environment, stdout=log, stderr=log)
     try:
         while process.poll() is None:
             with suppress(requests.ConnectionError):
                 if requests.get(url + probe, timeout=60).ok:
                     break
             time.sleep(0.2)
+        if process.poll() is not None:
+            log.seek(0)
+            raise SystemExit(log.read().decode())
         yield Server(url, psutil.Process(process.pid))
     finally:
         process.terminate()
@@ -163,11 +168,10 @@ def main() -> None:
                 turns[name, paths].append(load(servers[name], folder / paths))
 
         process, served = servers["routeq"].process, 0
+        kinds = cycle(["route", "escape"])
         before = process.memory_info().rss
-        while served < MEMORY_REQUESTS and "--quick" not in sys.argv:
-            served += load(
-                servers["routeq"], folder / ("escape" if served % 2 else "route")
-            ).requests
+        while served < MEMORY_REQUESTS:
+            served += load(servers["routeq"], folder / (next(kinds))).requests
         after = process.memory_info().rss
         requests.delete(
             f"{servers['routeq'].url}/plan", headers={"Authorization": f"Bearer {TOKEN}"}

@@ -7,7 +7,9 @@ take longer than the routes do. app.py puts them in the schema.
 import re
 import secrets
 import time
+from typing import Any
 
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from routeq.service.core import Service
@@ -15,6 +17,8 @@ from routeq.service.escape import escape
 from routeq.service.metrics import Metrics
 from routeq.service.osrm.services import OFFERS
 from routeq.service.replies import RefusalError, failure
+
+TRIED = "routeq.tried"  # in a scope: what `at_once` gave protocol.py
 
 _OSRM = re.compile(r"/([a-z]+)/v([0-9]+)/[^/]+/([^/]+)")
 _ALWAYS = ("healthz", "metrics")
@@ -24,7 +28,7 @@ _NAMED = {*_ALWAYS, *_FOR_ANY_ORIGIN, *_OWN}
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _ANY_ORIGIN = [*_HEADERS, (b"access-control-allow-origin", b"*")]
-_JSON = (b"content-type", b"application/json")
+ANSWER_HEADERS = [*_ANY_ORIGIN, (b"content-type", b"application/json")]
 _PREFLIGHT = [
     *_ANY_ORIGIN,
     (b"access-control-allow-methods", b"GET"),
@@ -36,22 +40,39 @@ class Front:
     def __init__(self, service: Service, app: ASGIApp, metrics: Metrics) -> None:
         self.service, self.app, self.metrics = service, app, metrics
 
+    def at_once(self, path: str, query: bytes) -> bytes | Exception | None:
+        """The answer to a GET or its error, or None where that is not for the event loop."""
+        began = time.perf_counter()
+        try:
+            question = self._question(path, query) if self.service.is_ready else None
+            if question is None or question[1] == "surveys":
+                return None
+            name, _, ask = question
+            if (answer := self.service.at_once(*ask)) is not None:
+                self.metrics.count(name, 200, time.perf_counter() - began)
+            return answer
+        except Exception as error:
+            return error
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, method = time.perf_counter(), scope["method"]
-        name = scope["path"][1:].partition("/")[0]
-        reads, app = method == "GET" or method == "HEAD", self.app
+        began, method, path = time.perf_counter(), scope["method"], scope["path"]
+        name, query = path[1:].partition("/")[0], scope["query_string"]
+        reads, app = method in ("GET", "HEAD"), self.app
         try:
             if not self.service.is_ready and name not in _ALWAYS:
                 raise RefusalError("NotReady", "routeq is warming up. Try again soon.", 503)
-            if reads and (body := await self._answer(name, scope)) is not None:
-                headers = [*_ANY_ORIGIN, _JSON, (b"content-length", b"%d" % len(body))]
-                await send({"type": "http.response.start", "status": 200, "headers": headers})
-                await send({"type": "http.response.body", "body": body})
-                self.metrics.count(name, 200, time.perf_counter() - began)
-                return
-            if method == "OPTIONS" and name in _FOR_ANY_ORIGIN:
+            if reads and (question := self._question(path, query)):
+                answer = scope.pop(TRIED) if TRIED in scope else self.at_once(path, query)
+                if isinstance(answer, bytes):  # It has been counted.
+                    await _respond(_json(answer), scope, receive, send, _ANY_ORIGIN)
+                    return
+                if answer is None:
+                    app = _json(await self.service.in_lane(question[1], *question[2]))
+                else:
+                    app = failure(answer)
+            elif method == "OPTIONS" and name in _FOR_ANY_ORIGIN:
                 app = _preflight
-            elif name in OFFERS or name == "escape":
+            elif not reads and (name in OFFERS or name == "escape"):
                 raise RefusalError("InvalidUrl", "This address takes only GET.", 405)
             elif not reads:
                 self._authorize(scope)
@@ -61,13 +82,13 @@ class Front:
         status = await _respond(app, scope, receive, send, [] if app is _preflight else extra)
         self.metrics.count(name if name in _NAMED else "other", status, time.perf_counter() - began)
 
-    async def _answer(self, name: str, scope: Scope) -> bytes | None:
-        """None for an address that is FastAPI's."""
-        service, path, query = self.service, scope["path"], scope["query_string"]
+    def _question(self, path: str, query: bytes) -> tuple[str, str, tuple[Any, ...]] | None:
+        """Its name, its lane, and what to call. None for an address that is FastAPI's."""
         if path == "/escape":
-            return service.at_once(escape, query) or await service.in_lane("escapes", escape, query)
-        address, offer = _OSRM.fullmatch(path), OFFERS.get(name)
-        if offer is None:
+            return "escape", "escapes", (escape, query)
+        address = _OSRM.fullmatch(path)
+        name = address[1] if address else path[1:].partition("/")[0]
+        if (offer := OFFERS.get(name)) is None:
             if address and name not in _NAMED:
                 raise RefusalError("InvalidService", f"The services are {', '.join(OFFERS)}.")
             return None
@@ -75,10 +96,7 @@ class Front:
             raise RefusalError("InvalidUrl", f"Ask for /{name}/v1/PROFILE/COORDINATES.")
         if address[2] != "1":
             raise RefusalError("InvalidVersion", "The only version is v1.")
-        question = offer.answer, address[3], query
-        if offer.is_survey:
-            return await service.in_lane("surveys", *question)
-        return service.at_once(*question) or await service.in_lane("routes", *question)
+        return name, "surveys" if offer.is_survey else "routes", (offer.answer, address[3], query)
 
     def _authorize(self, scope: Scope) -> None:
         if self.service.token is None:
@@ -88,6 +106,10 @@ class Front:
         if not (is_right and scheme.lower() == b"bearer"):
             message = "Changes need the header `Authorization: Bearer TOKEN`."
             raise RefusalError("Unauthorized", message, 401)
+
+
+def _json(body: bytes) -> Response:
+    return Response(body, media_type="application/json")
 
 
 async def _preflight(_: Scope, __: Receive, send: Send) -> None:

@@ -35,6 +35,8 @@ class View(BaseModel):
 
     start: str = ""
     goal: str = ""
+    start_name: str = ""  # to call it by
+    goal_name: str = ""
 
 
 class Export(View):
@@ -132,16 +134,18 @@ def _drawn(desk: Desk, view: View) -> tuple[list[Layer], Route | None, str]:
         drawn.append(layers.points(xy, color=style.EXIT, names=names, tooltips=names, label="Exit"))
     ends, words = [], ""
     try:
-        for place in filter(None, (view.start, view.goal)):
-            ends.append(router.places.find(place)[0])
+        for place, name in (view.start, view.start_name), (view.goal, view.goal_name):
+            if place:
+                spots = router.places.find(place)
+                ends.append([spot._replace(label=name or spot.label) for spot in spots])
         if len(ends) == 2:
-            found = router.route(view.start, view.goal, depart=desk.now)
+            found = router.route_through([ends[0][:1], ends[1]], desk.now)
             # Its own map has the closures too.
             drawn += [layer for layer in route_map(found).layers if layer.bounds]
             return drawn, found, units.length_and_time(found.length_m, found.time_s)
     except (NoRouteError, PlaceError) as error:
         words = str(error)
-    xy = storeys.placed(desk.network, [end.asked_xy for end in ends], [end.level for end in ends])
+    xy = storeys.placed(desk.network, [e[0].asked_xy for e in ends], [e[0].level for e in ends])
     return [*drawn, layers.points(xy)], None, words
 
 

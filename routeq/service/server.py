@@ -8,37 +8,16 @@ import threading
 from collections.abc import Callable
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from routeq.errors import InputError
 from routeq.service import limits
 from routeq.service.app import make_app
 from routeq.service.core import Service
+from routeq.service.protocol import Protocol
 
 STOP_S = 20  # for requests under way to finish
 # The event loop lets go of the interpreter at each kernel, and waits this long to get it back.
 SWITCH_S = 0.0002
-
-
-class _Protocol(HttpToolsProtocol):
-    """uvicorn itself would gather a request's head however long it grew."""
-
-    _head_bytes: int | None = None  # None except within a head
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
-            if self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
-                self.send_400_response("The address and headers are too long.")
-
-    def on_message_begin(self) -> None:
-        self._head_bytes = 0
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -55,7 +34,7 @@ def run(service: Service, listener: socket.socket, on_ready: Callable[[], None])
     """Serve until SIGTERM or Ctrl-C. Health checks are answered while the service warms up."""
     config = uvicorn.Config(
         make_app(service),
-        http=_Protocol,
+        http=Protocol,
         ws="none",
         lifespan="off",
         interface="asgi3",

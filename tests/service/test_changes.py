@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http.client import parse_headers
 from itertools import count
 
 import pytest
@@ -68,7 +69,7 @@ def test_closures_expire(city):
         ('{"type": "LineString", "coordinates": [[60.17,24.94],[60.171,24.94]]}', {}, "swapped"),
         ('{"type": "Point", "coordinates": [24.94, 60.17]}', {"until": 5}, "past"),
         ('{"type": "Point", "coordinates": [24.94, 60.17]}', {"untill": 5}, "unknown"),
-        ('{"features":' * 1000 + "[]" + "}" * 1000, {}, "nested"),
+        ('{"features":' * 1000 + "[]" + "}" * 1000, {}, "nest"),
         ('{"a": [' + "[0,0]," * 200_000 + "0]}", {}, "limit"),
         (" " * 9_000_000, {}, "8 MB"),
     ],
@@ -120,6 +121,22 @@ def test_an_endless_head_is_cut_off(city):
     with socket.create_connection(("127.0.0.1", int(city.url.rpartition(":")[2])), 30) as peer:
         peer.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"a" * 100_000)
         assert peer.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_pipelined_requests_are_answered_in_order(city):
+    paths = [
+        "/nearest/v1/car/24.94,60.17",
+        f"/table/v1/car/{AB}",
+        f"/route/v1/car/{AB}",
+        "/nothing",
+    ]
+    with socket.create_connection(("127.0.0.1", int(city.url.rpartition(":")[2])), 30) as peer:
+        peer.sendall("".join(f"GET {path} HTTP/1.1\r\n\r\n" for path in paths * 2).encode())
+        stream = peer.makefile("rb")
+        for path in paths * 2:
+            stream.readline()
+            size = int(parse_headers(stream)["content-length"])
+            assert stream.read(size) == city.get(path).content
 
 
 def test_overload_is_refused_while_health_and_routes_answer(city):

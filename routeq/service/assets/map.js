@@ -1,5 +1,5 @@
 // The map page. The server draws the layers, with the code that draws its folium maps.
-const ends = { start: "", goal: "" }, groups = {}, shown = {};
+const ends = { start: "", goal: "" }, names = {}, groups = {}, shown = {};
 let corners = null, sketch, asked = 0;
 
 function isNews(name, data) {
@@ -16,7 +16,7 @@ function paint(name, layers) {
 
 async function refresh() {
   const turn = ++asked;
-  const [view, { features }] = await Promise.all([ask("view/route", ends), ask("closures")]);
+  const [view, { features }] = await Promise.all([ask("view/route", { ...ends, ...names }), ask("closures")]);
   if (turn !== asked || !isNews("route", [view, features])) return;
   paint("route", view.layers);
   byId("words").textContent = view.words;
@@ -44,8 +44,9 @@ async function change(method, path, query, body) {
   await refresh();
 }
 
-async function setEnd(name, text, fit) {
+async function setEnd(name, text, fit, label = "") {
   ends[name] = text;
+  names[`${name}_name`] = label;
   byId("escape").search = new URLSearchParams({ at: ends.start });
   await refresh();
   const line = groups.route.getLayers().findLast(shape => shape instanceof L.Polyline && !shape.options.fill);
@@ -96,7 +97,7 @@ async function showSpeeds() {
 
 function exportView() {
   const [west, south, east, north] = map.getBounds().toBBoxString().split(",");
-  byId("export").search = new URLSearchParams({ ...ends, speeds: byId("speeds").checked, west, south, east, north });
+  byId("export").search = new URLSearchParams({ ...ends, ...names, speeds: byId("speeds").checked, west, south, east, north });
 }
 
 openMap().then(async () => {
@@ -105,7 +106,7 @@ openMap().then(async () => {
   byId("mode").textContent = base.mode;
   sketch = L.polygon([], { color: "#d92d20", weight: 4, dashArray: "1 7", interactive: false }).addTo(map);
   for (const name in ends) {
-    searchFrom(byId(name), place => setEnd(name, placeText(place), true));
+    searchFrom(byId(name), place => setEnd(name, placeText(place), true, place.name));
     byId(name).onkeydown = ({ key, target }) => {
       if (key !== "Enter") return;
       target.blur();

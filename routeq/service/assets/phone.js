@@ -44,11 +44,12 @@ function tell(way) {
 }
 
 function draw({ location, level, exit_location, geometry, steps = [] }) {
-  const dot = (at, fillColor) => L.circleMarker(at, { radius: 8, color: "#fff", weight: 2, fillColor, fillOpacity: 1 });
+  const dot = (at, kind) => L.marker(at, { zIndexOffset: 1000, interactive: false,
+    icon: L.divIcon({ className: `dot ${kind}`, iconSize: [18, 18] }) });
   const stretches = steps.slice(1).flatMap((next, i) => (base.storeys.length && next.level !== steps[i].level ? []
     : [geometry.coordinates.slice(steps[i].first_point, next.first_point + 1).map(xy => onMap(xy, next.level))]));
-  drawn.addLayer(L.polyline(stretches, { color: "#1859c9", weight: 6 })).addLayer(dot(onMap(location, level), "#1f2933"));
-  if (steps.length) drawn.addLayer(dot(onMap(exit_location, steps.at(-1).level), "#0b8043"));
+  drawn.addLayer(L.polyline(stretches, { color: "#1859c9", weight: 6 })).addLayer(dot(onMap(location, level), "here"));
+  if (steps.length) drawn.addLayer(dot(onMap(exit_location, steps.at(-1).level), "exit"));
   if (fitted === `${exit} ${level} ${steps.length > 0}`) return;
   fitted = `${exit} ${level} ${steps.length > 0}`;
   if (base.storeys.length) showStorey(level);

@@ -1,0 +1,63 @@
+"""uvicorn's HTTP protocol, with a bound on a request's head and a short cut for quick answers."""
+
+import httptools
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from routeq.service import limits
+from routeq.service.front import ANSWER_HEADERS, TRIED, Front
+
+_HEAD = b"HTTP/1.1 200 OK\r\n" + b"".join(b"%b: %b\r\n" % header for header in ANSWER_HEADERS)
+_UNUSUAL = {b"content-length", b"transfer-encoding", b"upgrade", b"expect"}
+
+
+class Protocol(HttpToolsProtocol):
+    _head_bytes: int | None = None  # None except within a head
+    _is_answered = False
+    _is_first = False  # in the data at hand: a long pipeline must take turns with other callers
+
+    def data_received(self, data: bytes) -> None:
+        self._is_first = True
+        super().data_received(data)
+        if self._head_bytes is not None:  # uvicorn itself would gather it however long it grew
+            self._head_bytes += len(data)
+            if self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
+                self.send_400_response("The address and headers are too long.")
+
+    def on_message_begin(self) -> None:
+        self._head_bytes, self._is_answered = 0, False
+        self._unset_keepalive_if_required()
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        """An ASGI task and its messages would add a fifth to the time of a route."""
+        is_first, self._is_first, self._head_bytes = self._is_first, False, None
+        front = self.config.app
+        if is_first and isinstance(front, Front) and self._is_plain_get():
+            address = httptools.parse_url(self.url)
+            if b"%" not in address.path:
+                answer = front.at_once(address.path.decode("ascii"), address.query or b"")
+                if isinstance(answer, bytes):
+                    self.transport.write(
+                        b"%bcontent-length: %d\r\n\r\n%b" % (_HEAD, len(answer), answer)
+                    )
+                    self._is_answered = True
+                    self.on_response_complete()
+                    return
+                self.scope[TRIED] = answer  # type: ignore[literal-required]
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self._is_answered:
+            super().on_message_complete()
+
+    def _is_plain_get(self) -> bool:
+        parser = self.parser
+        return (
+            parser.get_method() == b"GET"
+            and parser.get_http_version() == "1.1"
+            and parser.should_keep_alive()
+            and (self.cycle is None or self.cycle.response_complete)
+            and not self.flow.write_paused
+            and len(self.connections) < limits.CONNECTIONS
+            and _UNUSUAL.isdisjoint(dict(self.headers))
+        )
