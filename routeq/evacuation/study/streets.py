@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from routeq.evacuation.losses import losses, node_name, node_xy
+from routeq.evacuation.losses import losses, node_xy
+from routeq.evacuation.naming import near_street
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.roads import values_to
@@ -46,7 +47,8 @@ def _roads(problem: Problem, outcome: Outcome) -> list[Site]:
         if not name and not all(isinstance(one, str | int) for one in ids):
             continue  # no scenario could name it
         entry = {"street": name} if name else {"road": ids}
-        name = name or f"{node_name(network, tail)} to {node_name(network, head)}"
+        ends = f"{network.node_label(tail)} to {network.node_label(head)}"
+        name = name or ", ".join(filter(None, [ends, near_street(network, head)]))
         xy = node_xy(network, head)
         first = Site(name, entry, list(xy) if xy else None, 0.0, 0.0, promise.item(edge))
         site = sites.get(str(entry), first)

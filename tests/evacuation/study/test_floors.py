@@ -1,0 +1,59 @@
+import tomllib
+
+import numpy as np
+import pytest
+
+import routeq
+from routeq.evacuation.placing import open_map, place
+from routeq.evacuation.study import floors
+from routeq.render.study import words
+
+
+@pytest.fixture
+def office(samples):
+    return routeq.Scenario.load(samples / "office-study.toml").changed(variations=None, advice=None)
+
+
+@pytest.mark.parametrize("guided", [0.0, 1.0])
+def test_each_run_is_the_evacuation_of_its_seed(office, guided):
+    office = office.changed(crowd={"guided": guided, "leaders": 0.05}, fires=[{"at": "Kitchen"}])
+    tally = routeq.study(office, 2, workers=1).tallies[0]
+    alone = routeq.evacuate(office.changed(seed=2)).summary
+    assert tally.last_safe_s[1] == alone["clearance_s"]
+    assert tally.not_safe[1] == alone["people"] - alone["safe"]
+
+
+def test_a_kept_plan_shares_a_larger_crowd_among_its_routes(office):
+    router = open_map(office)
+    kept = floors.plan_for(place(office, router))
+    assert (floors._handed_on(kept, kept.building).route == kept.guidance.route).all()
+    larger = place(office.changed(seed=9, population_factor=3), router)
+    exits = np.array([kept.building.layout.ports.exit[r[-1][0]] for r in kept.guidance.routes])
+    before, after = kept.guidance.route, floors._handed_on(kept, larger).route
+    assert (after >= 0).mean() > 0.85  # the others are in rooms that the plan found empty
+    shares = [np.bincount(exits[route[route >= 0]]) / len(route) for route in (before, after)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.06)
+
+
+def test_fires_on_a_grid_cover_every_storey(samples):
+    scenario = routeq.Scenario.load(samples / "tower-fire.toml")
+    varied = scenario.changed(population_factor=0.1, variations={"fire_grid_m": 40})
+    found = routeq.study(varied, 1, workers=1)
+    assert not found.failures
+    assert [risk.level for risk in found.fire_risks] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("measure", ["signs", "leaders"])
+def test_advice_beats_random_and_busy_spots_and_can_be_pasted(office, measure):
+    found = routeq.study(office.changed(advice={measure: 2, "search_runs": 1}), 4, workers=1)
+    [advice] = found.advice
+    for rival in (advice.without, advice.random, advice.busiest):
+        assert advice.advised.harm() < rival.harm()
+    [(table, entries)] = tomllib.loads(words.as_toml(advice)).items()
+    adopted = office.changed(**{table: [*getattr(office, table), *entries]})
+    assert routeq.evacuate(adopted).summary["clearance_s"] == advice.advised.clearance_s[0]
+
+
+def test_signs_for_people_who_all_follow_the_plan_are_refused(office):
+    with pytest.raises(routeq.InputError, match="here all do"):
+        routeq.study(office.changed(crowd=None, advice={"signs": 1}), 2)
