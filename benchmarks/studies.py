@@ -1,6 +1,6 @@
-"""Studies: against JuPedSim, on one worker and two, the client's memory, and a city's cost.
+"""Studies: against JuPedSim, on one worker and two, memory, advice, and a city's cost.
 
-All parts together take about six minutes, since the scaling needs studies of a minute each.
+All parts together take about seven minutes, since the scaling needs studies of a minute each.
 Name some to run only those: python -m benchmarks.studies imo9 memory
 """
 
@@ -97,6 +97,22 @@ def memory():
     print_table(["Runs", "The client's peak memory, MB"], rows)
 
 
+def advice():
+    rows = []
+    for name, asked in (
+        ("office-study.toml", {"signs": 3}),
+        ("office-study.toml", {"leaders": 3}),
+        ("helsinki-study.toml", {"contraflow": 3, "search_runs": 3}),
+    ):
+        [found] = afresh(sample(name).changed(advice=asked), 50).advice
+        row = [f"{len(found.sites)} {found.measure}", found.advised.clearance_s.mean()]
+        for rival in (found.without, found.random, found.busiest):
+            gain = rival.against(found.advised).last_safe_s
+            row.append(f"{gain.value:+.0f} ({gain.low:.0f} to {gain.high:.0f})")
+        rows.append(row)
+    print_table(["Advice", "Mean clearance, s", "With none", "At random", "At the busiest"], rows)
+
+
 def city():
     scenario = routeq.Scenario.load(SHARED / "cases/washington.toml")
     afresh(scenario, 1)
@@ -108,7 +124,7 @@ def city():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (imo9, cores, dask, memory, city)}
+    parts = {part.__name__: part for part in (imo9, cores, dask, memory, advice, city)}
     with TemporaryDirectory() as folder:
         os.environ["ROUTEQ_CACHE"] = folder
         for name in sys.argv[1:] or parts:

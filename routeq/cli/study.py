@@ -75,6 +75,8 @@ def _show(study: "Study") -> None:
     if study.ranking:
         header, rows = words.comparison(study)
         output.say()
+        if warning := words.deadly_variations(study):
+            output.warn(warning)
         output.table(header, rows[: MOST_ROWS + 1], right=len(header) - 1)
         if len(rows) > MOST_ROWS + 1:
             output.say(f"The report and --json list all {len(study.ranking):,} variations.", "dim")

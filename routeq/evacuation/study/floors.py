@@ -99,7 +99,9 @@ def _sites(names: Names, played: Run, measure: Measure) -> list[Site]:
     for index in np.flatnonzero(people).tolist():
         cell = middles.item(index)
         entry = place_of(network, cell)
-        name = f"{in_words(entry['at'])} ({names.place(cell)})"
+        name = in_words(entry["at"], entry.get("level"))
+        if names.room[cell] >= 0:
+            name = f"{in_words(entry['at'])} in {names.place(cell)}"
         entry |= {"count": 1, "leader": True, "delay_s": 0} if measure == "leaders" else {}
         figures = network.level.item(cell), people.item(index), promise.item(index)
         sites.append(Site(name, entry, entry["at"], *figures))

@@ -62,6 +62,7 @@ class Study:
             "failed": len(self.failures),
             "as_given": given.summary(),
             "variations": variations,
+            "matters_most": [case.name for case, _ in self.factors],
             "advice": [proposal.summary() for proposal in self.advice],
         }
         return (self.first or {}) | {"study": plain(study)}
@@ -71,6 +72,19 @@ class Study:
         """The variations from worst to best: by people not safe, then by time."""
         varied = zip(self.cases[1:], self.tallies[1:], strict=True)
         return sorted(varied, key=lambda pair: pair[1].harm(), reverse=True)
+
+    @cached_property
+    def factors(self) -> list[tuple[Case, Tally]]:
+        """What matters most: each kind's largest change, for better or worse, largest first."""
+
+        def size(pair: tuple[Case, Tally]) -> list[float]:
+            harms = zip(pair[1].harm(), self.tallies[0].harm(), strict=True)
+            return [abs(own - given) if given < math.inf else own for own, given in harms]
+
+        largest: dict[tuple[str, bool], tuple[Case, Tally]] = {}
+        for case, tally in sorted(self.ranking, key=size, reverse=True):
+            largest.setdefault((case.kind, case.kept_plan), (case, tally))
+        return list(largest.values())
 
     @cached_property
     def failures(self) -> list[tuple[str, int, str]]:

@@ -9,7 +9,7 @@ from routeq.evacuation.study.advice import Proposal
 from routeq.evacuation.study.result import PLAN_REPORT, Study
 from routeq.render import units
 from routeq.render.evacuation.words import PLANNING_AID
-from routeq.render.markup import html
+from routeq.render.markup import each, html
 from routeq.render.report import Report
 from routeq.render.study import charts, maps, words
 
@@ -44,8 +44,8 @@ def _headline(report: Report, study: Study) -> None:
     }
     alarming = [key for key, text in figures.items() if text in (words.NEVER, words.UNKNOWN)]
     report.figures(figures, alarming=alarming + ["Runs that lose people"] * bool(given.places))
-    if losing := sum(bool(tally.runs_with_losses) for tally in study.tallies[1:]):
-        report.warning(f"People are lost in {losing:,} of the {len(study.ranking):,} variations.")
+    if warning := words.deadly_variations(study):
+        report.warning(warning)
     report.text(PLANNING_AID)
 
 
@@ -83,12 +83,12 @@ def _variations(report: Report, study: Study) -> None:
         return
     report.section("What matters most").text(
         "Each variation changes one thing, and is compared with the scenario as given on the same "
-        "seeds. They are ranked by people not safe, then by time."
+        "seeds. People not safe count before time."
     )
     report.table(*words.factors(study))
     worst = [study.tallies[0], *(tally for _, tally in study.ranking[:MOST_BARS])]
     caption = _BARS + f" These are the worst {MOST_BARS}." * (len(study.ranking) > MOST_BARS)
-    report.section("Every variation").chart(charts.cases(worst), caption)
+    report.section("Every variation, from the worst").chart(charts.cases(worst), caption)
     report.table(*words.comparison(study))
 
 
@@ -106,7 +106,7 @@ def _advice(report: Report, study: Study, proposal: Proposal) -> None:
     report.section(words.proposed(proposal))
     if not proposal.sites:
         return
-    report.bullets(f"{number}: {site.name}" for number, site in enumerate(proposal.sites, 1))
+    report.block(html("<ol>{}</ol>", each("<li>{}</li>", (site.name for site in proposal.sites))))
     if study.problem.network.has_coordinates:
         report.map(maps.advice(study.problem, proposal))
     report.text(

@@ -140,12 +140,21 @@ def comparison(study: Study) -> Table:
 
 
 def factors(study: Study) -> Table:
-    """Each kind of variation, by its worst case. The most harmful comes first."""
-    rows: dict[str, list[str]] = {}
-    for case, tally in study.ranking:
-        kind = KINDS[case.kind] + ", plan kept" * (case.kept_plan and bool(case.kind))
-        rows.setdefault(kind, [kind, case.name, change(tally.against(study.tallies[0]))])
-    return ["What is varied", "Its worst case", "Change (95% interval)"], list(rows.values())
+    rows = [
+        [
+            KINDS[case.kind] + ", plan kept" * (case.kept_plan and bool(case.kind)),
+            case.name,
+            change(tally.against(study.tallies[0])),
+        ]
+        for case, tally in study.factors
+    ]
+    return ["What is varied", "Its largest change", "Change (95% interval)"], rows
+
+
+def deadly_variations(study: Study) -> str:
+    losing = sum(bool(tally.runs_with_losses) for _, tally in study.ranking)
+    among = units.counted(len(study.ranking), "variation")
+    return f"People are lost in {losing:,} of {among}." if losing else ""
 
 
 def proposed(proposal: Proposal) -> str:

@@ -142,6 +142,13 @@ def test_results_equal_the_local_ones_with_no_shared_disk(dask, village, afresh,
     assert sorted(pid for pid, _ in dask.notes("kit")) == runners
 
 
+def test_a_buildings_results_equal_the_local_ones(dask, samples, afresh):
+    varied = {"lost_exits": ["North exit"], "fires": ["Kitchen"], "keep_plan": True}
+    office = routeq.Scenario.load(samples / "office-study.toml")
+    office = office.changed(variations=varied, advice=None, population_factor=0.3)
+    assert afresh(office, 2, scheduler=dask.address).summary == afresh(office, 2, workers=1).summary
+
+
 def test_a_failed_run_is_named_and_counted(dask, village, afresh):
     scenario = routeq.Scenario.load(village()).changed(seed=BROKEN - 1)
     found = afresh(scenario, 4, scheduler=dask.address)

@@ -59,6 +59,8 @@ def test_variations_match_the_roads_capacities_and_are_ranked(village):
         assert 100 < by_name(found)[name].clearance_s.mean() - 3600 * hours < 230, name
     ranked = [case["name"] for case in found.summary["study"]["variations"]]
     assert ranked[:2] + ranked[-1:] == [*list(by_hand)[:2], "Contraflow on Mill Lane"]
+    kinds = [case.kind for case, _ in found.factors]
+    assert kinds == ["lost_exits", "population", "compliance", "contraflow", "capacity"]
 
 
 def test_a_plan_for_one_fire_is_tested_on_another(village):
