@@ -55,11 +55,21 @@ def helsinki_flood(folder: Path) -> Path:
     return page
 
 
+def tower_fire(folder: Path) -> Path:
+    """A made-up fire in an office of three storeys: 290 people, two stairs, and smoke"""
+    with output.progress("Planning"):
+        result = routeq.evacuate(sample("tower-fire.toml"))
+        page = result.save(folder / "tower-fire")
+    evacuate.show_outcome(result)
+    return page
+
+
 SCENES = (
     a_to_g,
     office_fire,
     helsinki,
     helsinki_flood,
+    tower_fire,
 )
 
 

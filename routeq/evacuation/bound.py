@@ -21,7 +21,7 @@ LATE_SHARES = (0.0, 0.03, 0.1, 0.25, 0.5)  # of travellers, who are left out for
 MOST_CUTS = 8
 
 
-def lower_bound_s(problem: Problem, outcome: Outcome) -> float:
+def lower_bound_s(problem: Problem, outcome: Outcome, *, most_cuts: int = MOST_CUTS) -> float:
     """For the travellers who were safe in an outcome, with the same delays."""
     trips, safe = outcome.trips, outcome.is_safe
     if not safe.any():
@@ -44,7 +44,9 @@ def lower_bound_s(problem: Problem, outcome: Outcome) -> float:
         late = ready_s >= since_s
         first_s = _spread(network.tail, network.head, cost, nodes[late], ready_s[late], problem)
         cuts = _Cuts(problem, first_s[network.tail] + cost, to_go_s[network.head], exit_room)
-        bound_s = cuts.soonest_s(np.bincount(nodes[late], minlength=len(to_go_s)), bound_s)
+        bound_s = cuts.soonest_s(
+            np.bincount(nodes[late], minlength=len(to_go_s)), bound_s, most_cuts
+        )
     return bound_s
 
 
@@ -84,7 +86,7 @@ class _Cuts:
         span_s = closes_s - self.opens_s[edges] + 1e-6
         return np.where(span_s >= 0, np.floor(span_s * self.per_s[edges]) + 1, 0)
 
-    def soonest_s(self, supply: Counts, end_s: float) -> float:
+    def soonest_s(self, supply: Counts, end_s: float, most_cuts: int) -> float:
         """Raise a known bound from cut to cut, as in Newton's method, until the flow fits."""
         total, origins = int(supply.sum()), np.flatnonzero(supply)
         exits = self.nodes + np.arange(len(self.room))
@@ -93,7 +95,7 @@ class _Cuts:
         head = np.concatenate([self.head, origins, self.doors[1], np.full(len(exits), sink)])
         fixed = np.concatenate([supply[origins], np.full(self.doors.shape[1], total), self.room])
         roads = len(self.tail)
-        for _ in range(MOST_CUTS):
+        for _ in range(most_cuts):
             limit = np.concatenate([self.passing(end_s), fixed])
             graph = scipy.sparse.csr_array((limit, (tail, head)), shape=(sink + 1, sink + 1))
             graph.data = np.minimum(graph.data, total)

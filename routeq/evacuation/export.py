@@ -73,6 +73,10 @@ def routes_geojson(result: "Result") -> str:
             "travel_s": round(group.travel_s, 1),
             "latest_s": math.floor(group.latest_s) if group.latest_s < math.inf else None,
         }
+        if network.cell_m and len(network.levels) > 1:  # one for each node of the route
+            properties["levels"] = network.level[
+                [group.origin, *network.head[group.edges]]
+            ].tolist()
         if (shape := group.geometry) is None:
             properties["nodes"] = group.nodes
         features.append(

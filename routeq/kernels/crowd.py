@@ -25,17 +25,23 @@ MOST_STEPS = 32  # by one person in one time step
 _SHUFFLE = 0.02  # the least share of free speed in any crush
 _SIGHT_M = 2.0  # how far ahead density counts
 _LEAST_GAIN = 0.05  # metres nearer for each metre walked
+_ARRIVING_M = 3.0  # from one's gate
+_FAIR_GAIN = 0.3  # a step aside may lose this much, and ends at a step that gains as much
+_THIN_PER_M2 = 2.0  # people step aside only into a thinner crowd
 _LONGEST_RING = 8  # patches
+_BESIDE_M = 1.6  # between the middles of patches that touch
+_DOZE = 4  # time steps before somebody who is hemmed in looks again, if nobody beside has moved
 
 PERSON = np.dtype(
     [(name, "f8") for name in ("ready_s", "end_s", "speed", "stair_speed", "left_m", "dx", "dy")]
-    + [(name, "i4") for name in ("state", "node", "patch", "leg", "flight", "exit")]
-    + [(name, "?") for name in ("blocked", "queued")],
+    + [(name, "i4") for name in ("state", "node", "patch", "leg", "flight", "exit", "hemmed_at")]
+    + [(name, "?") for name in ("blocked", "queued", "arriving", "skirting")],
     align=True,
 )
 PATCH = np.dtype(
     [(name, "f8") for name in ("area_m2", "peak_per_m2")]
-    + [(name, "i4") for name in ("room", "present", "walking", "wants", "wanted_at")],
+    + [(name, "i4") for name in ("room", "present", "walking", "wants", "wanted_at", "stirred_at")]
+    + [("arriving", "i4")],
     align=True,
 )
 GATE = np.dtype(
@@ -122,7 +128,7 @@ def _speed(ground: Ground, scene: Scene, legs: Records, values: Any, person: Any
         per_m2 *= _openness(ground, scene, leg, to_go_m)
     in_smoke = max(1 - SMOKE_DRAG_M * scene.extinction[person.node], SLOWEST_IN_SMOKE)
     share = _in_crowd(per_m2, person.speed)
-    person.queued = share < 0.5
+    person.queued = share < 0.5 or person.skirting
     return float(speed * share * in_smoke)
 
 
@@ -136,17 +142,49 @@ def _patch_of(ground: Ground, scene: Scene, step: int) -> int:
 
 
 @inline
+def _is_full(patch: Any, arriving: bool) -> bool:
+    """Those who only pass in front of a door make way for those who are going through it."""
+    makes_way = arriving and 2 * patch.arriving < patch.room
+    return bool(patch.walking >= patch.room + (patch.room // 2 if makes_way else 0))
+
+
+@inline
 def _may_squeeze(patches: Records, own: int, wanted: int, now: int) -> bool:
     """People who block each other in a ring, as in a counterflow, change places."""
     if patches[wanted].walking - patches[wanted].room > patches[own].walking - patches[own].room:
         return False
     for _ in range(_LONGEST_RING):
-        if patches[wanted].wanted_at < now - 1:
+        if patches[wanted].wanted_at < now - _DOZE:
             return False
         wanted = patches[wanted].wants
         if wanted == own:
             return True
     return False
+
+
+@lean_kernel
+def _step_aside(
+    ground: Ground, scene: Scene, values: Any, person: Any, clock: float, keeps_on: bool
+) -> int:
+    """Somebody at the edge of a crush skirts it, though that brings them no nearer."""
+    node, best, least = person.node, NONE, _THIN_PER_M2
+    for step in range(ground.first_step[node], ground.first_step[node + 1]):
+        head, length_m = ground.head[step], ground.length_m[step]
+        if ground.port[step] != NONE or clock >= min(ground.shut_s[step], ground.burns_s[head]):
+            continue
+        gain = (values[ground.local[node]] - values[ground.local[head]]) / length_m
+        patch = ground.patch[head]
+        if not abs(gain) < _FAIR_GAIN * scene.weight[head]:
+            continue
+        dx = (ground.xy[head, 0] - ground.xy[node, 0]) / length_m
+        dy = (ground.xy[head, 1] - ground.xy[node, 1]) / length_m
+        if keeps_on and dx * person.dx + dy * person.dy < 0.9:
+            continue
+        if patch == person.patch or not _is_full(scene.patches[patch], False):
+            per_m2 = _ahead(ground, scene.patches, person.patch, dx, dy)
+            if per_m2 < least:
+                best, least = step, per_m2
+    return best
 
 
 @inline
@@ -176,9 +214,11 @@ def _best_step(
         if clock >= ground.shut_s[step] or clock >= ground.burns_s[head]:
             continue
         patch = _patch_of(ground, scene, step)
-        if patch != person.patch and patches[patch].walking >= patches[patch].room:
+        if patch != person.patch and _is_full(patches[patch], port == NONE and here < _ARRIVING_M):
             if gain > wanted_gain:
                 wanted, wanted_gain = step, gain
+            continue
+        if person.skirting and (patch == person.patch or gain < _FAIR_GAIN) and port == NONE:
             continue
         if patch == ground.patch[head] and head != node:
             dx = (ground.xy[head, 0] - ground.xy[node, 0]) / ground.length_m[step]
@@ -187,20 +227,41 @@ def _best_step(
             gain *= _in_crowd(per_m2, person.speed)
         if gain > best_rate:
             best, best_rate = step, gain
+    was_skirting, person.skirting = person.skirting, False
+    if best == NONE and here > _ARRIVING_M and (was_skirting or wanted != NONE):
+        best = _step_aside(ground, scene, values[leg.start :], person, clock, was_skirting)
+        person.skirting = best != NONE
     if best == NONE and wanted != NONE:
         own, patch = patches[person.patch], _patch_of(ground, scene, wanted)
         own.wants, own.wanted_at = patch, scene.counts[0]
         if _may_squeeze(patches, person.patch, patch, scene.counts[0]):
             return wanted
+        if patch == ground.patch[ground.head[wanted]] and person.flight == NONE:
+            person.hemmed_at = scene.counts[0]  # a flight is beside nothing, so wakes nobody
     return best
 
 
 @inline
-def _set_off(ground: Ground, scene: Scene, legs: Records, person: Any, step: int) -> None:
+def _stir(ground: Ground, scene: Scene, patch: int) -> None:
+    """Wake those beside a patch in which there is room again."""
+    if scene.patches[patch].walking + 1 >= scene.patches[patch].room:
+        for near in range(ground.first_near[patch], ground.first_near[patch + 1]):
+            if ground.toward[near, 2] < _BESIDE_M:
+                scene.patches[ground.near[near]].stirred_at = scene.counts[0]
+
+
+@inline
+def _set_off(
+    ground: Ground, scene: Scene, legs: Records, values: Any, person: Any, step: int
+) -> None:
     node, head, patch = person.node, ground.head[step], _patch_of(ground, scene, step)
     old, new = scene.patches[person.patch], scene.patches[patch]
     old.present, old.walking = old.present - 1, old.walking - 1
     new.present, new.walking = new.present + 1, new.walking + 1
+    old.arriving -= person.arriving
+    person.arriving = values[legs[person.leg].start + ground.local[node]] < _ARRIVING_M
+    new.arriving += person.arriving
+    _stir(ground, scene, person.patch)
     person.node, person.patch, person.left_m = head, patch, ground.length_m[step]
     person.dx = (ground.xy[head, 0] - ground.xy[node, 0]) / person.left_m
     person.dy = (ground.xy[head, 1] - ground.xy[node, 1]) / person.left_m
@@ -215,7 +276,7 @@ def _set_off(ground: Ground, scene: Scene, legs: Records, person: Any, step: int
             scene.room[gate.exit] -= 1
 
 
-@lean_kernel
+@inline
 def _walk(
     ground: Ground,
     scene: Scene,
@@ -227,7 +288,10 @@ def _walk(
     until_s: float,
 ) -> None:
     person = scene.people[who]
-    clock, person.blocked = max(from_s, person.ready_s), False
+    stirred_at = scene.patches[person.patch].stirred_at
+    if stirred_at < person.hemmed_at and scene.counts[0] < person.hemmed_at + _DOZE:
+        return
+    clock, person.blocked, person.hemmed_at = max(from_s, person.ready_s), False, -_DOZE
     for _ in range(MOST_STEPS):
         if person.left_m > 0:
             speed = _speed(ground, scene, legs, values, person)
@@ -251,7 +315,7 @@ def _walk(
         if step == NONE:
             person.blocked = person.queued = True
             return
-        _set_off(ground, scene, legs, person, step)
+        _set_off(ground, scene, legs, values, person, step)
         stride = log[scene.counts[3]]
         stride.person, stride.step, stride.at_s = who, step, clock
         scene.counts[3] += 1
@@ -267,6 +331,8 @@ def _take_stock(ground: Ground, scene: Scene, legs: Records, step_s: float) -> N
         person = scene.people[scene.moving[index]]
         if person.state > LEAVING:
             scene.patches[person.patch].walking -= 1
+            scene.patches[person.patch].arriving -= person.arriving
+            _stir(ground, scene, person.patch)
             continue
         scene.moving[kept], kept = scene.moving[index], kept + 1
         if person.queued and person.leg != NONE:
@@ -284,7 +350,7 @@ def _note_peaks(ground: Ground, scene: Scene, marks: Counts) -> None:
         if marks[patch] != scene.counts[0]:
             people, area, marks[patch] = 0, 0.0, scene.counts[0]
             for near in range(ground.first_near[patch], ground.first_near[patch + 1]):
-                if ground.toward[near, 2] < 1.5:
+                if ground.toward[near, 2] < _BESIDE_M:
                     other = scene.patches[ground.near[near]]
                     people, area = people + other.present, area + other.area_m2
             scene.patches[patch].peak_per_m2 = max(scene.patches[patch].peak_per_m2, people / area)

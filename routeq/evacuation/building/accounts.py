@@ -55,7 +55,7 @@ def losses_of(building: Building, run: Run, names: Names) -> list[Loss]:
         ("trapped", CUT_OFF),
     ]
     cases = [
-        (state == OVERCOME) & (run.end_s[who] <= building.ready_s[who]),
+        (state == OVERCOME) & (run.end_s[who] <= run.start_s[who]),
         state == OVERCOME,
         state == WALKING,
         (state == STRANDED) & _joined(building, node, filled),
@@ -93,7 +93,7 @@ def outcome_of(building: Building, run: Run, walks: Walks | None = None) -> Outc
         np.minimum.at(slack_s, walks.person, building.danger.deadly_s[heads] - walks.at_s)
         plan, group = _groups(building, run, walks, who)
     one = np.ones(len(who), np.int64)
-    trips = Trips(plan, group, one, who, building.ready_s[who], run.guided[who])
+    trips = Trips(plan, group, one, who, run.start_s[who], run.guided[who])
     by_person = run.end_s[who], run.node[who], run.exit[who], run.changes[who] > 0, slack_s[who]
     stuck = tuple(np.unique(run.node[run.state == WALKING]).tolist())
     waited_s = np.broadcast_to(0.0, len(building.time_s))
@@ -126,7 +126,7 @@ def _groups(building: Building, run: Run, walks: Walks, who: Counts) -> tuple[Pl
     clock_s -= (clock_s - step_s)[starts][owner]
     danger = building.danger
     closes_s = np.minimum(danger.shut_s[steps], danger.deadly_s[layout.steps.head[steps]])
-    ready_s = building.ready_s[who[order]]
+    start_s = run.start_s[who[order]]
     plan = Plan(
         edges=parts[parts >= 0].astype(np.uint32),
         start=np.cumsum(length) - length,
@@ -136,7 +136,7 @@ def _groups(building: Building, run: Run, walks: Walks, who: Counts) -> tuple[Pl
         people=np.diff(first),
         time_s=np.add.reduceat(step_s, starts),
         latest_s=np.minimum.reduceat(closes_s - clock_s + step_s, starts).clip(0),
-        from_s=np.minimum.reduceat(ready_s, first[:-1]),
-        until_s=np.maximum.reduceat(ready_s, first[:-1]),
+        from_s=np.minimum.reduceat(start_s, first[:-1]),
+        until_s=np.maximum.reduceat(start_s, first[:-1]),
     )
     return plan, group

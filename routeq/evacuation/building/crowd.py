@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from routeq.evacuation.building.graphs import doubled
 from routeq.evacuation.building.guidance import Guidance
 from routeq.evacuation.building.influence import Influence
 from routeq.evacuation.building.knowledge import Knowledge
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 
 LOOK_S = 1.0
 LOOKS_A_SURVEY = 3  # the values follow fire and smoke at every third look
-_UNDISTURBED_S = 30.0  # between looks, where everyone follows a plan that nothing can spoil
 _GRIDLOCK_S = 600.0  # with no step taken, on top of the slowest step
 _PROGRESS_S = 3.0
 
@@ -44,6 +44,7 @@ class Run:
     """One simulation. Arrays are by person, in the order of `Building.ready_s`."""
 
     state: Counts  # SAFE, OVERCOME or STRANDED; WALKING only in gridlock
+    start_s: Floats
     end_s: Floats
     node: Counts  # where each ended
     exit: Counts  # of the safe
@@ -80,14 +81,17 @@ def roles(building: Building, guided: float | None = None) -> tuple[Flags, Flags
 
 def simulate_crowd(building: Building, guidance: Guidance, guided: float | None = None) -> Run:
     told, leaders = roles(building, guided)
-    simulation = _Simulation(building)
+    simulation = _Simulation(building, np.maximum(building.ready_s, guidance.leave_s * told))
     simulation.minds.begin(told, guidance, _entrances(building))
     return simulation.run(told, ~told & (building.occupants.exit < 0), leaders)
 
 
 def simulate_nearest(building: Building) -> Run:
     """Everyone knows every exit, and keeps to the nearest until they find it barred."""
-    nobody, simulation = np.zeros(len(building.ready_s), bool), _Simulation(building)
+    nobody, simulation = (
+        np.zeros(len(building.ready_s), bool),
+        _Simulation(building, building.ready_s),
+    )
     simulation.minds.dodges_exits = False
     none = np.full(len(nobody), NONE)
     simulation.minds.begin(nobody, Guidance([], none), none)
@@ -108,9 +112,9 @@ def _entrances(building: Building) -> Counts:
 
 
 class _Simulation:
-    def __init__(self, building: Building) -> None:
+    def __init__(self, building: Building, start_s: Floats) -> None:
         self.building, self.step_s = building, building.crowd.step_s
-        self.ground, self.scene = set_scene(building)
+        self.ground, self.scene = set_scene(building, start_s)
         self.legs = Legs(building.layout, self.ground.shut_s, self.scene.weight, -np.inf)
         self.knowledge = Knowledge(building, self.legs)
         self.minds = Minds(building, self.scene, self.knowledge)
@@ -130,7 +134,7 @@ class _Simulation:
         marks = np.full(len(scene.patches), -1)
         eventful = building.danger.spreads or len(self._closing) or (scene.room < np.inf).any()
         calm = not eventful and (self.minds.on_plan | (people["state"] == STRANDED)).all()
-        steps = max(round((_UNDISTURBED_S if calm else LOOK_S) / self.step_s), 1)
+        steps = max(round(LOOK_S / self.step_s), 1)
         patience_s = (
             _GRIDLOCK_S + 500 * building.layout.steps.length_m.max() / people["speed"].min()
         )
@@ -138,13 +142,13 @@ class _Simulation:
         while (people["state"] <= LEAVING).any() and now_s < moved_s + patience_s:
             last, logged = counts[0] + steps, counts[3]
             if not counts[2]:  # nobody moves: leap ahead, but not past what the smoke does
-                next_s = building.ready_s[people["state"] == WAITING].min()
+                next_s = people["ready_s"][people["state"] == WAITING].min()
                 next_s = min(next_s, 1.02 * now_s) if building.danger.spreads else next_s
                 counts[0] = max(counts[0], int(next_s / self.step_s) - 1)
                 last = counts[0] + steps
             while counts[0] < last:
                 if counts[3] + MOST_STEPS * len(people) > len(strides):
-                    strides = np.append(strides, np.empty_like(strides))
+                    strides = doubled(strides)
                 legs = self.legs.records, self.legs.values
                 advance(self.ground, scene, *legs, strides, marks, self.step_s, last)
             since_s, now_s, looks = now_s, counts.item(0) * self.step_s, looks + 1
@@ -153,6 +157,8 @@ class _Simulation:
                 self._suffer(since_s, now_s)
             if eventful:
                 self._survey(now_s, fully=looks % LOOKS_A_SURVEY == 0)
+            if self.minds.on_plan.any() and scene.gates["queue"].any():
+                self.minds.trade(np.flatnonzero(people["state"] == WALKING))
             if not calm:
                 self.minds.think(np.flatnonzero(people["state"] == WALKING), now_s)
                 influence.act(np.flatnonzero(people["state"] == WALKING), now_s)
@@ -214,6 +220,7 @@ class _Simulation:
         state, node, exit = (people[key].astype(np.int64) for key in ("state", "node", "exit"))
         return Run(
             state=state,
+            start_s=people["ready_s"].copy(),
             end_s=people["end_s"].copy(),
             node=node,
             exit=exit,

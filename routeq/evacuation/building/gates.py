@@ -42,7 +42,7 @@ class Crossings(NamedTuple):
     usable: Flags  # by edge
 
 
-def find_crossings(network: Network, walls: dict[float, Walls], exits_m: float) -> Crossings:
+def find_crossings(network: Network, walls: dict[float, Walls], exits: list[Gate]) -> Crossings:
     """A neck that is wider than all exits together holds nobody up, and is no gate."""
     tail, head = network.tail.astype(np.int64), network.head.astype(np.int64)
     first_in = firsts(head, len(network.xy))
@@ -57,11 +57,16 @@ def find_crossings(network: Network, walls: dict[float, Walls], exits_m: float) 
     for level, outline in walls.items():
         ends = found[id(outline)]
         width_m = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
-        ends = ends[width_m <= max(exits_m, ALWAYS_A_GATE_M)]
+        kept = width_m <= max(sum(exit.width_m for exit in exits), ALWAYS_A_GATE_M)
+        for exit in exits:  # no wall stands in the middle of an exit, for a neck to end on
+            if exit.level == level and exit.shape.geom_type == "LineString":
+                opening = exit.shape.difference(exit.shape.boundary.buffer(UNUSED_WIDTH_M))
+                kept &= shapely.dwithin(opening, shapely.points(ends), 0.05).sum(axis=1) != 1
+        ends, width_m = ends[kept], width_m[kept]
         nodes = np.flatnonzero(network.level == level)
-        reach_m = width_m[: len(ends)] / 2 + 3 * (network.cell_m or 0)
+        reach_m = width_m / 2 + 3 * (network.cell_m or 0)
         near = cKDTree(network.xy[nodes]).query_ball_point(ends.mean(axis=1), reach_m)
-        for line, width, cells in zip(ends, width_m.tolist(), near, strict=False):
+        for line, width, cells in zip(ends, width_m.tolist(), near, strict=True):
             edges = runs(first_in, nodes[cells])[0]
             edges = edges[flat[edges]]
             way = _way_across(network, edges, line + _ASIDE_M)

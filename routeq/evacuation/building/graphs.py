@@ -27,6 +27,13 @@ def runs(first: Counts, keys: Whole) -> tuple[Counts, Counts]:
     return np.arange(len(owner)) + (first[keys] - np.cumsum(counts) + counts)[owner], owner
 
 
+def doubled(rows: NDArray[Any]) -> NDArray[Any]:
+    """With room for as many more, which takes no memory until it is written to."""
+    more = np.zeros((2 * len(rows), *rows.shape[1:]), rows.dtype)
+    more[: len(rows)] = rows
+    return more
+
+
 def components(tail: Whole, head: Whole, count: int) -> Counts:
     joined = scipy.sparse.coo_array((np.ones(len(tail), bool), (tail, head)), (count, count))
     return np.asarray(connected_components(joined, directed=False)[1], np.int64)

@@ -4,7 +4,6 @@ Port p is an edge from node 2p to node 2p + 1, with its gate's flow. Passages jo
 people in each few metres of a zone share an origin, which is joined to that zone's ports.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +16,16 @@ from routeq.evacuation.plan import Plan
 from routeq.evacuation.planner import make_plan
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Fate, Outcome, Trips
-from routeq.kernels.arrays import Counts, Floats
+from routeq.evacuation.ways import toward
+from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.kernels.routes import latest_departures
 
 ORIGIN_M = 4.0
 _UNLIMITED = 1e6
+_MOST_CUTS = 200  # the first many only find the walks that are too long
+_USUAL_WALK_S = 30.0
+_PROMPT_SHARE = 0.8  # of people, who are always in the plan
+_BUSY_SHARE = 0.8  # of the time that those need: whoever is ready within it joins their queues
 
 
 class Guidance(NamedTuple):
@@ -29,11 +33,13 @@ class Guidance(NamedTuple):
 
     routes: list[list[tuple[int, float]]]  # the ports, each with the last moment to reach it
     route: Counts  # by person, or -1 for those whom the plan could not place
+    leave_s: Floats | float = 0.0  # by person: not before this
 
 
 class Gated(NamedTuple):
     problem: Problem
     people: Counts  # the building's, in this problem's order
+    port: Counts  # by edge: the one that it leads to, or -1
 
 
 def crossing_m(building: Building) -> Floats:
@@ -46,36 +52,50 @@ def crossing_m(building: Building) -> Floats:
 
 
 def guide(building: Building) -> Guidance:
-    """Plan for all who have no exit assigned. Nobody is told to wait: a queue keeps its order."""
-    people = np.flatnonzero(building.occupants.exit < 0)
-    route, danger = np.full(len(building.ready_s), -1), building.danger
+    """Plan for all who have no exit assigned. Only those whom no hazard reaches may be held.
+
+    A few very late starters would set the end of any plan, and leave it no reason to hurry the
+    rest. They meet no queue, so they are left out of it, to take the quickest way.
+    """
+    people, ready_s = np.flatnonzero(building.occupants.exit < 0), building.ready_s
+    route, danger = np.full(len(ready_s), -1), building.danger
     if not len(people):
         return Guidance([], route)
     exits = building.layout.ports.gate[building.layout.ports.exit >= 0]
-    queue_s = len(building.ready_s) / building.gate_per_s[np.unique(exits)].sum()
-    about_s = float(np.quantile(building.ready_s, 0.9)) + queue_s + 30
-    weight = danger.foreseen_weight(about_s, building.crowd.pessimism)
-    problem, people = _gated(building, people, Legs(building.layout, danger.shut_s, weight, 0.0))
-    trips = make_plan(problem).trips
-    route[people[trips.person]] = trips.group
-    return Guidance([_ports_of(problem, trips.plan, g) for g in range(len(trips.plan))], route)
+    queue_s = len(ready_s) / building.gate_per_s[np.unique(exits)].sum()
+    most_s = float(np.quantile(ready_s[people], _PROMPT_SHARE, method="higher"))
+    weight = danger.foreseen_weight(most_s + queue_s + _USUAL_WALK_S, building.crowd.pessimism)
+    legs = Legs(building.layout, danger.shut_s, weight, 0.0)
+    if (building.room == np.inf).all():  # or else the late must be given room too
+        early = people[ready_s[people] <= most_s]
+        end_s = bound_s(building, early) if len(early) < len(people) else np.inf
+        people = people[ready_s[people] <= max(most_s, _BUSY_SHARE * end_s)]
+    gated = _gated(building, people, legs)
+    trips = make_plan(gated.problem).trips
+    route[gated.people[trips.person]] = trips.group
+    leave_s = np.zeros(len(route))
+    leave_s[gated.people[trips.person]] = trips.depart_s
+    leave_s[danger.untenable_s[building.occupants.node] < np.inf] = 0
+    routes = [_ports_of(gated, trips.plan.route(group)) for group in range(len(trips.plan))]
+    return Guidance(routes, route, leave_s)
 
 
-def bound_s(building: Building, safe: Counts) -> float:
-    """For those who were safe, with every walk at its shortest and only sure closures."""
-    if not len(safe):
+def bound_s(building: Building, people: Counts) -> float:
+    """For those of some people who have a way out, with every walk at its shortest."""
+    if not len(people):
         return 0.0
     legs = Legs(building.layout, building.danger.shut_s, np.ones(len(building.layout.zone)), 0.0)
-    problem, _ = _gated(building, safe, legs, least=True)
-    count, groups = len(safe), len(problem.origins)
+    problem = _gated(building, people, legs, least=True).problem
+    count, groups = len(people), len(problem.origins)
+    to_go_s = toward(problem, problem.open_time_s(), problem.room > 0).value[problem.origins]
     none, zero = np.zeros(groups, np.int64), np.zeros(groups)
     edges = np.zeros(0, np.uint32)
     plan = Plan(edges, none, none, problem.origins, none, problem.people, zero, zero, zero, zero)
     group, one = np.repeat(np.arange(groups), problem.people), np.ones(count, np.int64)
     trips = Trips(plan, group, one, np.arange(count), problem.ready_s, one > 0)
-    times = problem.ready_s
-    outcome = Outcome(trips, one * Fate.SAFE, times, one * 0, one * 0, one < 0, times, times)
-    return lower_bound_s(problem, outcome)
+    times, fate = problem.ready_s, np.where(to_go_s[group] < np.inf, Fate.SAFE, Fate.CUT_OFF)
+    outcome = Outcome(trips, fate, times, one * 0, one * 0, one < 0, times, times)
+    return lower_bound_s(problem, outcome, most_cuts=_MOST_CUTS)
 
 
 def least_pace(building: Building) -> Floats:
@@ -85,70 +105,110 @@ def least_pace(building: Building) -> Floats:
     return np.minimum(building.pace, np.where(own > 0, usual / np.maximum(own, 1e-9), np.inf))
 
 
-def _gated(building: Building, people: Counts, legs: Legs, *, least: bool = False) -> Gated:
-    layout, ports, passages = building.layout, building.layout.ports, building.layout.passages
-    nodes, count = building.occupants.node[people], len(ports.zone)
-    tile = np.floor(building.network.xy[nodes] / ORIGIN_M)
+class _Origins(NamedTuple):
+    of_person: Counts
+    total: int
+    start: Counts  # by way from an origin to a port of its zone, as are the next two
+    port: Counts
+    length_m: Floats
+    way: Counts  # by person and port of their zone, as is the next
+    node: Counts
+
+
+def _origins(building: Building, nodes: Counts, legs: Legs, *, least: bool) -> _Origins:
+    layout, ports = building.layout, len(building.layout.ports.zone)
     options, person = runs(layout.first_port, layout.zone[nodes])
     walk_m = legs.at(options, nodes[person])
     # A hazard may cut a zone in two, so those who share an origin must reach the same ports.
     reach = np.bincount(person, np.sqrt(options + 2.0) * (walk_m < np.inf), len(nodes))
+    tile = np.floor(building.network.xy[nodes] / ORIGIN_M)
     keys = np.column_stack([layout.zone[nodes], tile, reach])
-    _, first, origin = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    pairs, pair = np.unique(origin[person] * count + options, return_inverse=True)
-    from_origin, to_port = np.divmod(pairs, count)
-    out_m = np.bincount(pair, walk_m) / np.bincount(pair)
+    origin = np.unique(keys, axis=0, return_inverse=True)[1]
+    ways, way = np.unique(origin[person] * ports + options, return_inverse=True)
+    length_m = np.bincount(way, walk_m) / np.bincount(way)
     if least:
-        np.minimum.at(out_m, pair, walk_m)
+        np.minimum.at(length_m, way, walk_m)
+    return _Origins(
+        origin, int(origin.max()) + 1, *np.divmod(ways, ports), length_m, way, nodes[person]
+    )
 
-    every = np.arange(count)
-    tail = np.concatenate([2 * every, 2 * passages.first + 1, 2 * count + from_origin])
-    head = np.concatenate([2 * every + 1, 2 * passages.second, 2 * to_port])
-    time_s = np.concatenate([crossing_m(building), legs.across(least=least), out_m])
-    time_s /= building.usual_m_s
-    per_s = np.append(building.gate_per_s[ports.gate], np.full(len(tail) - count, _UNLIMITED))
+
+def _gate_edges(building: Building, *, least: bool) -> tuple[Counts, Floats, Floats, Floats]:
+    """By port: the one whose edge it takes; and that edge's time, flow and closing time.
+
+    A gate may have several ports a side. At an exit, and for the bound, they are one edge.
+    Elsewhere that would join zones that are apart, so they share out the flow.
+    """
+    ports = building.layout.ports
+    first, gate = np.unique(ports.gate, return_index=True, return_inverse=True)[1:]
+    merged = (ports.exit >= 0) | least
+    alias = np.where(merged, first[gate], np.arange(len(gate)))
+    size = np.diff(ports.first_step)
+    share = np.where(merged, 1.0, np.minimum(2 * size / np.bincount(gate, size)[gate], 1.0))
+    time_s = crossing_m(building) / building.usual_m_s
     shut_s = np.maximum.reduceat(building.danger.shut_s[ports.steps], ports.first_step[:-1])
+    np.minimum.at(time_s, alias, time_s.copy())
+    np.maximum.at(shut_s, alias, shut_s.copy())
     # A gate that shuts still lets through whoever has set foot in it.
-    unsafe_s = np.where(shut_s > 0, shut_s + time_s[:count] * building.pace.max(), 0.0)
-    unsafe_s = np.append(unsafe_s, np.full(len(tail) - count, np.inf))
-    node_unsafe_s = np.full(2 * count + len(first), np.inf)
-    if not least and (building.danger.spreads or (shut_s < np.inf).any()):
-        latest = _latest(building)
-        entries, passage = runs(ports.first_step, passages.first)
-        across_s, leave_s = np.full(len(passages.first), -np.inf), np.full(len(pairs), -np.inf)
-        starts = layout.steps.head[ports.steps[entries]]
-        at = legs.records["start"]
-        np.maximum.at(
-            across_s, passage, latest[at[passages.second[passage]] + layout.local[starts]]
-        )
-        np.maximum.at(leave_s, pair, latest[at[options] + layout.local[nodes[person]]])
-        closes_s = np.append(across_s, leave_s)
-        unsafe_s[count:] = np.where(closes_s > 0, closes_s.clip(0) + time_s[count:], 0.0)
-        node_unsafe_s[2 * count :] = 0
-        np.maximum.at(node_unsafe_s, 2 * count + origin, building.danger.deadly_s[nodes])
+    unsafe_s = np.where(shut_s > 0, shut_s + time_s * building.pace.max(), 0.0)
+    return alias, time_s, share * building.gate_per_s[ports.gate], unsafe_s
 
+
+def _gated(building: Building, people: Counts, legs: Legs, *, least: bool = False) -> Gated:
+    ports, passages = building.layout.ports, building.layout.passages
+    nodes, count = building.occupants.node[people], len(ports.zone)
+    origins = _origins(building, nodes, legs, least=least)
+    alias, gate_s, gate_per_s, gate_unsafe_s = _gate_edges(building, least=least)
+    port = np.concatenate([np.full(count, -1), passages.second, origins.port])
+    every = np.arange(count)
+    tail = np.concatenate([2 * every, 2 * alias[passages.first] + 1, 2 * count + origins.start])
+    head = np.append(2 * every + 1, 2 * alias[port[count:]])
+    walk_s = np.append(legs.across(least=least), origins.length_m) / building.usual_m_s
+    unsafe_s = np.full(len(walk_s), np.inf)
+    node_unsafe_s = np.full(2 * count + origins.total, np.inf)
+    if not least and (building.danger.spreads or (gate_unsafe_s < np.inf).any()):
+        closes_s = _last_starts(building, legs, origins)
+        unsafe_s = np.where(closes_s > 0, closes_s.clip(0) + walk_s, 0.0)
+        node_unsafe_s[2 * count :] = 0
+        np.maximum.at(node_unsafe_s, 2 * count + origins.of_person, building.danger.deadly_s[nodes])
+
+    time_s = np.append(gate_s, walk_s)
     kept = np.flatnonzero(time_s < np.inf)
     kept = kept[np.argsort(head[kept], kind="stable")]
     time_s = time_s[kept].clip(0 if least else 1e-3)
-    order = np.lexsort([building.ready_s[people], origin])
-    doors = [(2 * np.flatnonzero(ports.exit == i) + 1) for i in range(len(building.exits))]
+    people = people[np.lexsort([building.ready_s[people], origins.of_person])]
+    doors = [2 * np.unique(alias[ports.exit == i]) + 1 for i in range(len(building.exits))]
     problem = Problem(
         network=network_of(building.network, tail[kept], head[kept], time_s, len(node_unsafe_s)),
         time_s=time_s,
-        capacity_per_s=per_s[kept],
+        capacity_per_s=np.append(gate_per_s, np.full(len(walk_s), _UNLIMITED))[kept],
         storage=np.full(len(kept), _UNLIMITED),
-        unsafe_s=unsafe_s[kept],
+        unsafe_s=np.append(gate_unsafe_s, unsafe_s)[kept],
         node_unsafe_s=node_unsafe_s,
-        origins=(2 * count + np.arange(len(first))).astype(np.uint32),
-        first_person=firsts(origin, len(first)),
-        ready_s=building.ready_s[people[order]],
-        pace=(least_pace(building) if least else building.pace)[people[order]],
+        origins=(2 * count + np.arange(origins.total)).astype(np.uint32),
+        first_person=firsts(origins.of_person, origins.total),
+        ready_s=building.ready_s[people],
+        pace=(least_pace(building) if least else building.pace)[people],
         exits=tuple(
             exit._replace(nodes=own.astype(np.uint32))
             for exit, own in zip(building.exits, doors, strict=True)
         ),
+        margin_s=building.margin_s,
+        seed=building.seed,
     )
-    return Gated(replace(problem, margin_s=building.margin_s, seed=building.seed), people[order])
+    return Gated(problem, people, port[kept])
+
+
+def _last_starts(building: Building, legs: Legs, origins: _Origins) -> Floats:
+    """By passage, and then by way from an origin: the last moment to set out on it."""
+    layout, ports, passages = building.layout, building.layout.ports, building.layout.passages
+    entries, passage = runs(ports.first_step, passages.first)
+    nodes = np.append(layout.steps.head[ports.steps[entries]], origins.node).astype(np.int64)
+    port: Counts = np.append(passages.second[passage], origins.port[origins.way])
+    way = np.append(passage, len(passages.first) + origins.way)
+    last_s = np.full(len(passages.first) + len(origins.port), -np.inf)
+    np.maximum.at(last_s, way, _latest(building)[legs.records["start"][port] + layout.local[nodes]])
+    return last_s
 
 
 def _latest(building: Building) -> Floats:
@@ -175,10 +235,11 @@ def _latest(building: Building) -> Floats:
     return np.concatenate(found)
 
 
-def _ports_of(problem: Problem, plan: Plan, group: int) -> list[tuple[int, float]]:
-    ports, latest_s, head = [], np.inf, problem.network.head
-    for edge in plan.route(group)[::-1].tolist():
-        if head.item(edge) % 2 == 0:
-            ports.append((head.item(edge) // 2, min(latest_s, problem.unsafe_s.item(edge))))
-        latest_s = min(latest_s, problem.unsafe_s.item(edge)) - problem.time_s.item(edge)
+def _ports_of(gated: Gated, edges: Indices) -> list[tuple[int, float]]:
+    ports, latest_s, problem = [], np.inf, gated.problem
+    for edge in edges[::-1].tolist():
+        latest_s = min(latest_s, problem.unsafe_s.item(edge))
+        if (port := gated.port.item(edge)) >= 0:
+            ports.append((port, latest_s))
+        latest_s -= problem.time_s.item(edge)
     return ports[::-1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.building.graphs import goals_of, network_of
+from routeq.evacuation.building.graphs import doubled, goals_of, network_of
 from routeq.evacuation.building.guidance import crossing_m
 from routeq.evacuation.building.legs import Legs
 from routeq.evacuation.building.problem import Building
@@ -41,7 +41,7 @@ class Knowledge:
     def table(self, known: Known) -> int:
         if known not in self._index:
             if len(self.known) == len(self.tables.exit):
-                self.tables = Tables(*(np.vstack([part, part]) for part in self.tables))
+                self.tables = Tables(*map(doubled, self.tables))
             self._index[known] = len(self.known)
             self.known.append(known)
             self._chains.append({})

@@ -90,7 +90,7 @@ def lay_out(network: Network, doorways: list[Doorway]) -> Layout:
     for level, outline in walls.items():
         here = network.level == level
         clearance_m[here] = outline.clearance_m(network.xy[here])
-    crossings = find_crossings(network, walls, sum(way.gate.width_m for way in doorways))
+    crossings = find_crossings(network, walls, [way.gate for way in doorways])
     tail, head = network.tail.astype(np.int64), network.head.astype(np.int64)
     within = crossings.usable & (crossings.gate < 0)
     zone = components(tail[within], head[within], len(network.xy))

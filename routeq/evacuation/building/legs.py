@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from routeq.evacuation.building.graphs import runs
+from routeq.evacuation.building.graphs import doubled, runs
 from routeq.evacuation.building.layout import Layout
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.crowd import LEG, NONE
@@ -69,10 +69,10 @@ class Legs:
     def _add(self, port: int, onward: int) -> int:
         size = len(self.layout.zones[self.layout.ports.zone[port]].moves.node)
         if self._count == len(self.records):
-            self.records = np.append(self.records, np.zeros_like(self.records))
-            self.stale = np.append(self.stale, np.zeros_like(self.stale))
+            self.records = doubled(self.records)
+            self.stale = doubled(self.stale)
         if self._used + size > len(self.values):
-            self.values = np.append(self.values, np.empty_like(self.values))
+            self.values = doubled(self.values)
         leg, self.records[self._count] = self._count, (self._used, 0.0, port, onward)
         self._count, self._used = leg + 1, self._used + size
         self._sweep(leg)

@@ -8,7 +8,7 @@ from routeq.evacuation.building.guidance import Guidance
 from routeq.evacuation.building.knowledge import ALL_EXITS, Knowledge, Known
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Flags
-from routeq.kernels.choices import Options, choose
+from routeq.kernels.choices import GAIN_M, Options, choose
 from routeq.kernels.crowd import NONE, STRANDED, Scene
 
 PATIENCE_S = 10.0  # between two changes of mind over a way that is still open
@@ -24,6 +24,7 @@ class Minds:
         self.changes = np.zeros(count, np.int64)  # of that
         self.on_plan = np.zeros(count, bool)
         self.dodges_exits = True
+        self._random = np.random.default_rng([building.seed, 6])
         self._settled_s = np.zeros(count)
         self._latest_s = np.zeros(0)  # by leg of the plan
         ports = layout.ports.zone, layout.ports.gate, knowledge.crossing_m
@@ -89,6 +90,24 @@ class Minds:
             self.table[who[learners]] = tables
             ports[learners] = self._choose(who[learners], ports[learners])
         self._take(who[moved], ports[moved])
+
+    def trade(self, walking: Counts) -> None:
+        """Where queues mingle, two on the plan swap routes if each is nearer the other's door.
+
+        The doors keep their planned loads, and nobody stands in front of one, waiting for another.
+        """
+        people, legs = self.scene.people, self.knowledge.legs
+        willing = self.on_plan[walking] & (self.changes[walking] < MOST_DODGES)
+        who = self._random.permutation(walking[willing & people["queued"][walking]])
+        zone = self.building.layout.zone[people["node"][who]]
+        order = np.argsort(zone, kind="stable")[: len(who) // 2 * 2].reshape(-1, 2)
+        pairs = who[order[zone[order[:, 0]] == zone[order[:, 1]]]]
+        node, port = people["node"][pairs], legs.records["port"][people["leg"][pairs]]
+        own_m, other_m = legs.at(port, node).sum(axis=1), legs.at(port[:, ::-1], node).sum(axis=1)
+        pairs = pairs[other_m + GAIN_M < own_m]
+        self.changes[pairs] += self.exit[pairs] != self.exit[pairs[:, ::-1]]
+        for held in (people["leg"], self.exit):
+            held[pairs] = held[pairs[:, ::-1]]
 
     def decide(self, who: Counts) -> None:
         """Take the best way by one's table, whatever was meant before."""

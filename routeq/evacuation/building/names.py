@@ -5,8 +5,11 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from routeq.evacuation.building.graphs import firsts
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts
+
+WIDEST_DOOR_M = 1.9
 
 
 class Names:
@@ -26,7 +29,9 @@ class Names:
             return gate.name
         x, y = gate.shape.centroid.coords[0]
         name = gate.name or f"{'Door' if gate.kind == 'door' else 'Flight'} at {x:.1f},{y:.1f}"
-        rooms = self.room[[before, beyond]].tolist()
+        rooms = [self._room_of_zone[self.layout.zone[node]] for node in (before, beyond)]
+        if gate.kind == "door" and gate.width_m > WIDEST_DOOR_M:
+            name = name.replace("Door", "Passage")
         if not gate.name and max(rooms) >= 0:
             word, room = ("from", rooms[0]) if rooms[0] >= 0 else ("into", rooms[1])
             name += f" {'in' if rooms[0] == rooms[1] else word} {self._rooms[room][0]}"
@@ -46,6 +51,13 @@ class Names:
                 nearest = first + np.hypot(*(xy - shape.centroid.coords[0]).T).argmin()
                 found[zone == zone[nearest]] = index
         return found
+
+    @cached_property
+    def _room_of_zone(self) -> list[int]:
+        """The room that most of each zone lies in, or -1."""
+        order = np.lexsort([self.room, self.layout.zone])
+        first = firsts(self.layout.zone, 0)
+        return list(self.room[order[(first[:-1] + first[1:]) // 2]].tolist())
 
     @cached_property
     def _rooms(self) -> list[tuple[str, shapely.Geometry, float]]:

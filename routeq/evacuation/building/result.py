@@ -17,6 +17,12 @@ from routeq.evacuation.result import Bottleneck, Curve, Result, curve_of, figure
 from routeq.evacuation.zones import Order, Zone
 from routeq.kernels.arrays import Floats
 
+_DOOR_KEYS = ("name", "kind", "level", "width_m", "people", "flow_per_s", "longest_queue")
+
+
+def _plain(value: object) -> object:
+    return round(value, 3) if isinstance(value, float) else value
+
 
 def figures_of(building: Building, run: Run, names: Names | None = None) -> dict[str, Any]:
     """The headline figures of one run, with how many took each exit."""
@@ -69,6 +75,9 @@ class BuildingResult(Result):
             "guided_people": int(self.run.guided.sum()),
             "safe_but_exposed": int((exposed & self.run.is_safe).sum()),
             "peak_density_per_m2": round(float(self.peak_density.max()), 2),
+            "doors": [
+                {key: _plain(getattr(door, key)) for key in _DOOR_KEYS} for door in self.doors
+            ],
         }
 
     @cached_property

@@ -4,6 +4,7 @@ import numpy as np
 
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.capacities import JAM_PER_M2, WALKER_SIZES
+from routeq.kernels.arrays import Floats
 from routeq.kernels.crowd import GATE, NONE, PATCH, PERSON, Ground, Records, Scene
 
 QUEUE_PER_M2 = 4.4  # nobody pushes into a patch that is fuller
@@ -11,11 +12,11 @@ LEAST_ROOM = 3  # people in a patch, so that a small one is no neck
 _LANDING_ROOM_PER_M = 2.0  # a flight's whole width meets the floor at one node
 
 
-def set_scene(building: Building) -> tuple[Ground, Scene]:
+def set_scene(building: Building, start_s: Floats) -> tuple[Ground, Scene]:
     layout, patches, occupants = building.layout, building.layout.patches, building.occupants
     gates, records = _gates(building)
     people = np.zeros(len(building.ready_s), PERSON)
-    people["ready_s"], people["node"] = building.ready_s, occupants.node
+    people["ready_s"], people["node"] = start_s, occupants.node
     people["speed"], people["stair_speed"] = occupants.speed_m_s, occupants.stair_speed_m_s
     people["patch"] = patches.of_node[occupants.node]
     people["leg"] = people["flight"] = people["exit"] = NONE
@@ -40,7 +41,7 @@ def set_scene(building: Building) -> tuple[Ground, Scene]:
         first_near=np.append(patches.first_near, len(own) + 1 + np.arange(len(flights))),
         near=np.append(patches.near, flights),
         toward=np.vstack([toward, np.zeros((len(flights), 3))]),
-        by_readiness=np.argsort(building.ready_s, kind="stable"),
+        by_readiness=np.argsort(start_s, kind="stable"),
     )
     nodes, whole = len(layout.zone), np.zeros(len(people), np.int64)
     changing = building.room.copy(), np.ones(nodes), np.zeros(nodes), whole, np.zeros(4, np.int64)
@@ -72,5 +73,5 @@ def _gates(building: Building) -> tuple[Records, Records]:
     patches["room"] = np.maximum(np.rint(per_m2 * patches["area_m2"]), LEAST_ROOM)
     landings = layout.patches.of_node[steps.tail[step]]
     patches["room"][landings] += np.ceil(_LANDING_ROOM_PER_M * width_m).astype(np.int32)
-    patches["wanted_at"] = -2
+    patches["wanted_at"] = -1000
     return gates, patches

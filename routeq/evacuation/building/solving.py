@@ -11,23 +11,24 @@ from routeq.evacuation.building.guidance import Guidance, bound_s, guide, least_
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.result import BuildingResult
 from routeq.evacuation.building.views import Floorways
+from routeq.kernels.crowd import OVERCOME
 
 log = logging.getLogger(__name__)
+
+_HARDLY = 1.05
 
 
 def play_building(building: Building) -> Run:
     """One seeded run, with no comparison and no bound. `result.figures_of` sums it up."""
     told = roles(building)[0]
     nobody = Guidance([], np.full(len(told), -1))
-    run = simulate_crowd(building, guide(building) if told.any() else nobody)
+    run = _planned(building)[1] if told.any() else simulate_crowd(building, nobody)
     return _better(run, simulate_nearest(building)) if told.all() else run
 
 
 def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
     """Plan and simulate; and if asked, do so with other shares guided, and by the nearest exit."""
-    guidance = guide(building)
-    log.info("Simulating the crowd")
-    run, others = simulate_crowd(building, guidance), {}
+    (guidance, run), others = _planned(building), {}
     log.info("Simulating everyone taking the nearest exit")
     others["nearest_exit"] = simulate_nearest(building)
     if run.guided.all():
@@ -58,10 +59,27 @@ def solve_building(building: Building, *, compare: bool = True) -> BuildingResul
     )
 
 
+def _planned(building: Building) -> tuple[Guidance, Run]:
+    """Everyone leaves when ready, unless holding some back for the threatened saves more."""
+    phased = guide(building)
+    log.info("Simulating the crowd")
+    run = simulate_crowd(building, at_once := phased._replace(leave_s=0.0))
+    caught = (run.state == OVERCOME) & (run.end_s > run.start_s)
+    if caught.any() and (phased.leave_s > building.ready_s).any():
+        log.info("Simulating the crowd, with those in no danger held back")
+        if (held := simulate_crowd(building, phased)).safe > run.safe:
+            return phased, held
+    return at_once, run
+
+
 def _better(run: Run, nearest: Run) -> Run:
-    return replace(nearest, guided=run.guided) if _merit(nearest) > _merit(run) else run
+    return replace(nearest, guided=run.guided) if _beats(nearest, run) else run
 
 
-def _merit(run: Run) -> tuple[int, float, float]:
-    """Saving more people comes first, then sparing them smoke, then finishing sooner."""
-    return run.safe, -float(run.dose.sum()), -run.last_arrival_s
+def _beats(one: Run, other: Run) -> bool:
+    """It saves more; or as many, sooner, with hardly more smoke or time spent inside."""
+    if one.safe != other.safe:
+        return one.safe > other.safe
+    inside_s = [run.end_s[run.is_safe].sum() for run in (one, other)]
+    as_good = one.dose.sum() <= _HARDLY * other.dose.sum() and inside_s[0] <= _HARDLY * inside_s[1]
+    return bool(as_good and one.last_arrival_s < other.last_arrival_s)

@@ -14,7 +14,7 @@ from routeq.kernels.crowd import OVERCOME, SAFE
 from routeq.learning.values import Ends, Values
 
 MOST_FRAMES = 100
-MOST_DOTS = 600_000  # in all frames together
+MOST_DOTS = 300_000  # in all frames together
 STANDING, WALKING, FALLEN = range(3)
 _REGULAR_SHARE = 0.95  # frames are evenly spaced until this many are done, and then spread out
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import shapely
 
+from routeq.evacuation.building.result import BuildingResult
 from routeq.evacuation.result import Result
 from routeq.evacuation.zones import FEW_ORIGINS, Zone
 from routeq.geo import Shape
 from routeq.render import base, layers, style, units
 from routeq.render.evacuation import territory, words
+from routeq.render.evacuation.building_maps import replay_map
 from routeq.render.layers import Bands, Layer
 from routeq.render.map import Map
 from routeq.render.timeline import Frame, slider, timed
@@ -28,6 +30,8 @@ def evacuation_map(result: Result, **options: Any) -> Map:
     """Everything on one map."""
     options.setdefault("title", result.problem.name or "Evacuation")
     options.setdefault("subtitle", f"{words.verdict(result.summary)}. A planning aid.")
+    if isinstance(result, BuildingResult):
+        return replay_map(result, **options)
     return Map(result.problem.network, **options).draw(
         *zones(result), routes(result), *over_time(result), *marks(result), bottlenecks(result)
     )

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
 
+from routeq.evacuation.building.result import BuildingResult
 from routeq.evacuation.result import Result
 from routeq.render import charts, style, units
-from routeq.render.evacuation import maps, words
+from routeq.render.evacuation import building, maps, words
 from routeq.render.evacuation.orders import orders_table
 from routeq.render.markup import asset, html
 from routeq.render.report import Report
@@ -185,7 +186,16 @@ SECTIONS: tuple[Section, ...] = (
 )
 
 
-def evacuation_report(result: Result, sections: Sequence[Section] = SECTIONS) -> Report:
+BUILDING_SECTIONS: tuple[Section, ...] = (
+    *(headline, building.replay, not_safe, curve, building.guidance, building.time_to_spare),
+    *(building.crowding, building.routes, building.cost_to_go, shelters, building.orders),
+    assumptions,
+)
+
+
+def evacuation_report(result: Result, sections: Sequence[Section] | None = None) -> Report:
+    if sections is None:
+        sections = BUILDING_SECTIONS if isinstance(result, BuildingResult) else SECTIONS
     log.info("Drawing the report")
     name, mode = result.problem.name, _MODES[result.problem.network.mode]
     report = Report(

@@ -1,4 +1,13 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+from shapely import box
+
 import routeq
+from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.placing import place
 from routeq.samples import sample
 
 
@@ -6,3 +15,122 @@ def test_the_sample_fire_saves_everyone_sooner_than_the_nearest_exit():
     summary = routeq.evacuate(sample("tower-fire.toml")).summary
     assert summary["safe"] == summary["people"] == 290
     assert summary["bound_s"] < summary["clearance_s"] < summary["nearest_exit_clearance_s"]
+
+
+ROOM, DOOR = box(0, 0, 8, 5), [[8, 2], [8, 3]]
+
+
+def test_a_seed_gives_the_same_run_even_from_a_pickle(floor, scenario):
+    asked = scenario([{"area": ROOM, "count": 40, "delay_s": None}], [DOOR])
+    building = place(asked, floor(ROOM))
+    first, again = (play_building(one) for one in (building, pickle.loads(pickle.dumps(building))))
+    other = play_building(place(asked.changed(seed=2), floor(ROOM)))
+    assert (first.end_s == again.end_s).all()
+    assert first.last_arrival_s != other.last_arrival_s
+
+
+def test_people_in_a_sealed_room_are_trapped(floor, clear, tmp_path):
+    router = floor(ROOM | box(10, 0, 14, 5))
+    sealed = {"area": box(10, 0, 14, 5), "count": 7}
+    summary = clear(router, [{"area": ROOM, "count": 5}, sealed], [DOOR]).summary
+    assert (summary["safe"], summary["trapped"]) == (5, 7)
+    nobody = clear(router, [sealed], [DOOR], compare=True)
+    assert nobody.summary["clearance_s"] is None
+    assert "no open way leads to an exit" in nobody.save(tmp_path).read_text()
+
+
+def test_a_full_refuge_turns_people_away(floor, clear):
+    refuge, people = {"at": DOOR, "capacity": 4}, [{"area": ROOM, "count": 10}]
+    for guided in ({"guided": 0}, {"guided": 1}):
+        summary = clear(floor(ROOM), people, [refuge], crowd=guided).summary
+        assert (summary["safe"], summary["unsheltered"]) == (4, 6)
+
+
+def test_those_inside_a_closed_area_are_led_out(floor, clear):
+    result = clear(
+        floor(ROOM), [{"at": [1, 1], "count": 2}], [DOOR], hazards=[{"area": box(0, 0, 3, 3)}]
+    )
+    assert result.summary["safe"] == 2
+
+
+def test_wheelchairs_upstairs_are_trapped_since_lifts_are_off():
+    people = [{"at": "Kitchen", "level": level, "count": 2} for level in (0, 1)]
+    asked = routeq.Scenario(network=sample("tower.toml"), mode="wheelchair", people=people)
+    summary = routeq.evacuate(asked).summary
+    assert (summary["safe"], summary["trapped"]) == (2, 2)
+
+
+def test_a_text_floor_has_its_marked_exits_and_rooms():
+    asked = routeq.Scenario(network=sample("office.txt"), people=[{"at": "Kitchen", "count": 20}])
+    result = routeq.evacuate(asked)
+    assert result.summary["safe"] == 20
+    assert result.zones[0].place == "Kitchen"
+    graph = routeq.read(sample("office.txt"))
+    assert all(nx.is_path(graph, group.nodes) for group in result.groups)
+
+
+@pytest.mark.parametrize(
+    ("people", "exits", "message"),
+    [
+        ({"area": ROOM, "count": 300}, [DOOR], "300 people do not fit on the 40.0 m²"),
+        ({"at": [1, 1], "count": 300}, [DOOR], "do not fit"),
+        ({"area": ROOM, "count": 1e11}, [DOOR], "more than fit"),
+        ({"area": box(20, 0, 25, 5), "count": 3}, [DOOR], "people .* touches no floor"),
+        ({"area": ROOM, "count": 3}, [[[10, 2], [10, 3]]], "exit .* touches no floor.* 2 m from"),
+        ({"area": ROOM, "count": 3}, [DOOR, DOOR], "overlap"),
+        ({"area": ROOM, "count": 3}, [], "no exits"),
+        ({"area": ROOM, "count": 3, "exit": "Roof"}, [DOOR], "'Roof', which is no exit"),
+        ({"area": ROOM, "count": 3, "level": 4}, [DOOR], "no level 4"),
+    ],
+)
+def test_bad_input_is_named(floor, scenario, people, exits, message):
+    with pytest.raises(routeq.RouteqError, match=message):
+        place(scenario([people], exits), floor(ROOM))
+
+
+def test_a_level_is_asked_for_and_floor_keys_are_refused_on_streets(scenario, town):
+    with pytest.raises(routeq.InputError, match="fits several storeys"):
+        place(scenario([{"area": ROOM, "count": 3}], network=sample("tower.toml")))
+    asked = scenario([{"at": "a", "count": 1}], [{"at": "b", "shut_s": 5}])
+    with pytest.raises(routeq.InputError, match="shut_s is for people on foot"):
+        place(asked, town([("a", "b", 10, 100)]))
+
+
+@pytest.mark.parametrize(
+    ("name", "reading", "exit"),
+    [
+        ("buw.wkt", {}, None),
+        ("aknz-evac.wkt", {"cell_m": 1}, None),
+        ("gallery.dxf", {}, None),
+        ("iso-office.dxf", {}, None),
+        ("hospital-section.png", {"image_width_m": 40}, [39, 11]),
+        ("willow-2010-02-18-0.10.yaml", {}, [28, 5]),
+    ],
+)
+def test_real_plans_evacuate(shared, clear, name, reading, exit):
+    router = routeq.open(shared / "data/floors" / name, **reading)
+    network = router.network
+    middle = network.xy[np.abs(network.xy - np.median(network.xy, axis=0)).sum(axis=1).argmin()]
+    exit = exit or network.xy[network.xy[:, 0].argmin()].tolist()
+    exits = [] if router.places.exits() else [exit]
+    people = [{"area": box(*network.bounds), "count": 100}]
+    result = clear(router, people, exits)
+    goals = [network.node_ids.item(node) for door in result.problem.exits for node in door.nodes]
+    joined = np.isfinite(router.policy(goals).by_node()[0])[result.problem.occupants.node]
+    assert (result.run.is_safe == joined).all()
+    assert joined.sum() > 50
+    burning = clear(router, people, exits, fires=[{"at": middle.tolist(), "from_s": 20}])
+    assert burning.summary["safe"] > 0
+
+
+def test_the_report_has_a_buildings_sections(tmp_path):
+    result = routeq.evacuate(sample("tower-fire.toml"))
+    page = result.save(tmp_path).read_text()
+    for text in ("Replay", "simple spread model", "Guided beside unguided", "Cost to go"):
+        assert text in page
+    for text in ("Time available less time needed", "Longest queue", "West stair, level 1"):
+        assert text in page
+    assert len(result.replay) <= 101
+    assert len(result.replay[0].person) == 290
+    assert not len(result.replay[-1].person)
+    assert "slider" in str(result.to_map().data())

@@ -1,0 +1,145 @@
+"""The sections that a building adds to the evacuation report."""
+
+import numpy as np
+
+from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.result import Result
+from routeq.render import charts, layers, style, units
+from routeq.render.evacuation import building_maps as maps
+from routeq.render.evacuation import words
+from routeq.render.report import Report
+
+MOST_DOORS = 20
+MOST_ORDERS = 300
+SIMPLE_MODEL = (
+    "Fire and smoke here come from a simple spread model, with no heat, layers, vents or closed "
+    "doors. For design work, give arrival times or a smoke series from a fire model."
+)
+
+
+def _building(result: Result) -> BuildingResult:
+    assert isinstance(result, BuildingResult)
+    return result
+
+
+def replay(report: Report, result: Result) -> None:
+    result = _building(result)
+    if exposed := result.summary["safe_but_exposed"]:
+        report.warning(f"Of the safe, {exposed:,} were in untenable conditions on their way out.")
+    report.section("Replay")
+    if any(assumption.subject == "Fire" for assumption in result.assumptions):
+        report.text(SIMPLE_MODEL)
+    caption = "Drag the slider, or press Play. Scroll or use + to zoom in on a storey."
+    if len(result.replay[0].person) < len(result.run.state):
+        caption += " The dots are a sample of the crowd."
+    report.map(maps.replay_map(result), caption)
+
+
+def guidance(report: Report, result: Result) -> None:
+    summary = result.summary
+    played = {"Guided": summary["guided"], "Unguided": summary["unguided"]}
+    if not all(played.values()):
+        return
+    report.section("Guided beside unguided").text(
+        "The same people, with the same delays. The guided follow the plan. The unguided make for "
+        "the exit that they came in by, until a sign, a leader, the crowd or a hazard turns them."
+    )
+    rows: list[list[object]] = [
+        ["Safe", *(figures["safe"] for figures in played.values())],
+        ["Not safe", *map(words.not_safe, played.values())],
+        ["90% are safe by", *(units.duration(f["clearance_90_s"]) for f in played.values())],
+        ["Last safe arrival", *(units.duration(f["clearance_s"]) for f in played.values())],
+    ]
+    for index, exit in enumerate(result.problem.exits[:MOST_DOORS]):
+        rows.append([f"Leave by {exit.name}", *(f["by_exit"][index] for f in played.values())])
+    report.table(["", *played], rows)
+    curves = {name: result.curves.get(name.lower(), result.curves["plan"]) for name in played}
+    if summary["safe"]:
+        report.chart(charts.line_chart(curves, x_label="Seconds", y_label="People safe"))
+
+
+def routes(report: Report, result: Result) -> None:
+    caption = "A line for each group that starts together and passes the same doors, as simulated."
+    report.section("Who goes where").map(maps.routes_map(_building(result)), caption)
+
+
+def cost_to_go(report: Report, result: Result) -> None:
+    result = _building(result)
+    run, clear = result.run, result.ways.clear()
+    at_s = float(np.round(np.median(run.end_s)))
+    ways = [clear]
+    if result.problem.danger.spreads or (result.problem.danger.shut_s <= at_s).any():
+        ways.append(result.ways.at(at_s))
+    highest = max(np.max(way.time_s, initial=0, where=way.time_s < np.inf) for way in ways)
+    key = layers.bands(float(highest), units.duration, ramp=style.PALE_RAMP, seconds=True)
+    report.section("Cost to go").map(
+        maps.ways_map(result, clear, key),
+        "With no fire and every exit open: the walk to the nearest exit, with no queue.",
+    )
+    if len(ways) > 1:
+        report.map(
+            maps.ways_map(result, ways[1], key, at_s),
+            f"With the fire and closures as they are after {units.duration(at_s)}. A second in "
+            "smoke or near fire counts as several, so the ways keep clear of them.",
+        )
+
+
+def crowding(report: Report, result: Result) -> None:
+    result = _building(result)
+    doors = result.doors[:MOST_DOORS]
+    doors += [door for door in result.doors[MOST_DOORS:] if door.kind == "exit"]
+    report.section("Peak density and doors").map(
+        maps.density_map(result, doors), "The most crowded moment at each place."
+    )
+    rows = [
+        [
+            *(f"D{rank}", door.name, f"{door.width_m:.2f} m", door.people),
+            None if door.flow_per_s is None else f"{door.flow_per_s:.2f}",
+            *(f"{door.capacity_per_s:.2f}", door.longest_queue),
+            units.duration(door.waited_s / door.people),
+        ]
+        for rank, door in enumerate(doors, 1)
+    ]
+    header = ["", "Door, neck or flight", "Width", "Users", "Flow a second", "Capacity"]
+    report.table([*header, "Longest queue", "Mean wait"], rows)
+    report.text(
+        "Ranked by the time lost at each. Flow is the mean from the first user to the last. A "
+        "queue is those who make for a door at under half their speed, from the door before. "
+        f"summary.json lists all {len(result.doors):,} that were used."
+    )
+
+
+def time_to_spare(report: Report, result: Result) -> None:
+    result = _building(result)
+    if (result.problem.danger.untenable_s == np.inf).all():
+        return
+    visibility = units.distance(result.problem.crowd.untenable_visibility_m)
+    report.section("Time available less time needed").map(
+        maps.spare_map(result),
+        f"Available is until fire arrives or visibility falls under {visibility}; needed is until "
+        "the last person has left. Red places still held people when they became untenable. "
+        "Nobody was in the white ones.",
+    )
+
+
+def orders(report: Report, result: Result) -> None:
+    result = _building(result)
+    if not result.zones:
+        return
+    report.section("Ways out by room")
+    if held := int((result.run.start_s > result.problem.ready_s).sum()):
+        report.warning(
+            f"This plan is phased: {held:,} people whom no hazard reaches wait, to leave the "
+            "stairs and doors to those in danger. routes.geojson has each group's times."
+        )
+    rows = [
+        [
+            *(zone.place, order.people, ", ".join(order.roads), order.exit),
+            *(words.window([order], result), units.duration(order.travel_s)),
+        ]
+        for zone in result.zones
+        for order in zone.orders
+    ]
+    report.table(["From", "People", "By", "To", "They set out", "Mean trip"], rows[:MOST_ORDERS])
+    if len(rows) > MOST_ORDERS:
+        report.text(f"plan.csv has these and {len(rows) - MOST_ORDERS:,} more rows.")

@@ -1,0 +1,164 @@
+"""A building's evacuation on maps, each with the storeys side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.building.views import FALLEN, STANDING, WALKING, Door, Ways
+from routeq.kernels.arrays import Floats
+from routeq.render import base, layers, storeys, style, units
+from routeq.render.evacuation import territory, words
+from routeq.render.layers import Bands, Layer
+from routeq.render.map import Map
+from routeq.render.timeline import Frame, slider, timed
+
+MOST_ARROWS = 12_000
+MOST_ROUTE_EDGES = 60_000
+HAZARD_FRAMES = 50
+_ARROW_M = 1.5
+_PEOPLE = {
+    STANDING: ("Not yet moving", style.SERIES[1]),
+    WALKING: ("Walking", style.ROUTE),
+    FALLEN: ("Overcome", style.CUT_OFF),
+}
+_SMOKE = ("#e4e4e4", "#bdbdbd", "#969696")
+_DENSITY = ("#e3f2c8", "#fbf4b9", "#f6c667", "#ea7317", "#a8260f")
+_SPARE = (style.HAZARD, "#f5a65b", "#fbf4b9", "#c5e8cf", "#a5dcd2")
+
+
+def replay_map(result: BuildingResult, **options: Any) -> Map:
+    frames, network, run = result.replay, result.problem.network, result.run
+    times = [frame.at_s for frame in frames]
+    radius = 3.0 if len(run.state) <= 1500 else 1.5
+    crowd = []
+    for doing, (label, color) in _PEOPLE.items():
+        dots = []
+        for frame, until_s in zip(frames, [*times[1:], np.inf], strict=True):
+            alike = frame.doing == doing
+            xy = storeys.placed(network, frame.xy[alike], frame.level[alike])
+            drawn = layers.points(xy, color=color, radius=radius, label=label)
+            dots.append(Frame(drawn, frame.at_s, until_s))
+        crowd.append(timed(dots))
+    safe = np.sort(run.end_s[run.is_safe]).searchsorted(times, "right")
+    captions = [
+        f"{units.duration(at_s)}: {count:,} of {len(run.state):,} safe"
+        for at_s, count in zip(times, safe.tolist(), strict=True)
+    ]
+    busiest = int(np.argmax([(frame.doing == WALKING).sum() for frame in frames]))
+    start = max(busiest, len(times) // 4)
+    return Map(network, **options).draw(
+        *_hazard(result, times), *crowd, *_marks(result), slider(times, captions, start=start)
+    )
+
+
+def routes_map(result: BuildingResult) -> Map:
+    """The groups' routes, in their exits' colours, and where people are lost."""
+    network, plan, palette = result.problem.network, result.plan, territory.exit_colors(result)
+    routes = []
+    for exit in np.unique(plan.exit).tolist():
+        groups = np.flatnonzero(plan.exit == exit).tolist()
+        edges, uses = np.unique(np.concatenate([plan.route(g) for g in groups]), return_counts=True)
+        edges = edges[np.argsort(-uses)[: MOST_ROUTE_EDGES // len(result.problem.exits)]]
+        lines, name = storeys.placed_edges(network, edges), result.problem.exits[exit].name
+        label = f"To {name}" if len(result.problem.exits) <= 8 else ""
+        routes.append(layers.lines(lines, color=palette[exit], width=1.3, label=label))
+    lost = result.run.node[~result.run.is_safe]
+    xy = storeys.placed(network, network.xy[lost], network.level[lost])
+    fallen = layers.points(np.unique(xy, axis=0), color=style.CUT_OFF, radius=3, label="Not safe")
+    return Map(network).draw(*routes, fallen, *_marks(result))
+
+
+def ways_map(result: BuildingResult, ways: Ways, key: Bands, at_s: float | None = None) -> Map:
+    """The cost to go, with an arrow for the policy every metre or two."""
+    network, danger = result.problem.network, result.problem.danger
+    lost = ways.time_s == np.inf
+    heat = _heat(result, np.where(lost, np.nan, ways.time_s), key, "Cost to go")
+    drawn = [heat, _flagged(result, lost, style.PALE_CUT_OFF, "No way out")]
+    if at_s is not None:
+        drawn.append(_flagged(result, _burning(result, at_s), style.HAZARD, "Fire or closed"))
+        lost = lost | (danger.burns_s <= at_s)
+    spacing_m = max(_ARROW_M, (network.cell_m or 1) * np.sqrt(len(lost) / MOST_ARROWS))
+    nodes = np.flatnonzero(~lost & (network.level[ways.toward] == network.level))
+    nodes = nodes[ways.toward[nodes] != nodes]
+    tails = storeys.placed(network, network.xy[nodes], network.level[nodes])
+    first = np.unique(np.floor(tails / spacing_m) @ [1, 1j], return_index=True)[1]
+    nodes, tails = nodes[first], tails[first]
+    heads = tails + network.xy[ways.toward[nodes]] - network.xy[nodes]
+    arrows = layers.arrows(tails, heads, label="Best way")
+    return Map(network, names=False).draw(*drawn, arrows, _exits(result))
+
+
+def density_map(result: BuildingResult, doors: Sequence[Door]) -> Map:
+    network, peak = result.problem.network, result.peak_density
+    key = Bands([0, 1, 2, 3, 4, max(5.0, float(np.ceil(peak.max())))], _DENSITY)
+    heat = _heat(result, np.where(peak > 0, peak, np.nan), key, "People on a square metre")
+    xy = storeys.placed(network, [door.xy for door in doors], [door.level for door in doors])
+    marks = layers.points(
+        xy,
+        names=[f"D{rank}" for rank in range(1, len(doors) + 1)],
+        radius=3,
+        label="Doors in the table",
+        tooltips=[f"{door.name}\n{words.people(door.people)}" for door in doors],
+    )
+    return Map(network, names=False).draw(heat, marks)
+
+
+def spare_map(result: BuildingResult) -> Map:
+    def limit(seconds: float) -> str:
+        return "any time" if seconds == np.inf else units.duration(seconds)
+
+    key = Bands([-np.inf, 0, 30, 60, 180, np.inf], _SPARE, limit)
+    heat = _heat(result, result.spare_s, key, "Time to spare")
+    return Map(result.problem.network).draw(heat, _exits(result))
+
+
+def _heat(result: BuildingResult, values: Floats, key: Bands, label: str) -> Layer:
+    codes = np.where(np.isnan(values), 0, 1 + key.index(np.nan_to_num(values)))
+    return base.cells(result.problem.network, codes, key.colors, label=label, key=key)
+
+
+def _flagged(result: BuildingResult, flags: Any, color: str, label: str) -> Layer:
+    if not flags.any():
+        return layers.points([])
+    return base.cells(result.problem.network, flags, [color], label=label)
+
+
+def _burning(result: BuildingResult, at_s: float) -> Any:
+    return (result.problem.danger.burns_s <= at_s) | result.problem.danger.inside
+
+
+def _hazard(result: BuildingResult, times: list[float]) -> list[Layer]:
+    danger, times = result.problem.danger, times[:: len(times) // HAZARD_FRAMES + 1]
+    limit_m = result.problem.crowd.untenable_visibility_m
+    key = Bands([0, limit_m / 5, limit_m, 3 * limit_m], _SMOKE[::-1], units.distance)
+    smoke, fire = [], []
+    for span in zip(times, [*times[1:], np.inf], strict=True):
+        if danger.smoke:
+            seen_m = limit_m * danger.untenable_per_m / danger.extinction(span[0]).clip(1e-9)
+            seen_m[seen_m > key.limits[-1]] = np.nan
+            smoke.append(Frame(_heat(result, seen_m, key, "Visibility in smoke"), *span))
+        burning = _flagged(result, _burning(result, span[0]), style.HAZARD, "Fire or closed")
+        fire.append(Frame(burning, *span))
+    return [timed(smoke), timed(fire)]
+
+
+def _exits(result: BuildingResult) -> Layer:
+    gates = [gate for gate in result.problem.layout.gates if gate.kind == "exit"]
+    middles = shapely.get_coordinates(shapely.centroid([gate.shape for gate in gates]))
+    return layers.points(
+        storeys.placed(result.problem.network, middles, [gate.level for gate in gates]),
+        names=[gate.name for gate in gates],
+        color=style.EXIT,
+        radius=5,
+        label="Exit",
+        tooltips=[f"{gate.name}\n{gate.width_m:.2f} m wide" for gate in gates],
+    )
+
+
+def _marks(result: BuildingResult) -> list[Layer]:
+    network, nodes = result.problem.network, [sign.node for sign in result.problem.signs]
+    xy = storeys.placed(network, network.xy[nodes], network.level[nodes])
+    return [layers.points(xy, color=style.SERIES[4], radius=4, label="Sign"), _exits(result)]

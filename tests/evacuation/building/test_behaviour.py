@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+from shapely import box
+
+from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.placing import place
+
+HALL = box(0, 0, 30, 12)
+EXITS = [{"name": name, "at": [[x, 5.5], [x, 6.5]]} for name, x in (("West", 0), ("East", 30))]
+SIGNS = [{"at": [x, 6]} for x in (18, 24)]
+# Two corridors between two lobbies. The northern one is the shorter way to the east.
+RING = box(0, 0, 40, 14) - box(4, 2, 36, 12)
+RING_EXIT = [[[40, 12], [40, 14]]]
+
+
+@pytest.fixture
+def runs(floor, scenario):
+    def over_seeds(entrance, signs=(), seeds=30, **crowd):
+        people = [{"area": HALL, "count": 60, "entrance": entrance}]
+        keys = {"signs": list(signs), "crowd": {"guided": 0, "herding": 0} | crowd}
+        asked = (scenario(people, EXITS, seed=seed, **keys) for seed in range(seeds))
+        return [play_building(place(one, floor(HALL))) for one in asked]
+
+    return over_seeds
+
+
+def test_leaders_and_signs_shorten_an_unguided_evacuation(runs):
+    alone, led, signed = (
+        np.array([run.last_arrival_s for run in found])
+        for found in (runs("West"), runs("West", leaders=0.05), runs("West", SIGNS))
+    )
+    for helped in (led, signed):
+        gain = alone - helped
+        assert gain.mean() > 3 * gain.std() / np.sqrt(30)
+        assert gain.mean() > 0.1 * alone.mean()
+
+
+def test_herding_unbalances_the_exits_and_rises_with_panic(runs):
+    calm, herding, panic = (
+        np.mean([abs(run.exit.mean() - 0.5) for run in runs(None, **crowd)])
+        for crowd in ({}, {"herding": 0.2}, {"herding": 0.2, "panic": 0.7})
+    )
+    assert calm + 0.05 < herding < panic - 0.05
+
+
+def test_smoke_hides_a_sign_but_a_lit_one_later(floor, scenario):
+    def turned(extinction, lit):
+        people = [{"area": box(20, 1, 22, 3), "count": 8, "entrance": "West"}]
+        asked = scenario(
+            people,
+            EXITS,
+            signs=[{"at": [24, 6], "lit": lit, "exit": "East"}],
+            smoke=[{"area": HALL, "extinction_per_m": extinction}],
+            crowd={"guided": 0, "herding": 0, "sign_notice": 1},
+        )
+        return play_building(place(asked, floor(HALL))).exit.mean()
+
+    assert [turned(0, False), turned(1, False), turned(1, True)] == [1, 0, 1]
+
+
+def test_nobody_dithers_and_the_like_minded_share_a_table(floor, clear):
+    people = [{"area": box(0, 0, 12, 12), "count": 300}]
+    for guided in (0, 0.5, 1):
+        run = clear(floor(HALL), people, EXITS, signs=SIGNS, crowd={"guided": guided}).run
+        assert run.changes.max() <= 3
+        assert run.changes.mean() < 0.7
+        assert run.tables <= 4
+
+
+def test_the_unguided_have_no_foresight_and_relearn(floor, clear):
+    def walked(guided):
+        people = [{"at": [1, 13], "count": 1, "guided": guided}]
+        result = clear(floor(RING), people, RING_EXIT, hazards=[{"area": box(30, 12, 32, 14)}])
+        return result.problem.network.xy[result.problem.layout.steps.head[result.walks.step]]
+
+    told, own = walked(1), walked(0)
+    assert not ((told[:, 1] > 12) & (told[:, 0] > 4) & (told[:, 0] < 36)).any()
+    assert own[:8, 0].max() > 3.5
+    assert own[:, 1].min() < 2
+    assert len(own) > len(told)
+
+
+def test_the_plan_avoids_a_way_that_will_be_cut_before_people_pass(floor, clear):
+    def lowest_y(from_s):
+        hazards = [{"area": box(30, 12, 32, 14), "from_s": from_s}]
+        result = clear(floor(RING), [{"at": [1, 13], "count": 1}], RING_EXIT, hazards=hazards)
+        assert result.run.changes.sum() == 0
+        return result.groups[0].geometry.bounds[1]
+
+    assert lowest_y(15) < 2
+    assert lowest_y(600) > 12
+
+
+def test_pessimism_keeps_people_further_from_a_fire(floor, clear):
+    def gap_m(pessimism):
+        fires = [{"at": [15, 6], "speed_m_s": 0.001, "smoke_speed_m_s": 0}]
+        walker = [{"at": [25, 6], "count": 1}]
+        result = clear(floor(HALL), walker, EXITS[:1], fires=fires, crowd={"pessimism": pessimism})
+        return result.groups[0].geometry.distance(box(15, 6, 15.01, 6.01))
+
+    assert gap_m(0) < 1.5 < 2 < gap_m(1)
+
+
+def test_fire_and_smoke_go_round_walls_and_up_but_not_down(floor, scenario):
+    storey = box(0, 0, 20, 10) - box(9.9, 0, 10.1, 9)
+    router = floor(storey, storey, storey, toml="[[stairs]]\nat = [[20, 0], [20, 1.2]]")
+    people, exits = [{"at": [1, 1, 0], "count": 1}], [{"at": [[0, 0], [0, 1]], "level": 0}]
+    fires = [{"at": [9.25, 1.25], "level": 1, "speed_m_s": 0.1}]
+    danger = place(scenario(people, exits, fires=fires), router).danger
+    behind, above, below = (router.places.find_one((10.75, 1.25, n)).node for n in (1, 2, 0))
+    assert danger.burns_s[behind] == pytest.approx(160, rel=0.08)
+    assert danger.extinction(15)[behind] == 0 < danger.extinction(18)[behind]
+    assert danger.untenable_s[behind] < danger.untenable_s[above] < np.inf
+    assert danger.untenable_s[below] == np.inf
+
+
+def test_those_who_stay_by_a_fire_are_overcome(floor, clear):
+    people = [{"at": [16, 6], "count": 3, "delay_s": 900}, {"at": [2, 6], "count": 5}]
+    result = clear(floor(HALL), people, EXITS, fires=[{"at": [15, 6]}])
+    assert (result.summary["safe"], result.summary["overcome"]) == (5, 3)
+    assert "before they set out" in result.not_safe[0].reason
+    assert np.nanmin(result.spare_s) < 0
+
+
+def test_a_fire_model_gives_arrival_times_or_smoke(floor, clear, tmp_path):
+    rows = [(x, y) for x in range(1, 30, 2) for y in range(1, 12, 2)]
+    arrivals, series = tmp_path / "arrivals.csv", tmp_path / "smoke.csv"
+    arrivals.write_text("X;Y;Arrival_s\n" + "".join(f"{x};{y};{2 * x}\n" for x, y in rows))
+    result = clear(
+        floor(HALL),
+        [{"at": [12, 6], "count": 1, "delay_s": 5}],
+        EXITS,
+        hazards=[{"file": arrivals}],
+    )
+    assert [exit["people"] for exit in result.summary["exits"]] == [0, 1]
+
+    lines = (f"{t},{x},{y},{v}\n" for t, v in ((0, 30), (100, 3)) for x, y in rows)
+    series.write_text("time_s,x,y,visibility_m\n" + "".join(lines))
+    danger = clear(
+        floor(HALL), [{"at": [12, 6], "count": 1}], EXITS, smoke=[{"file": series}]
+    ).problem.danger
+    assert danger.extinction(50) == pytest.approx(0.55)
+    assert danger.untenable_s == pytest.approx(100 * 0.2 / 0.9)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_fire_on_any_plan_keeps_every_rule(floor, clear, seed):
+    random, plan = np.random.default_rng(seed), HALL
+    for x, y, width, height in random.uniform((3, 0, 0.1, 0.1), (24, 10, 3, 9), (7, 4)):
+        plan -= box(x, y, x + width, y + height)
+    router = floor(plan)
+    fire = {"at": random.choice(router.network.xy).tolist(), "speed_m_s": random.uniform(0.02, 0.5)}
+    delay = {"distribution": "uniform", "max_s": 40}
+    people = [{"area": HALL, "count": 120, "delay_s": delay, "speed_sd_m_s": 0.26}]
+    crowd = {"guided": seed % 3 / 2, "leaders": 0.02}
+    result = clear(router, people, EXITS, fires=[fire], crowd=crowd, seed=seed, compare=True)
+    assert result.summary["people"] == 120
