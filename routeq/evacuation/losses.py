@@ -11,8 +11,8 @@ from routeq.evacuation.ways import safest, toward
 from routeq.kernels.arrays import Counts
 from routeq.network.network import Network
 
-NOT_JOINED = "the map shows no road from there to an exit"
-NO_WAY = "every road to an exit is closed"
+NOT_JOINED = "the map shows no open road from there to an exit"
+NO_WAY = "closures or the hazard leave no open road to an exit"
 NO_EXIT = "the hazard reaches every exit, or they are lost"
 NO_ROOM = "no shelter that they can reach has room"
 TOO_FAST = "the hazard cuts every way out before they could pass"
