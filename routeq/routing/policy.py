@@ -106,12 +106,15 @@ class Policy:
         places, conditions = self.router.places, self._conditions
         self._spots: list[Spot] = []
         self._arrivals: list[Onward] = []
+        self._stands_in: dict[int, Spot] = {}  # for which goal on a stub, by index of the spots
         for goal in self.goals:
             nearest = usable(places, conditions, goal, leaving=False)
             spots = [nearest or goal]
             if nearest and nearest.snapped and places.is_stub(nearest, leaving=False):
                 joined_up = usable(places, conditions, goal, leaving=False, avoid_stubs=True)
-                spots += [joined_up] if joined_up else []
+                if joined_up:
+                    spots.append(joined_up)
+                    self._stands_in[len(self._spots) + 1] = nearest
             for spot in spots:
                 cost, index = 0.0 if nearest else math.inf, len(self._spots)
                 self._arrivals += [Onward(s, cost, (), index) for s in stances(self.network, spot)]
@@ -119,12 +122,27 @@ class Policy:
         self._ends: Ends = legs.arrivals(conditions, self._arrivals)
         self._mid_street = [goal for goal in self._arrivals if goal.stance.edge >= 0]
 
+    def _goals_on_own_stub(self, start: Spot) -> list[Onward]:
+        """The arrivals less needless stand-ins, if the map leads from here to a goal on a stub."""
+        places = self.router.places
+        if not self._stands_in or not places.is_stub(start, leaving=False):
+            return []
+        needless = {
+            index
+            for index, goal in self._stands_in.items()
+            if any(joined_on_stub(places, goal, [start], leaving=False))
+        }
+        return [end for end in self._arrivals if end.goal not in needless] if needless else []
+
     def _best(self, place: Place, *, with_path: bool) -> tuple[Onward, Spot]:
         self._refresh()
         places, conditions = self.router.places, self._conditions
         asked = places.find_one(place)
+        start: Spot | None
 
         def carry_on(starts: Sequence[Stance]) -> Onward:
+            if start and (goals := self._goals_on_own_stub(start)):
+                return legs.best_leg(self.router.learner, conditions, starts, goals)
             direct = legs.along_one_edge(conditions, starts, self._mid_street)
             ends = legs.departures(conditions, starts)
             totals = ends.costs + self._values.value.take(ends.states)

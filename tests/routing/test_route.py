@@ -183,3 +183,15 @@ def test_a_closure_between_two_spots_on_a_stub_does_not_move_them_to_another_str
 def test_a_via_point_on_a_street_with_no_way_on_gives_way_to_one_close_by():
     router = routeq.Router(streets(STUB, ["abcda"], ["ast"]))
     assert router.route("a", "b", via=[(50, 28)]).length_m == pytest.approx(100)
+
+
+def test_a_policy_leads_to_the_goal_itself_from_wherever_the_map_allows():
+    graph = streets(
+        SQUARE | {"s": (50, 10), "t": (50, 40), "u": (20, 25)}, ["abcda"], ["uts", "ua"]
+    )
+    graph["u"]["t"][0]["travel_time"] = 500
+    router, goal = routeq.Router(graph), (50.0, 20.0)
+    policy = router.policy([goal])
+    assert policy.cost("u") == pytest.approx(router.route("u", goal).time_s) == 520
+    assert policy.route("u").geometry.coords[-1] == pytest.approx(goal)
+    assert policy.cost("a") == pytest.approx(50)
