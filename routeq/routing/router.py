@@ -1,36 +1,28 @@
-"""The router: a network, its learner, and the closures in force."""
+"""The router: every question that users ask of a network."""
 
-import math
-import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
 from routeq.kernels.arrays import Floats
-from routeq.learning.learner import Learner, check_weight
+from routeq.learning.learner import check_weight
 from routeq.network.cache import open_network
-from routeq.network.network import Network
-from routeq.network.places import Place, Places
+from routeq.network.places import Place
 from routeq.network.snapping import Spot
-from routeq.network.storeys import OnLevel
 from routeq.routing.alternatives import MOST_ALTERNATIVES, alternatives
 from routeq.routing.batch import plan_trips
-from routeq.routing.closures import Closure, area_closure, lifts_off, road_closure
 from routeq.routing.conditions import Conditions
-from routeq.routing.experience import Experience
 from routeq.routing.legs import Onward
 from routeq.routing.matrix import matrix
-from routeq.routing.observing import DriftEvent
 from routeq.routing.policy import Policy
 from routeq.routing.route import Route
+from routeq.routing.situation import Situation
 from routeq.routing.times import Time, unix_seconds
-from routeq.routing.trip_times import trip_through
 from routeq.routing.trips import Stops, plan_trip
 
 if TYPE_CHECKING:
-    import networkx as nx
     from geopandas import GeoDataFrame
 
     from routeq.render.map import Map
@@ -40,40 +32,15 @@ if TYPE_CHECKING:
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import AnyWorld
 
-Answer = TypeVar("Answer")
 MAX_VIA = 10_000
 
 
-class Router:
+class Router(Situation):
     """Routes on a networkx graph, by `weight` time or length. Threads may share one.
 
     `mode` sets the speeds where the graph has none; the default is the graph's own, or drive.
     `state` is a file that keeps learned times and closures, which processes may share.
     """
-
-    def __init__(
-        self,
-        graph: "nx.Graph | Network",
-        weight: str = "time",
-        *,
-        mode: str | None = None,
-        state: FilePath | None = None,
-    ) -> None:
-        if not isinstance(graph, Network):
-            from routeq.network.compile import compile_network  # brings in scipy
-            from routeq.network.graph_columns import graph_columns  # and networkx
-
-            graph = compile_network(graph_columns(graph, mode))
-        self.network: Network = graph
-        self.places = Places(graph)
-        self.learner = Learner(graph, weight)
-        self.lock = threading.RLock()
-        self.experience = Experience(self.learner.model, state, self.lock)
-        self._conditions = Conditions(graph, self.learner.costs(unix_seconds(None, "now")))
-        # A floor's own hazards belong to its file, and stay out of the state.
-        self.hazards: tuple[Closure, ...] = ()
-        if graph.hazards:
-            self.hazards = (area_closure(self.places, graph.hazards),)
 
     def __repr__(self) -> str:
         return f"Router({self.network}, by {self.learner.weight})"
@@ -228,64 +195,6 @@ class Router:
 
         return train(self, start, goal, world, self._avoided(avoid), settings)
 
-    def prepare(self) -> None:
-        """Make routes fast now. Otherwise that happens, on a large network, at the ninth."""
-        with self.lock:
-            self.learner.shaping.tighten(self.conditions(unix_seconds(None, "now")).floor)
-
-    def steadily(self, ask: Callable[..., Answer], *arguments: Any) -> Answer:
-        """Call `ask`, whose questions all see one state, whatever others write meanwhile."""
-        with self.lock:
-            experience = self.experience
-            experience.refresh()
-            was_held, experience.is_held = experience.is_held, True
-            try:
-                return ask(*arguments)
-            finally:
-                experience.is_held = was_held
-
-    def close(
-        self,
-        area: Any = None,
-        *,
-        road: tuple[Hashable, Hashable] | None = None,
-        until: Time | None = None,
-        level: float | str | None = None,
-    ) -> str:
-        """Close an area, on one level or all, or the road between two nodes. Returns its id."""
-        if (area is None) == (road is None):
-            raise InputError("Give either an area or a road to close.")
-        end = math.inf if until is None else unix_seconds(until, "until")
-        if road is None:
-            closure = area_closure(
-                self.places, area if level is None else OnLevel(area, level), end
-            )
-        else:
-            closure = road_closure(self.places, road, end)
-        self.experience.close(closure)
-        return closure.id
-
-    def reopen(self, closure_id: str) -> None:
-        with self.lock:
-            if any(closure.id == closure_id for closure in self.hazards):
-                self.hazards = ()
-            elif not self.experience.reopen(closure_id):
-                raise InputError(f"There is no closure with the id {closure_id!r}.")
-
-    def closures(self, at: Time | None = None) -> tuple[Closure, ...]:
-        """The closures in force now, or at a time."""
-        when = unix_seconds(at, "at")
-        with self.lock:
-            self.experience.refresh()
-            closures = *self.hazards, *self.experience.closures.values()
-            return tuple(closure for closure in closures if when < closure.until)
-
-    def observe(self, nodes: Iterable[Hashable], times: Iterable[Time]) -> list[DriftEvent]:
-        """Learn from one trip, given a time at each node. Returns the drift that it reveals."""
-        with self.lock:
-            trip = trip_through(self.places, nodes, times, self.learner.costs)
-            return self.experience.observe(trip)
-
     def learn(
         self,
         trips: Any,
@@ -318,37 +227,11 @@ class Router:
 
         return Matcher(self.network)
 
-    def conditions(
-        self,
-        when: float,
-        avoid: Any = None,
-        pessimism: float = 0.0,
-        *,
-        explore: bool = False,
-        lifts: bool | None = None,
-    ) -> Conditions:
-        """The costs for one question. They are valid for as long as the caller holds the lock."""
-        closures = self.closures(when)  # first, since it takes in other processes' trips too
-        costs = self.learner.costs(when, explore=explore)
-        conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
-        alarm = any(closure.area is not None for closure in closures)
-        conditions.update(costs, closures, self._avoided(avoid, lifts, alarm=alarm))
-        return conditions
-
     def _as_route(
         self, trip: Onward, spots: list[Spot], conditions: Conditions, when: float
     ) -> Route:
         times, spread = self.learner.model.forecast(when)
         return Route(self.network, trip.path, spots, times, conditions.closures, spread)
-
-    def _avoided(
-        self, avoid: Any, lifts: bool | None = None, *, alarm: bool = False
-    ) -> tuple[Closure, ...]:
-        nothing = avoid is None or (isinstance(avoid, list | tuple) and not avoid)
-        areas = () if nothing else (area_closure(self.places, avoid),)
-        if lifts is None:
-            lifts = not (self.network.cell_m and (alarm or areas))
-        return areas if lifts else areas + lifts_off(self.network)
 
 
 def open_router(
