@@ -86,7 +86,7 @@ class Names:
             if self.network.drawn_storeys:
                 return list(dict.fromkeys(points))  # a plan gives one point for each place
         street = [at for at in self._along_street(key) if level in (None, at.level or 0)]
-        return self._one_for_each_place(street, points)
+        return self._one_for_each_place(street, points, on_any_level=level is None)
 
     def find(self, name: str, level: float | None = None) -> list[Match]:
         """The one place with this name, or all the exits that share it."""
@@ -147,15 +147,22 @@ class Names:
                 points.append(Match(name, "street", point.x, point.y, -1, level or None))
         return points
 
-    def _one_for_each_place(self, street: list[Match], points: list[Match]) -> list[Match]:
+    def _one_for_each_place(
+        self, street: list[Match], points: list[Match], *, on_any_level: bool
+    ) -> list[Match]:
         """Among namesakes that lie together, a street or thing speaks for those named after it."""
         if cell_m := self.network.cell_m:
             return [self._middle(group) for group in self._groups(street + points, 1.5 * cell_m)]
         chosen, on_street = [], set(street)
         for group in self._groups(street + points, SAME_PLACE_M):
-            if along := [match for match in group if match in on_street]:
-                chosen.append(self._middle(along))
-            elif things := [m for m in group if m.kind not in _DISTRICTS | _NAMED_AFTER]:
+            along = [match for match in group if match in on_street]
+            things = [m for m in group if m.kind not in _DISTRICTS | _NAMED_AFTER]
+            things = [match for match in things if match not in on_street]
+            on_ground = [match for match in along if not match.level]
+            # A metro platform does not speak for the square above it.
+            if on_ground or (along and not (things and on_any_level)):
+                chosen.append(self._middle(on_ground or along))
+            elif things:
                 whole = [match for match in things if match.kind not in _IN_PARTS]
                 for kind in sorted({match.kind for match in things} & _IN_PARTS):
                     parts = [match for match in things if match.kind == kind]

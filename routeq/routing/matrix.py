@@ -107,13 +107,18 @@ def _as_routes_would(
         open_to_stand_ins[row, _joined(places, first_starts[row], first_goals, leaving=True)] = 0
     for at in moved_columns if conditions.closures else ():
         open_to_stand_ins[_joined(places, first_goals[at], first_starts, leaving=False), at] = 0
-    for rows, columns in (moved_rows, range(len(goals))), (range(len(starts)), moved_columns):
+    attempts = (
+        (first_starts, range(len(starts)), moved_columns),
+        (starts, moved_rows, range(len(goals))),
+    )
+    for origins, rows, columns in attempts:
         if rows and columns:
             again = _between(
-                learner, conditions, [starts[r] for r in rows], [goals[c] for c in columns]
+                learner, conditions, [origins[r] for r in rows], [goals[c] for c in columns]
             )
             block = np.ix_(rows, columns)
-            table[block] = np.where(open_to_stand_ins[block], again, table[block])
+            wanted = open_to_stand_ins[block] & np.isinf(table[block])
+            table[block] = np.where(wanted, again, table[block])
     return table
 
 

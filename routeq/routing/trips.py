@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 
 from routeq.errors import NoRouteError
@@ -70,26 +69,36 @@ def plan_trip(
 ) -> tuple[Onward, list[Spot]]:
     """The best trip through one spot of each stop, and those spots."""
     tried, last = None, len(stops) - 1
-    for avoid_stubs in (False, True):
+    # Streets stand in for stubs only as needed: for none, for all but the start's, then for all.
+    for first_moved in (last + 1, 1, 0):
         chosen = stops
-        if conditions.closures or avoid_stubs:
-            pick = partial(usable, places, conditions, avoid_stubs=avoid_stubs)
+        if conditions.closures or first_moved <= last:
             chosen = [
-                [*filter(None, map(partial(pick, leaving=at == 0, passing=0 < at < last), stop))]
-                for at, stop in enumerate(stops)
+                _usable_of(places, conditions, stops, at, first_moved) for at in range(last + 1)
             ]
         if all(chosen) and chosen != tried:
             trip = _through(learner, conditions, chosen)
             if trip.cost < math.inf:
                 return trip, [stop[0] for stop in chosen[:-1]] + [chosen[-1][trip.goal]]
-            if conditions.closures and any(
-                any(joined_on_stub(places, start, goals, leaving=True))
-                or any(any(joined_on_stub(places, goal, [start], leaving=False)) for goal in goals)
-                for (start, *_), goals in pairwise(chosen)
-            ):
+            if first_moved > last and conditions.closures and _share_a_stub(places, chosen):
                 break
         tried = chosen
     raise NoRouteError(_why_not(conditions, stops))
+
+
+def _usable_of(
+    places: Places, conditions: Conditions, stops: Stops, at: int, first_moved: int
+) -> list[Spot]:
+    how = {"leaving": at == 0, "passing": 0 < at < len(stops) - 1, "avoid_stubs": at >= first_moved}
+    return [found for spot in stops[at] if (found := usable(places, conditions, spot, **how))]
+
+
+def _share_a_stub(places: Places, stops: Stops) -> bool:
+    return any(
+        any(joined_on_stub(places, start, goals, leaving=True))
+        or any(any(joined_on_stub(places, goal, [start], leaving=False)) for goal in goals)
+        for (start, *_), goals in pairwise(stops)
+    )
 
 
 def _through(learner: Learner, conditions: Conditions, stops: Stops) -> Onward:

@@ -124,3 +124,8 @@ def test_two_things_with_one_name_are_listed_though_a_stop_lies_between(kinds):
 )
 def test_a_thing_speaks_for_its_parts_and_for_what_is_named_after_it(places):
     assert with_places(*places).route("a", "Elm").length_m == pytest.approx(100)
+
+
+def test_a_square_is_meant_before_the_metro_platform_under_it(helsinki):
+    assert helsinki.places.find_one("Rautatientori").level == 0
+    assert helsinki.places.find_one("Rautatientori@-3").level == -3

@@ -153,6 +153,9 @@ def test_a_spot_is_on_every_edge_that_is_drawn_through_it():
     router = routeq.Router(graph)
     assert router.route((30, 1), (70, 1)).time_s == pytest.approx(4)
     assert router.route((30, 1), "a").time_s == pytest.approx(30)
+    for x in (30, 70):
+        legs = routeq.Router(graph, mode="walk").route("b", "b", via=["a", (x, 1)]).legs
+        assert [leg.time_s for leg in legs] == pytest.approx([100, x / 10, 10 - x / 10])
 
 
 def test_the_turn_before_a_u_turn_is_not_judged_by_the_way_back():
@@ -195,3 +198,13 @@ def test_a_policy_leads_to_the_goal_itself_from_wherever_the_map_allows():
     assert policy.cost("u") == pytest.approx(router.route("u", goal).time_s) == 520
     assert policy.route("u").geometry.coords[-1] == pytest.approx(goal)
     assert policy.cost("a") == pytest.approx(50)
+
+
+def test_a_start_stays_where_it_is_if_only_the_goal_needs_another_street():
+    nodes = SQUARE | {"e": (200, 0), "s": (170, 9), "t": (190, 9)}
+    router, goal = routeq.Router(streets(nodes, ["abcda", "st"], ["be"])), (180.0, 8.0)
+    start = (130.0, 0.0)
+    assert router.route(start, goal).snap_m == pytest.approx([0, 8])
+    assert [router.matrix([start], [goal]).item(), router.policy([goal]).cost(start)] == (
+        pytest.approx([50, 50])
+    )
