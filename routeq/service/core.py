@@ -8,6 +8,7 @@ the state file has gained. A change that is in the file is therefore in every la
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +42,22 @@ class Service:
         """With no `token`, nothing can be changed."""
         network.require_coordinates("The service")
         self.network, self.token, self.is_ready = network, token, False
+
+        def router() -> Router:
+            # The copy shares the arrays, but not the prepared shapes, which GEOS keeps to a thread.
+            return Router(replace(network), state=state)
+
         self.base_map = b""  # for the pages, once one has asked
-        self.writer = Router(network, state=state)
+        self.writer = router()
         if token:
             self.writer.experience.state.log_ahead()
-        self.quick = Desk(Router(network, state=state), is_quick=True)
-        self.desks = {name: Desk(Router(network, state=state)) for name in READING}
+        self.quick = Desk(router(), is_quick=True)
+        self.desks = {name: Desk(router()) for name in READING}
         self.lanes = {name: Lane(name) for name in (*READING, "changes")}
         self.lanes["uploads"] = Lane("uploads", limits.UPLOADS)
-        self.learner = Router(network, state=state)
+        self.learner = router()
         self.jobs = Jobs(network, state.absolute())
-        self.plan = LivePlan(Router(network, state=state), scenario, may_write=bool(token))
+        self.plan = LivePlan(router(), scenario, may_write=bool(token))
 
     def at_once(self, ask: Callable[..., Answer], *arguments: Any) -> Answer | None:
         """The answer, or None if it has to be asked in a lane."""
@@ -91,7 +97,7 @@ class Service:
 
     def _rehearse_changes(self, ends: list[int]) -> None:
         """On a router that has no state file."""
-        router, now = Router(self.network), time.time()
+        router, now = Router(replace(self.network)), time.time()
         start, goal = (router.places.at_node(node, "") for node in ends)
         policy = router.policy([goal])
         with suppress(InputError):

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from routeq.network.snapping import Spot
+from routeq.routing.closures import Closure
 from routeq.routing.policy import Policy
 from routeq.routing.router import Router
 from routeq.service.guide import Guide
@@ -23,15 +26,18 @@ class Desk:
         self.now = time.time()  # of the question in hand
         self.guide: Guide | None = None
         self._own_hazards = router.hazards
+        self._closed: tuple[Closure, ...] = ()  # by the plan's scenario
 
     def answer(self, orders: Orders | None, ask: Callable[..., Answer], *arguments: Any) -> Answer:
         """Call `ask` with this desk, at one moment and in one state."""
         self.now = time.time()
         if orders is not (self.guide and self.guide.orders):
             self.guide = Guide(self.router, orders) if orders else None
-            self.router.hazards = self._own_hazards
-        if orders:
-            self.router.hazards = self._own_hazards + orders.closed_at(self.now)
+            self._closed, self.router.hazards = (), self._own_hazards
+        if orders and (closed := orders.closed_at(self.now)) is not self._closed:
+            # Copies, since each thread must prepare shapes of its own.
+            own = (replace(c, network=self.network, area=copy(c.area)) for c in closed)
+            self._closed, self.router.hazards = closed, (*self._own_hazards, *own)
         return self.router.steadily(ask, self, *arguments)
 
     @cached_property

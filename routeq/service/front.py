@@ -79,6 +79,8 @@ class Front:
         except Exception as error:
             app = failure(error)
         extra = _ANY_ORIGIN if reads and name in _FOR_ANY_ORIGIN else _HEADERS
+        if method == "HEAD":  # uvicorn leaves out the body
+            scope = {**scope, "method": "GET"}
         status = await _respond(app, scope, receive, send, [] if app is _preflight else extra)
         self.metrics.count(name if name in _NAMED else "other", status, time.perf_counter() - began)
 

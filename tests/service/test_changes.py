@@ -145,7 +145,7 @@ def test_overload_is_refused_while_health_and_routes_answer(city):
     peers = [socket.create_connection(("127.0.0.1", port), 120) for _ in range(45)]
     for peer in peers:
         peer.sendall(f"GET {slow.removeprefix(city.url)} HTTP/1.1\r\nHost: x\r\n\r\n".encode())
-    assert city.get("/healthz").ok
+    assert requests.head(city.url + "/healthz").ok
     assert city.osrm("route", A, B)["code"] == "Ok"
     assert 'routeq_waiting{lane="surveys"} 0.0' not in city.get("/metrics").text
     statuses = [peer.recv(12)[9:] for peer in peers]

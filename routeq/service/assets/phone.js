@@ -3,7 +3,7 @@ const metres = m => (m < 1000 ? `${Math.round(m)} m` : `${(m / 1000).toFixed(1)}
 const minutes = s => (s < 60 ? `${Math.round(s)} s` : `${Math.round(s / 60)} min`);
 const given = new URLSearchParams(location.search);
 let position = Object.fromEntries([...given].filter(([key, value]) => value && ["lat", "lon", "x", "y", "level", "at"].includes(key)));
-let exit = "", drawn, fitted = "", watch, asked = 0;
+let exit = "", drawn, fitted = "", watch, asked = 0, leaveAt, mayBeFull;
 
 function announce(kind, headline, detail) {
   byId("banner").className = kind;
@@ -34,12 +34,16 @@ async function refresh() {
 }
 
 function tell(way) {
-  const waits = way.depart_from_s >= 60, length = way.length_m == null ? "" : `${metres(way.length_m)}, `;
+  // Somebody who has been told to leave may be on their way, and is not stopped again.
+  if (way.exit !== exit) [leaveAt, mayBeFull] = [exit ? 0 : Infinity, way.may_be_full];
+  leaveAt = Math.min(leaveAt, Date.now() / 1000 + way.depart_from_s);
+  const wait_s = leaveAt - Date.now() / 1000, waits = wait_s >= 60;
+  const length = way.length_m == null ? "" : `${metres(way.length_m)}, `;
   announce(waits ? "wait" : "go", `Go to ${exit = way.exit}`, [
-    waits ? `Leave in ${minutes(way.depart_from_s)}, to keep the way clear.` : "Leave now.",
+    waits ? `Leave in ${minutes(wait_s)}, to keep the way clear.` : "Leave now.",
     `${length}about ${minutes(way.time_s)} without queues.`,
-    way.leave_within_s == null ? "" : `This way is safe if you leave within ${minutes(way.leave_within_s)}.`,
-    way.may_be_full ? "It may be full." : "",
+    way.leave_within_s == null ? "" : `This way may be cut in ${minutes(way.leave_within_s)}.`,
+    mayBeFull ? "It may be full." : "",
   ].join(" "));
 }
 
