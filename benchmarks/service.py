@@ -27,7 +27,7 @@ from benchmarks.measure import DATA, print_table
 from benchmarks.osrm_peer import prepared
 
 PORTO = DATA / "osm/porto-portugal.osm.pbf"
-TURNS, TURN_S, CONNECTIONS = 3, 3, 8
+TURNS, TURN_S, CONNECTIONS = 3, 2, 8
 CHANGES_PER_S = 20
 MEMORY_REQUESTS = 200_000
 TOKEN = "benchmark"

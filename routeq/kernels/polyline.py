@@ -41,13 +41,13 @@ def thinned(points: Floats, on_earth: bool, share: float) -> Floats:
         ax, ay = points[first, 0], points[first, 1]
         ux, uy = (points[last, 0] - ax) * squeeze, points[last, 1] - ay
         inverse, worst, farthest = 1 / max(ux * ux + uy * uy, 1e-300), tolerance, 0
-        for row in range(first + 1, last):
+        for row in range(np.uint32(first + 1), np.uint32(last)):  # unsigned indices are quicker
             vx, vy = (points[row, 0] - ax) * squeeze, points[row, 1] - ay
             along = (ux * vx + uy * vy) * inverse
             along = 0.0 if along < 0 else 1.0 if along > 1 else along
             gap = (vx - along * ux) ** 2 + (vy - along * uy) ** 2
             if gap > worst:
-                worst, farthest = gap, row
+                worst, farthest = gap, int(np.int64(row))
         if farthest:
             ends[waiting], waiting = farthest, waiting + 1
         else:

@@ -32,7 +32,7 @@ def line(points: Floats, form: str) -> str | Object:
 def waypoint(network: Network, spot: Spot) -> Object:
     edge = spot.edge if spot.edge >= 0 else edge_at(network, spot)
     found = {
-        "location": (round(spot.xy[0], 6), round(spot.xy[1], 6)),
+        "location": (round(spot.xy[0] * 1e6) / 1e6, round(spot.xy[1] * 1e6) / 1e6),
         "name": network.street(edge) if edge >= 0 else "",
         "distance": spot.snap_m,
         "hint": "",
