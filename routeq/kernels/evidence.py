@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from routeq.kernels.alarms import confirmed
 from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.drift import MEAN, drifted, spread
-from routeq.kernels.jams import Passage, Roads, judge, jump
+from routeq.kernels.jams import ODD_SCORE, Passage, Roads, expected, judge, jump
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.records import (
     BIN_S,
@@ -17,6 +17,7 @@ from routeq.kernels.records import (
     UNKNOWN,
     Record,
     Settings,
+    around,
     before_today,
     bin_of,
     calm,
@@ -25,6 +26,7 @@ from routeq.kernels.records import (
     scatter,
     usual_shape,
 )
+from routeq.kernels.waits import add_wait, tally_of, without_wait
 
 BIN_MEMORY = 8.0  # days
 AGEING_S = 180 * DAY_S  # how fast old days give way, once there are newer ones
@@ -41,16 +43,20 @@ def absorb(
     now: float,
     settings: Settings,
 ) -> tuple[Floats, Floats]:
-    """Learn passages in order: rows of trip, Unix time, local time and duration.
+    """Learn passages in order: rows of trip, Unix time, local time, duration and pace.
 
     `tests` is the records' own field. Returns each passage's score (NaN on a little-known edge,
     infinite if held back) and, where it raised an alarm, the earlier and the recent mean.
     """
     scores, means = np.full(len(edges), np.nan), np.zeros((len(edges), 2))
+    tally = tally_of(roads.records)
     for index in range(len(edges)):
-        edge, (trip, at, clock, time) = int(np.int64(edges[index])), passages[index]
+        edge, (trip, at, clock, whole, pace) = int(np.int64(edges[index])), passages[index]
         record = roads.records[roads.row[edge]]
+        # On a little-known edge, the rest of the trip is a better guide than the record.
+        time, map_s, is_sure = whole, roads.map_s[edge], pace > 0 and record["count"] < KNOWN_AFTER
         if record["count"] == 0:
+            time = without_wait(record, tally, whole, max(pace, 1.0) * map_s, is_sure)
             record["level"], record["live"], record["live_shape"] = time, time, 1.0
             record["visit"] = record["alarm_time"] = record["score_trip"] = NEVER
         # A device whose clock ran years ahead must not make every later trip seem late.
@@ -58,16 +64,25 @@ def absorb(
             record["last"], record["onset"], record["live_variance"] = at, np.nan, UNKNOWN
         (full, shape), late = usual_shape(record, clock, settings), at < record["last"] - LATE_S
         passage = Passage(edge, trip, at, clock, time, record["level"] * full, shape, late)
+        likely = expected(record, passage, settings)[0]
+        if record["count"] > 0:
+            time = without_wait(record, tally, whole, max(likely, pace * map_s), is_sure)
+            passage = Passage(edge, trip, at, clock, time, passage.usual, shape, late)
         score, wild = judge(roads, passage, settings)
+        if math.isnan(record["onset"]) and (wild or score < ODD_SCORE):  # it was no jam
+            add_wait(record, record["held"])
+        record["held"] = max(time - likely, 0.0) if wild else 0.0
         if record["count"] >= KNOWN_AFTER:
             scores[index] = np.inf if wild else score
         if not late:
-            earlier, recent = _test(record, tests, roads.row[edge], passage)
-            means[index, 0], means[index, 1] = earlier, recent
-            if earlier > 0 and settings.resets and math.isnan(record["onset"]):
-                jump(record, at, at, recent, shape)
+            usual = _earlier_days(record, passage)
+            earlier, recent = confirmed(record, tests, roads.row[edge], time, whole, usual)
+            if earlier > 0:
+                means[index, 0], means[index, 1], record["alarm_time"] = earlier, recent, at
+                if settings.resets and math.isnan(record["onset"]):
+                    jump(record, at, at, recent, shape)
         if not wild:
-            _file(record, passage, roads.map_s[edge], settings)
+            _file(record, passage, map_s, settings)
             _level(record, settings)
             if not late:
                 _follow(record, passage, settings)
@@ -76,29 +91,11 @@ def absorb(
 
 
 @inline
-def _test(record: Record, tests: Floats, row: int, passage: Passage) -> tuple[float, float]:
-    """Both samples' means if there is drift to report, or zeros.
-
-    A change that earlier days showed at this time too is a rush hour, and no news.
-    """
-    weight, usual = before_today(record, passage.clock)
-    other_kind = bin_of(passage.clock) ^ 1
-    if weight == 0 and record["weights"][other_kind] > 0:
-        usual = record["times"][other_kind]
-    elif weight == 0:
-        usual = tests[row, MEAN] if record["count"] else passage.time
-    record["novelty"] += (math.log(passage.time / usual) - record["novelty"]) / 4
-    alarm, earlier, recent = drifted(tests, row, passage.time)
-    if not alarm:
-        return 0.0, 0.0
-    novelty = record["novelty"] if recent > earlier else -record["novelty"]
-    is_news = novelty > max(abs(math.log(recent / earlier)) / 3, spread(tests, row))
-    was_news = record["alarmed"] * (recent - earlier) < 0
-    record["alarmed"] = is_news * math.copysign(1, recent - earlier)
-    if not (is_news or was_news):  # the end of a jam is told too
-        return 0.0, 0.0
-    record["alarm_time"] = passage.at
-    return earlier, recent
+def _earlier_days(record: Record, passage: Passage) -> float:
+    """What earlier days took at this time: the nearer reading, as a rush may be steep or smooth."""
+    smooth = around(record, passage.clock, False)[1]
+    weight, own = before_today(record, passage.clock)
+    return own if weight > 0 and abs(own - passage.time) < abs(smooth - passage.time) else smooth
 
 
 @inline

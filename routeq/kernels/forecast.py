@@ -2,7 +2,7 @@
 
 A time is the map's, times three factors: a level, a pattern for the time of day, and what the
 latest passages add. Edges share each with their street, and streets share the first two with their
-road class, as in a hierarchical normal model.
+road class, as in a hierarchical normal model. Waits are not in it.
 """
 
 import math

@@ -52,6 +52,16 @@ class Passage(NamedTuple):
     late: bool  # too long before the edge's latest to say anything about the present
 
 
+@inline
+def expected(record: Record, passage: Passage, settings: Settings) -> tuple[float, float]:
+    """The time by the edge's own record, and how much of it rests on the latest passages."""
+    kept = 0.0 if passage.late else 1.0
+    if math.isnan(record["onset"]):
+        kept *= trust(record) * fading(record, passage.at, settings)
+    live = record["live"] * passage.shape / record["live_shape"]
+    return passage.usual + kept * (live - passage.usual), kept
+
+
 @kernel
 def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bool]:
     """Score a passage, say whether it is wild, and mark any sudden change that it confirms."""
@@ -60,9 +70,9 @@ def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bo
     noise, lasting = scatter(record)
     live = record["live"] * shape / record["live_shape"]
     changed = not late and not math.isnan(record["onset"])
-    kept = 0.0 if late else 1.0 if changed else trust(record) * fading(record, at, settings)
+    likely, kept = expected(record, passage, settings)
     sd = math.sqrt(noise * (1 + 1 / (record["count"] + 1)) + lasting * (1 - 0.5 * kept))
-    miss, residual = math.log(time / (usual + kept * (live - usual))), math.log(time / usual)
+    miss, residual = math.log(time / likely), math.log(time / usual)
     score, before, known = miss / sd, record["score"], record["count"] >= KNOWN_AFTER
 
     least, most = min(abs(score), abs(before)), max(abs(score), abs(before))

@@ -19,6 +19,7 @@ Record = Any
 DAY_S = 86400.0
 BINS = 48
 BIN_S = DAY_S / BINS
+WINDOW = 48  # the latest passages, kept to confirm drift
 
 _NUMBERS = (
     "count",  # passages learned
@@ -45,7 +46,16 @@ _NUMBERS = (
     "previous",  # the half hour filled before it, and what that one's bin held before
     "previous_weight",
     "previous_time",
-    "novelty",  # how far the latest passages lie from earlier days, in logs
+    "seen",  # passages of any kind, up to MEMORY, and how many of them waited
+    "waits",
+    "waited",  # the total of the waits, the longest and the second longest
+    "longest",
+    "second",
+    "run",  # how many passages in a row look like waits, and the latest one's time
+    "run_time",
+    "held",  # the delay of the latest passage, if it was held back
+    "window",  # how many of `latest` are in use
+    "pending",  # passages left in which to confirm an alarm; negative for a fall
     "alarmed",  # 1 if the latest alarm was news of a rise, -1 of a fall
     "alarm_time",  # of the latest alarm that was reported
 )
@@ -53,6 +63,7 @@ _NUMBERS = (
 RECORD = np.dtype(
     [(name, "<f8") for name in _NUMBERS]
     + [("test", "<f8", TEST_WIDTH), ("weights", "<f4", 2 * BINS), ("times", "<f4", 2 * BINS)]
+    + [("latest", "<f4", WINDOW), ("usuals", "<f4", WINDOW // 3)]  # newest first
 )
 
 

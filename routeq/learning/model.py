@@ -12,6 +12,7 @@ from routeq.kernels.evidence import absorb
 from routeq.kernels.forecast import Kin, forecast
 from routeq.kernels.jams import Roads
 from routeq.kernels.records import RECORD, Records, Settings
+from routeq.kernels.waits import mean_waits, paces
 from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
 from routeq.learning.kin import find_kin
 from routeq.learning.spread import UNLEARNED, Spread
@@ -19,6 +20,7 @@ from routeq.network.network import Network
 
 SLOT_S = 60  # times are worked out for the middle of each minute
 KEPT_SLOTS = 4
+WAIT_DOUBT = 2.0  # passages
 USUAL_TRIPS, TRIP_MEMORY = 5, 2000
 
 
@@ -85,9 +87,12 @@ class Model:
             times, sds = forecast(
                 self._roads(), self.edges, map_s, self.kin, slot, clock, self.settings
             )
+            waits, wait_s = mean_waits(self.records, self.edges, *self.kin, WAIT_DOUBT)
+            waits *= map_s / self.scale_s  # so a link that takes no time still takes none
+            times += waits
             if np.array_equal(times, self._latest.times):
                 times = self._latest.times
-            found = self._latest = Forecast(times, Spread(sds, self.correlation))
+            found = self._latest = Forecast(times, Spread(sds, self.correlation, waits, wait_s))
             if len(self._forecasts) >= KEPT_SLOTS:
                 del self._forecasts[next(iter(self._forecasts))]
         self._forecasts[slot] = found
@@ -106,7 +111,8 @@ class Model:
         times = np.maximum(times[order] + padding, scale / 50)
         trips, begun = trips[order], np.full(trips.max() + 1, np.inf)
         np.minimum.at(begun, trips, at)
-        passages = np.column_stack([begun[trips], at, on_the_clock(at, self.zone), times])
+        clock, pace = on_the_clock(at, self.zone), self._paces(edges, times / scale, trips)
+        passages = np.column_stack([begun[trips], at, clock, times, pace])
         self._rows(edges)
         tests, now = self.records["test"], time.time()
         scores, means = absorb(self._roads(), tests, edges, passages, now, self.settings)
@@ -119,6 +125,13 @@ class Model:
         wild = np.empty(len(order), bool)
         wild[order] = scores == np.inf
         return alarms, wild
+
+    def levels(self) -> Floats:
+        """By record: the edge's own time over the whole day, with its mean wait."""
+        edges, records = self.edges, self.records
+        padding = self.scale_s[edges] - self.network.time_s[edges]
+        waits = mean_waits(records, edges, *self.kin, 0.0)[0][edges]
+        return np.asarray(np.maximum(records["level"] - padding, 0) + waits)
 
     def records_of(self, edges: Indices) -> Records:
         """A copy of some edges' records, with blank ones for edges never observed."""
@@ -139,6 +152,14 @@ class Model:
 
     def _roads(self) -> Roads:
         return Roads(self.records, self._row, self.network.tail, self.network.head, self.scale_s)
+
+    def _paces(self, edges: Indices, ratios: Floats, trips: Indices) -> Floats:
+        order, found = np.argsort(trips, kind="stable"), np.empty(len(edges))
+        edges, trips, follows = edges[order], trips[order], np.zeros(len(edges), bool)
+        follows[1:] = self.network.tail[edges[1:]] == self.network.head[edges[:-1]]
+        follows[1:] &= trips[1:] == trips[:-1]
+        found[order] = paces(ratios[order], follows)
+        return found
 
     def _rows(self, edges: Indices) -> Indices:
         new = edges[self._row[edges] < 0]

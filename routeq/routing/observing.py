@@ -62,10 +62,7 @@ def learned_speeds(model: Model, at: float | None) -> Speeds:
     """At a time or, with None, each edge's own level over the whole day."""
     network, edges, records = model.network, model.edges, model.records
     map_s = network.time_s[edges]
-    if at is None:
-        learned_s = np.maximum(records["level"] - model.scale_s[edges] + map_s, 0)
-    else:
-        learned_s = model.forecast(at).times[edges]
+    learned_s = model.levels() if at is None else model.forecast(at).times[edges]
     with np.errstate(divide="ignore", invalid="ignore"):
         map_kph, learned_kph = network.length_m[edges] * 3.6 / np.array([map_s, learned_s])
     return Speeds(edges, records["count"].copy(), map_s, learned_s, map_kph, learned_kph)

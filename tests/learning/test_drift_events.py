@@ -1,8 +1,11 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.stats import mannwhitneyu
 
 from routeq import Router
+from routeq.kernels.alarms import LEAST_RUN, best_split
+from routeq.kernels.records import RECORD
 from routeq.learning.probing import EPSILON, epsilons
 from tests.driving import DAY, HOUR, MAIN, MINUTE, MONDAY, SIDE, drive_many, two_ways
 
@@ -42,6 +45,27 @@ def test_false_alarms_are_rare(wild):
     rng = np.random.default_rng(4)
     times = rng.lognormal(3, 0.2, (300, 1000)) * np.where(rng.random((300, 1000)) < wild, 10, 1)
     assert len(alarms(times)) <= 2 * times.size / 100_000
+
+
+@pytest.mark.parametrize("shape", [(300, 1000), (6000, 50)])
+@pytest.mark.parametrize("lights", [0.03, 0.15])
+def test_waits_at_red_lights_are_no_drift(lights, shape):
+    rng = np.random.default_rng(8)
+    times = rng.lognormal(2, 0.2, shape) + (rng.random(shape) < lights) * rng.uniform(5, 40, shape)
+    assert len(alarms(times)) <= 2 * times.size / 100_000
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_rank_test_agrees_with_scipy(seed):
+    records, count = np.zeros(1, RECORD), 30
+    latest = records["latest"][0]
+    latest[:count] = np.random.default_rng(seed).normal(2 * (np.arange(count) < 5 + 3 * seed))
+    chances = {
+        run: mannwhitneyu(latest[:run], latest[run:count], alternative="greater", method="exact")[1]
+        for run in range(LEAST_RUN, count - 1)
+    }
+    run, chance = best_split(records[0], count, 1.0)
+    assert (chance, chance) == pytest.approx((chances[run], min(chances.values())), rel=1e-5)
 
 
 def test_a_doubling_is_found_within_six_observations():

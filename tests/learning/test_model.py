@@ -154,6 +154,39 @@ def test_the_expected_time_is_the_arithmetic_mean_and_the_range_holds_eight_in_t
         assert np.mean((low < totals) & (totals < high)) == pytest.approx(0.8, abs=0.08)
 
 
+@pytest.mark.parametrize(("lights", "trips"), [(0.03, 400), (0.15, 400), (0.15, 60)])
+def test_waits_at_red_lights_are_in_the_mean_even_of_unseen_edges(lights, trips):
+    graph = nx.path_graph(41, nx.DiGraph)
+    graph.add_edge("x", "y")
+    nx.set_edge_attributes(graph, 5, "travel_time")
+    router, rng, shape = Router(graph), np.random.default_rng(8), (trips, 40)
+    seconds = 5 * rng.lognormal(0, 0.2, shape)
+    seconds += (rng.random(shape) < lights) * rng.uniform(5, 40, shape)
+    for trip, times in enumerate(seconds):
+        assert drive(router, MONDAY + trip * HOUR, times, range(41)) == []
+    later, totals = MONDAY + 28 * DAY + HOUR * np.arange(24), seconds.sum(axis=1)
+    routes = [router.route(0, 40, depart=at) for at in later]
+    assert np.mean([route.time_s for route in routes]) == pytest.approx(totals.mean(), rel=0.02)
+    assert router.experience.speeds().learned_s.sum() == pytest.approx(totals.mean(), rel=0.02)
+    assert time_between(router, "x", "y", later[0]) == pytest.approx(seconds.mean(), rel=0.1)
+    low, high = routes[0].time_range_s
+    assert np.mean((low < totals) & (totals < high)) == pytest.approx(0.8, abs=0.12)
+
+    at, times = MONDAY + trips * HOUR, np.full(40, 5.0)
+    before, times[20] = time_between(router, 20, 21, later[0]), 1800
+    drive(router, at, times, range(41))
+    drive(router, at + HOUR, 5, range(41))
+    assert time_between(router, 20, 21, later[0]) < before + 40 / trips + 0.05 * before
+
+
+@pytest.mark.parametrize("wild_s", [150, 1800])
+def test_one_wild_trip_stays_out_of_the_mean_after_later_trips(router, wild_s):
+    drive_many(router, MONDAY, 20)
+    drive(router, MONDAY + 2 * HOUR, [60, wild_s, 60])
+    drive_many(router, MONDAY + 3 * HOUR, 5)
+    assert time_between(router, "B", "C", MONDAY + DAY) == pytest.approx(60, rel=0.001)
+
+
 def test_the_range_narrows_with_steady_trips(router):
     before = router.route("A", "Z")
     drive_many(router, MONDAY, 30)

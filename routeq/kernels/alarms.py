@@ -1,0 +1,97 @@
+"""Which of the drift test's alarms on real trips are worth reporting.
+
+That test takes times as lognormal, which those read from GPS or with waits are not. So a rank test
+(Mann and Whitney 1947), which holds for any distribution, must confirm each alarm on the edge's
+latest passages. A change that earlier days showed at the same time is a rush hour, and no news.
+"""
+
+import math
+
+from routeq.kernels.arrays import Floats
+from routeq.kernels.drift import drifted, spread
+from routeq.kernels.jit import inline, kernel
+from routeq.kernels.records import WINDOW, Record
+
+PATIENCE = 12  # passages, for which an alarm may wait to be confirmed
+LEAST_RUN = 4
+CHANCE, CHANCE_OF_END = 2e-5, 1e-3  # the end of a reported change is expected, so needs less
+NEWS_SCORE = 3.75  # standard errors from earlier days
+
+
+@inline
+def confirmed(
+    record: Record, tests: Floats, row: int, moving: float, time: float, usual: float
+) -> tuple[float, float]:
+    """Add a passage, without and with its wait, and what earlier days took at its time.
+
+    Returns both samples' means, or zeros if there is nothing to report.
+    """
+    latest, usuals = record["latest"], record["usuals"]
+    for age in range(WINDOW - 1, 0, -1):
+        latest[age] = latest[age - 1]
+    for age in range(len(usuals) - 1, 0, -1):
+        usuals[age] = usuals[age - 1]
+    latest[0], usuals[0], record["window"] = time, usual, min(record["window"] + 1, WINDOW)
+    alarm, earlier, recent = drifted(tests, row, moving)
+    if alarm:
+        record["pending"] = math.copysign(PATIENCE, recent - earlier)
+    if record["pending"] == 0:
+        return 0.0, 0.0
+    side, count = math.copysign(1, record["pending"]), int(record["window"])
+    record["pending"] -= side
+    is_end = record["alarmed"] == -side
+    run, chance = best_split(record, count, side)
+    if chance > (CHANCE_OF_END if is_end else CHANCE):
+        return 0.0, 0.0
+
+    earlier = recent = novelty = 0.0
+    compared = min(run, len(usuals))
+    for age in range(count):
+        if age < run:
+            recent += latest[age] / run
+        else:
+            earlier += latest[age] / (count - run)
+        if age < compared:
+            novelty += side * math.log(latest[age] / usuals[age]) / compared
+    change = side * math.log(recent / earlier)
+    if change <= 0:
+        return 0.0, 0.0
+    error = spread(tests, row) * math.sqrt(1 / compared + 0.1)  # earlier days are a sample too
+    is_news = novelty > max(change / 3, NEWS_SCORE * error)
+    if is_news or is_end or record["pending"] == 0:
+        record["alarmed"] = side if is_news else 0.0
+        record["pending"], record["window"] = 0.0, run
+    return (earlier, recent) if is_news or is_end else (0.0, 0.0)
+
+
+@kernel
+def best_split(record: Record, count: int, side: float) -> tuple[int, float]:
+    """How many of the latest passages stand out most to one side, and the chance of that."""
+    latest, best, least = record["latest"], 0, 1.0
+    crossed, orders = 0.0, 1.0  # pairs the wrong way round, and ways to choose the run
+    for run in range(1, count - 1):
+        for other in range(count):
+            difference = side * (latest[run - 1] - latest[other])
+            wrong = 0.5 if difference == 0 else 1.0 if difference < 0 else 0.0
+            if other >= run:
+                crossed += wrong
+            elif other < run - 1:
+                crossed -= 1 - wrong
+        orders *= (count - run + 1) / run
+        if run >= LEAST_RUN and crossed < run * (count - run) / 4:
+            chance = _orders_within(math.ceil(crossed), run, count - run) / orders
+            if chance < least:
+                best, least = run, chance
+    return best, least
+
+
+@inline
+def _orders_within(crossed: int, recent: int, earlier: int) -> float:
+    """How many orders of two samples have at most so many pairs crossed (a Gaussian binomial)."""
+    ways = [1.0] * (crossed + 1)
+    for part in range(1, recent + 1):
+        for pairs in range(crossed, earlier + part - 1, -1):
+            ways[pairs] -= ways[pairs - earlier - part]
+        for pairs in range(part, crossed + 1):
+            ways[pairs] += ways[pairs - part]
+    return ways[crossed]
