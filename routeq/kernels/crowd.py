@@ -114,7 +114,9 @@ def _openness(ground: Ground, scene: Scene, leg: Any, to_go_m: float) -> float:
 
 
 @inline
-def _speed(ground: Ground, scene: Scene, legs: Records, values: Any, person: Any) -> float:
+def _speed(
+    ground: Ground, scene: Scene, legs: Records, values: Any, person: Any, clock: float
+) -> float:
     speed, per_m2 = person.speed, 0.0
     if person.flight != NONE:  # its queue stands at the far end, so it never flows below its peak
         gate, patch = scene.gates[person.flight], scene.patches[person.patch]
@@ -126,6 +128,8 @@ def _speed(ground: Ground, scene: Scene, legs: Records, values: Any, person: Any
         per_m2 = _ahead(ground, scene.patches, person.patch, person.dx, person.dy)
         to_go_m = values[leg.start + ground.local[person.node]] + person.left_m
         per_m2 *= _openness(ground, scene, leg, to_go_m)
+        if to_go_m < _SIGHT_M and scene.gates[ground.gate[leg.port]].free_s < clock:
+            per_m2 = min(per_m2, FULLEST_FLOW_PER_M2)  # a jam dissolves at the peak flow
     in_smoke = max(1 - SMOKE_DRAG_M * scene.extinction[person.node], SLOWEST_IN_SMOKE)
     share = _in_crowd(per_m2, person.speed)
     person.queued = share < 0.5 or person.skirting
@@ -294,7 +298,7 @@ def _walk(
     clock, person.blocked, person.hemmed_at = max(from_s, person.ready_s), False, -_DOZE
     for _ in range(MOST_STEPS):
         if person.left_m > 0:
-            speed = _speed(ground, scene, legs, values, person)
+            speed = _speed(ground, scene, legs, values, person, clock)
             if person.left_m > speed * (until_s - clock):
                 person.left_m -= speed * (until_s - clock)
                 return
