@@ -1,14 +1,15 @@
 """Workers on a Dask cluster. Its scheduler places the runs, and repeats those of a lost worker."""
 
+import asyncio
 import logging
 import pickle
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security, rpc
 
 from routeq.errors import ClusterError
 from routeq.evacuation.study import remote
@@ -28,10 +29,13 @@ class Cluster:
     def __init__(self, kit: bytes, address: str) -> None:
         self._address, self._threads, self._counted = address, 1, -_RECOUNT_S
         try:
+            with ThreadPoolExecutor(1) as aside:  # a notebook's own event loop is running
+                aside.submit(asyncio.run, _greet(address)).result()
             self._client = Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
+            why = str(error).rstrip(".") or f"none answered within {CONNECT_S} s"
             raise ClusterError(
-                f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. Give the "
+                f"Cannot reach a Dask scheduler at {address}: {why}. Give the "
                 "address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
             ) from None
         self._name = remote.PREFIX + self._client.id
@@ -107,3 +111,11 @@ class Cluster:
                 f"Lost the scheduler at {self._address}. Finished runs are saved: "
                 "start the study again, and it goes on from there."
             ) from error
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on another kind of server, such as the dashboard."""
+    security = Security().get_connection_args("client")
+    async with asyncio.timeout(CONNECT_S), rpc(address, connection_args=security) as other:
+        if (await other.identity())["type"] != "Scheduler":
+            raise ValueError("that is a worker")

@@ -149,6 +149,11 @@ def test_a_buildings_results_equal_the_local_ones(dask, samples, afresh):
     assert afresh(office, 2, scheduler=dask.address).summary == afresh(office, 2, workers=1).summary
 
 
+def test_a_workers_address_is_no_scheduler(dask, village):
+    with pytest.raises(routeq.ClusterError, match="that is a worker"):
+        routeq.study(village(), 2, scheduler=next(iter(dask.client.nthreads())))
+
+
 def test_a_failed_run_is_named_and_counted(dask, village, afresh):
     scenario = routeq.Scenario.load(village()).changed(seed=BROKEN - 1)
     found = afresh(scenario, 4, scheduler=dask.address)
@@ -237,10 +242,13 @@ def test_a_cluster_with_no_workers_or_that_dies_says_so(tmp_path, village, monke
             study.result()
 
 
-def test_an_unreachable_scheduler_gets_one_message(village, cli, monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_gets_one_message(village, cli, monkeypatch, listens):
     monkeypatch.setattr(cluster, "CONNECT_S", 0.5)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
+        if listens:  # and never answers
+            unheard.listen()
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
         status, out, err = cli("evacuate", village(), "--runs", 2, "--scheduler", address)
     assert (status, out) == (1, "")
