@@ -22,13 +22,13 @@ def play_building(building: Building) -> Run:
     """One seeded run, with no comparison and no bound. `result.figures_of` sums it up."""
     told = roles(building)[0]
     nobody = Guidance([], np.full(len(told), -1))
-    run = _planned(building)[1] if told.any() else simulate_crowd(building, nobody)
+    run = planned(building)[1] if told.any() else simulate_crowd(building, nobody)
     return _better(run, simulate_nearest(building)) if told.all() else run
 
 
 def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
     """Plan and simulate; and if asked, do so with other shares guided, and by the nearest exit."""
-    (guidance, run), others = _planned(building), {}
+    (guidance, run), others = planned(building), {}
     log.info("Simulating everyone taking the nearest exit")
     others["nearest_exit"] = simulate_nearest(building)
     if run.guided.all():
@@ -59,7 +59,7 @@ def solve_building(building: Building, *, compare: bool = True) -> BuildingResul
     )
 
 
-def _planned(building: Building) -> tuple[Guidance, Run]:
+def planned(building: Building) -> tuple[Guidance, Run]:
     """Everyone leaves when ready, unless holding some back for the threatened saves more."""
     phased = guide(building)
     log.info("Simulating the crowd")

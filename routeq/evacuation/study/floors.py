@@ -7,10 +7,10 @@ from scipy.spatial import cKDTree
 
 from routeq.evacuation.building.accounts import Walks, losses_of, outcome_of
 from routeq.evacuation.building.crowd import Run, simulate_crowd
-from routeq.evacuation.building.guidance import ORIGIN_M, Guidance, guide
+from routeq.evacuation.building.guidance import ORIGIN_M, Guidance
 from routeq.evacuation.building.names import Names
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.solving import play_building, solve_building
+from routeq.evacuation.building.solving import planned, play_building, solve_building
 from routeq.evacuation.building.views import Floorways
 from routeq.evacuation.plan import ranks
 from routeq.evacuation.study.cases import in_words, place_of
@@ -28,7 +28,7 @@ class Kept(NamedTuple):
 
 
 def plan_for(building: Building) -> Kept:
-    return Kept(building, guide(building))
+    return Kept(building, planned(building)[0])
 
 
 def run(building: Building, job: Job, kept: Kept | None) -> Record:
@@ -38,7 +38,7 @@ def run(building: Building, job: Job, kept: Kept | None) -> Record:
     if kept is None and job.compliance is None:
         played = play_building(building)
     else:
-        guidance = guide(building) if kept is None else _handed_on(kept, building)
+        guidance = planned(building)[0] if kept is None else _handed_on(kept, building)
         played = simulate_crowd(building, guidance, job.compliance)
     names = Names(building)
     record = _record(names, played)
@@ -54,25 +54,27 @@ def _record(names: Names, played: Run) -> Record:
 
 
 def _handed_on(kept: Kept, building: Building) -> Guidance:
-    """Other people get the routes of the nearest group in their room, in the same proportions."""
+    """Other people get the orders of the nearest group in their room, in the same proportions."""
     zone, xy = building.layout.zone, building.network.xy
-    planned = np.flatnonzero(kept.building.occupants.exit < 0)
+    told = np.flatnonzero(kept.building.occupants.exit < 0)
     route = np.full(len(building.ready_s), -1)
-    if not len(planned):
+    if not len(told):
         return Guidance([], route)
-    before, now = kept.building.occupants.node[planned], building.occupants.node
+    before, now = kept.building.occupants.node[told], building.occupants.node
     keys = np.column_stack([zone[before], np.floor(xy[before] / ORIGIN_M)])
     _, group, size = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
     spots = [np.column_stack([xy[nodes], 1e6 * zone[nodes]]) for nodes in (before, now)]
     nearest = cKDTree(spots[0]).query(spots[1])[1]
     who = np.flatnonzero((zone[before[nearest]] == zone[now]) & (building.occupants.exit < 0))
     who = who[np.lexsort([building.ready_s[who], group[nearest[who]]])]
-    planned = planned[np.lexsort([kept.building.ready_s[planned], group])]
+    told = told[np.lexsort([kept.building.ready_s[told], group])]
     own = group[nearest[who]]
     count = np.bincount(own, minlength=len(size))
     model = (np.cumsum(size) - size)[own] + (2 * ranks(count) + 1) * size[own] // (2 * count[own])
-    route[who] = kept.guidance.route[planned[model]]
-    return Guidance(kept.guidance.routes, route)
+    leave_s = np.zeros(len(route))
+    route[who] = kept.guidance.route[told[model]]
+    leave_s[who] = np.broadcast_to(kept.guidance.leave_s, len(kept.guidance.route))[told[model]]
+    return Guidance(kept.guidance.routes, route, leave_s)
 
 
 def _sites(names: Names, played: Run, measure: Measure) -> list[Site]:

@@ -23,6 +23,17 @@ def test_each_run_is_the_evacuation_of_its_seed(office, guided):
     assert tally.not_safe[1] == alone["people"] - alone["safe"]
 
 
+def test_variations_play_the_plan_that_an_evacuation_makes(samples):
+    tower = routeq.Scenario.load(samples / "tower-fire.toml")
+    found = routeq.study(
+        tower.changed(variations={"compliance": [0.7], "keep_plan": True}), 1, workers=1
+    )
+    given, partly, kept, partly_kept = (tally.harm() for tally in found.tallies)
+    expected = found.summary["partial_compliance"]
+    assert partly == partly_kept == (expected["people"] - expected["safe"], expected["clearance_s"])
+    assert kept == given
+
+
 def test_a_kept_plan_shares_a_larger_crowd_among_its_routes(office):
     router = open_map(office)
     kept = floors.plan_for(place(office, router))
