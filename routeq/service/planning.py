@@ -21,6 +21,7 @@ from routeq.network.network import Network
 from routeq.routing.router import Router
 from routeq.service import floors
 from routeq.service.orders import Orders
+from routeq.service.replies import log_fault
 
 
 class Planned(NamedTuple):
@@ -49,6 +50,10 @@ def plan(pipe: Connection) -> None:
         pipe.send(RouteqError(str(error)))
     except MemoryError:
         pipe.send(RouteqError("There is not enough memory for this scenario."))
+    except Exception as error:
+        logger.handlers.clear()  # The trace is for the server's stderr, and not for callers.
+        log_fault(error)
+        pipe.send(RouteqError(f"The planner failed with {type(error).__name__}. See the log."))
 
 
 def planned(network: Network, state: Path, scenario: Scenario, with_files: bool) -> Planned:
