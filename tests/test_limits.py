@@ -20,6 +20,7 @@ MB = 1_000_000
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
 ENTITIES = f'<?xml version="1.0"?><!DOCTYPE x [<!ENTITY e0 "ha">{LAUGHS}]>'
 ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+SPECKLES = (b"\xaa" * 150 + b"\x55" * 150) * 600
 
 CAPPED = """
 import json, resource, sys, time
@@ -36,7 +37,7 @@ readers = {
     "trips": lambda path: list(read_trips(path, Calendar(), on_earth=True)),
     "scenario": routeq.Scenario.load,
 }
-for path in Path(sys.argv[1]).iterdir():
+for path in Path(sys.argv[1]).glob("*-*"):
     start = time.process_time()
     try:
         readers[path.name.partition("-")[0]](path)
@@ -87,6 +88,14 @@ def workbook_with_entities(path):
             file.writestr(name, content)
 
 
+def picture(content):
+    def write(path):
+        (image := path.with_name(f"{path.stem[4:]}.pgm")).write_bytes(content)
+        path.write_text(f"image: {image.name}\nresolution: 0.1")
+
+    return write
+
+
 def repeated(start, piece, times, end=""):
     return lambda path: path.write_text(start + piece * times + end)
 
@@ -109,6 +118,9 @@ CASES = {
     "map-cells.txt": ("." * 10_000 + "\n" + ".\n" * 10_000, "limit is 25,000,000"),
     "map-walkable.txt": (repeated("", "." * 2000 + "\n", 1001), "from 1 to 2,000,000"),
     "map-large.dxf": (sparse(200), "more than 200 MB"),
+    "map-pixels.yaml": (picture(b"P5 9000 9000 255 "), "80,000,000 pixels"),
+    "map-corners.yaml": (picture(b"P4 1200 1200 " + SPECKLES), "1,000,000 corners"),
+    "map-corners.wkt": (repeated("LINESTRING (", "0 0,9 9,", 500_000, "1 1)"), "1,000,000 corners"),
     "map-aliases.yaml": (f"image: a.pgm\na0: &a0 1\n{ALIASES}origin: *a12", "alias"),
     "map-deep.yaml": ("origin: " + "[" * 5000, "32 levels"),
     "map-deep.toml": ("storeys = " + "[" * 100 + "]" * 100, "32 levels"),

@@ -12,14 +12,12 @@ from routeq.evacuation.scenario import Located
 from routeq.geo import Shape, as_shape, widened
 from routeq.network.network import Network
 from routeq.network.snapping import LEAST_REACH_M
-from routeq.readers.columns import LATITUDE, LONGITUDE, Table
+from routeq.readers.columns import PLACE, POSITION, Table
 from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.spelling import plain
 from routeq.readers.table import read_table
 
-_PLACE = ("at", "place", "node", "node_id")
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "合計")
-_POSITION = ("wkt", "geometry", "geom", "the_geom", "wkt_geom", *LATITUDE, *LONGITUDE, "x", "y")
 
 
 class Features(NamedTuple):
@@ -52,12 +50,12 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Fea
 
     table = None
     if entry.file.name.lower().endswith(TABLE_SUFFIXES):
-        table = read_table(entry.file, expect=[*_PLACE, *_POSITION, *filter(None, columns)])
+        table = read_table(entry.file, expect=[*PLACE, *POSITION, *filter(None, columns)])
         table = _rows(table, _chosen(table, entry))
-        if hasattr(entry, "at") and (table.find("at") or not table.find(_POSITION)):
-            if not table.find(_PLACE):
+        if hasattr(entry, "at") and (table.find("at") or not table.find(POSITION)):
+            if not table.find(PLACE):
                 raise table.lacks("places (a column `at`, lat and lon, x and y, or wkt)")
-            return Features(entry.file.name, places=table.text(_PLACE), table=table)
+            return Features(entry.file.name, places=table.text(PLACE), table=table)
 
     from routeq.readers import layers  # brings in geopandas
 

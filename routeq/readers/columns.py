@@ -16,6 +16,10 @@ Names = str | Sequence[str]  # a column's name, or its spellings with the best f
 
 LATITUDE = ("lat", "latitude", "緯度")
 LONGITUDE = ("lon", "lng", "long", "longitude", "経度")
+X, Y = ("x", "x_m", "x_coord", "easting"), ("y", "y_m", "y_coord", "northing")
+WKT = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
+POSITION = (*WKT, *LATITUDE, *LONGITUDE, *X, *Y)
+PLACE = ("at", "place", "node", "node_id")
 
 # Not T and F: in GIS road data, F marks a one-way street.
 _YES = ("yes", "y", "true", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", "vrai")
@@ -165,9 +169,8 @@ class Table:
         if self.find(LATITUDE) or self.find(LONGITUDE):
             lon = self.numbers(LONGITUDE, minimum=-180, maximum=180)
             return np.column_stack([lon, self.numbers(LATITUDE, minimum=-90, maximum=90)]), True
-        x, y = ("x", "x_m", "x_coord", "easting"), ("y", "y_m", "y_coord", "northing")
-        if self.find(x) or self.find(y):
-            return np.column_stack([self.numbers(x), self.numbers(y)]), False
+        if self.find(X) or self.find(Y):
+            return np.column_stack([self.numbers(X), self.numbers(Y)]), False
         return None
 
     def _cells(self, names: Names) -> Sequence[str]:

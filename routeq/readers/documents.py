@@ -21,17 +21,21 @@ _LONG_KEY = re.compile(
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_TOML_BYTES))
+    return parse_toml(read_text(path, MAX_TOML_BYTES), path)
+
+
+def parse_toml(text: str, source: Path | str) -> dict[str, Any]:
+    text = re.sub(r"\r\n?", "\n", text)
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in what is copied from a web page
     if _LONG_KEY.search(text):
-        raise _too_deep(path)
+        raise _too_deep(source)
     try:
         document = tomllib.loads(text)
     except RecursionError:
-        raise _too_deep(path) from None
+        raise _too_deep(source) from None
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.{_toml_hint(text, error)}") from None
-    _check_nesting(path, document)
+        raise InputError(f"{source} is not valid TOML: {error}.{_toml_hint(text, error)}") from None
+    _check_nesting(source, document)
     return document
 
 
@@ -83,7 +87,7 @@ def _toml_hint(text: str, error: ValueError) -> str:
     return ""
 
 
-def _check_nesting(path: Path, document: Any) -> None:
+def _check_nesting(source: Path | str, document: Any) -> None:
     level: list[Any] = [[document]]
     for _ in range(MAX_NESTING + 1):
         level = [
@@ -93,8 +97,8 @@ def _check_nesting(path: Path, document: Any) -> None:
             if isinstance(inner, (list, dict))
         ]
     if level:
-        raise _too_deep(path)
+        raise _too_deep(source)
 
 
-def _too_deep(path: Path) -> InputError:
-    return InputError(f"{path} nests more than {MAX_NESTING} levels deep.")
+def _too_deep(source: Path | str) -> InputError:
+    return InputError(f"{source} nests more than {MAX_NESTING} levels deep.")

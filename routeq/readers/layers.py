@@ -11,13 +11,10 @@ import shapely
 from routeq.errors import InputError
 from routeq.files import FilePath
 from routeq.geo import MAX_VERTICES, Shape, from_wkt, repaired
-from routeq.readers.columns import LATITUDE, LONGITUDE, Table
+from routeq.readers.columns import POSITION, WKT, Table
 from routeq.readers.gis_formats import GIS_SUFFIXES, read_features
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
 from routeq.readers.table import read_table
-
-WKT_COLUMNS = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
-POSITION_COLUMNS = (*WKT_COLUMNS, *LATITUDE, *LONGITUDE, "x", "y")
 
 
 def read_layer(
@@ -30,7 +27,7 @@ def read_layer(
     """
     file = existing_file(path)
     if file.name.lower().endswith(TABLE_SUFFIXES):
-        return table_layer(read_table(file, expect=POSITION_COLUMNS), on_earth=on_earth, crs=crs)
+        return table_layer(read_table(file, expect=POSITION), on_earth=on_earth, crs=crs)
     if not file.name.lower().endswith(GIS_SUFFIXES):
         known = ", ".join(GIS_SUFFIXES + TABLE_SUFFIXES)
         raise InputError(f"{path} is not a kind of layer that routeq reads. Give one of {known}.")
@@ -42,13 +39,13 @@ def read_layer(
 
 def table_layer(table: Table, *, on_earth: bool = True, crs: Any = None) -> gpd.GeoDataFrame:
     """`read_layer` for a table that is already read."""
-    if table.find(WKT_COLUMNS):
+    if table.find(WKT):
         shapes = np.empty(len(table), dtype=object)
-        for row, text in enumerate(table.text(WKT_COLUMNS)):
+        for row, text in enumerate(table.text(WKT)):
             try:
                 shapes[row] = from_wkt(text)
             except InputError as error:
-                raise table.error(row, WKT_COLUMNS, "is not WKT, such as POINT (1 2).") from error
+                raise table.error(row, WKT, "is not WKT, such as POINT (1 2).") from error
     elif positions := table.coordinates():
         xy, in_degrees = positions
         if in_degrees and not on_earth:

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import shapely
 
 from routeq.errors import InputError
-from routeq.readers.columns import LATITUDE, LONGITUDE, Table, header_key
-from routeq.readers.layers import POSITION_COLUMNS, attributes, read_layer, table_layer
+from routeq.readers.columns import LATITUDE, LONGITUDE, PLACE, POSITION, Table, header_key
+from routeq.readers.layers import attributes, read_layer, table_layer
 from routeq.readers.table import read_table
 
-AT = ("at", "place", "node", "node_id")
 LABEL = ("name", "id", "label", "address")
 START, GOAL = ("from", "origin", "start"), ("to", "destination", "goal", "end")
 MAX_BAD_ROWS = 2000
@@ -28,7 +27,7 @@ class Listed(NamedTuple):
 def read_places(path: Path, *, on_earth: bool) -> list[Listed]:
     """A table with an `at` column, coordinates or names, or a GIS layer."""
     if path.suffix.lower() in _TABLES:
-        table = read_table(path, expect=(*AT, *LABEL, *POSITION_COLUMNS))
+        table = read_table(path, expect=(*PLACE, *LABEL, *POSITION))
         return _listed(table, _places(table, on_earth=on_earth))
     layer = read_layer(path, on_earth=on_earth)
     return _listed(attributes(layer), list(shapely.point_on_surface(layer.geometry.to_numpy())))
@@ -53,10 +52,10 @@ def read_pairs(path: Path, *, on_earth: bool) -> list[tuple[Listed, Listed]]:
 
 
 def _places(table: Table, *, on_earth: bool) -> list[Any]:
-    if table.find(AT) or not table.find(POSITION_COLUMNS):
-        if not table.find(AT + LABEL):
+    if table.find(PLACE) or not table.find(POSITION):
+        if not table.find(PLACE + LABEL):
             raise table.lacks("column `at`, `name`, or `lat` and `lon`")
-        return list(table.text(AT + LABEL, blank_ok=True))
+        return list(table.text(PLACE + LABEL, blank_ok=True))
 
     def points(rows: Table) -> list[Any]:
         shapes = table_layer(rows, on_earth=on_earth).geometry.to_numpy()
@@ -88,7 +87,7 @@ def _sparing_good_rows(table: Table, read: Callable[[Table], list[Any]]) -> Iter
 
 
 def _listed(table: Table, places: list[Any]) -> list[Listed]:
-    named = table.find(LABEL + AT)
+    named = table.find(LABEL + PLACE)
     labels = table.text(named, blank_ok=True) if named else [""] * len(table)
     return [
         Listed(label or f"{table.row_word} {line}", f"{table.source}, {table.row_word} {line}", at)

@@ -10,7 +10,7 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
+from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table, X, Y
 from routeq.readers.gpx import read_gpx
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
 from routeq.readers.table import read_chunks
@@ -31,7 +31,6 @@ TIME = (
     *("time_utc", "timestamp_utc", "datetime_utc", "utc", "gps_time", "recorded_at"),
     *("unix_time", "epoch", "ts", "t", "seconds", "date"),
 )
-X, Y = ("x", "x_m", "x_coord", "easting"), ("y", "y_m", "y_coord", "northing")
 _EXPECTED = (*TRIP, *VEHICLE, *NODE, *TIME, *LATITUDE, *LONGITUDE, *X, *Y)
 
 log = logging.getLogger(__name__)

@@ -1,13 +1,14 @@
 """`/evacuations` and `/plan`: planning in the background, and putting a plan in force."""
 
 import logging
-import tomllib
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from routeq.errors import InputError
 from routeq.evacuation.scenario import Scenario
+from routeq.readers.documents import parse_toml
 from routeq.service import limits
 from routeq.service.endpoints import Served, body_of, changing
 from routeq.service.replies import RefusalError, parsed, reply
@@ -92,8 +93,10 @@ async def drop(service: Served) -> Response:
 def _scenario(body: bytes) -> Scenario:
     try:
         text = body.decode("utf-8-sig")
-        keys = parsed(body) if text.lstrip().startswith("{") else tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        keys = parsed(body) if text.lstrip().startswith("{") else parse_toml(text, "The body")
+    except InputError as error:
+        raise RefusalError("InvalidBody", str(error)) from None
+    except UnicodeDecodeError as error:
         raise RefusalError("InvalidBody", f"The body is neither JSON nor TOML: {error}.") from None
     scenario = Scenario(**keys)
     if scenario.files() or scenario.floor is not None:

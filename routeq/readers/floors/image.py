@@ -93,7 +93,8 @@ def _greys(path: Path) -> NDArray[np.uint8]:
 
 def _traced(path: Path, mask: Mask, pixel_m: float) -> Shape:
     """The area of some pixels, with the image's bottom left corner at 0, 0."""
-    if np.count_nonzero(np.diff(np.diff(mask, axis=0), axis=1)) > MAX_CORNERS:
+    # As numbers, because as flags the corners of a dithered picture would cancel in pairs.
+    if np.abs(np.diff(np.diff(mask.astype(np.int8), axis=0), axis=1)).sum() > MAX_CORNERS:
         raise InputError(
             f"{path} is too speckled for a plan: it has over {MAX_CORNERS:,} corners. "
             "Give a clean drawing of the walls, or shrink it."
