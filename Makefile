@@ -9,7 +9,7 @@ demo: .venv/installed
 maps: .venv/installed-dev
 	$(BIN)/python maps/rebuild.py
 
-test: .venv/installed-dev clients
+test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Leaflet Routing Machine, which a test points at the service.
+# Leaflet Routing Machine, which a test points at the service. It needs npm.
 clients: .clients/leaflet-routing-machine
 
 .clients/leaflet-routing-machine:

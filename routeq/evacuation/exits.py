@@ -108,7 +108,7 @@ def exit_capacities(entry: Exits, features: Features) -> Floats:
                 f"{features.source} has a column {alike[0]!r}. If it holds the room in people, "
                 "name it with capacity_column; if not, give a capacity."
             )
-        return np.floor(np.full(features.size, usual))
+        return np.full(features.size, np.floor(usual), np.float64)
     if entry.capacity_label:
         table = table.after(column, entry.capacity_label)
     try:

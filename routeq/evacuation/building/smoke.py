@@ -35,7 +35,7 @@ class Plume(NamedTuple):
 
     @property
     def moments_s(self) -> Floats:
-        return self.arrives_s.min(keepdims=True)
+        return np.asarray(self.arrives_s.min(keepdims=True))
 
     def at(self, time_s: float) -> Floats:
         rate = THICKENING_PER_M_S * THINNING_M / (THINNING_M + self.distance_m)

@@ -23,7 +23,8 @@ class Segments(NamedTuple):
 def ranges(first: Ints, sizes: Ints, step: Ints | None = None) -> Ints:
     """Runs of indices, one after another. Each counts from its first, by a step of 1 or -1."""
     within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.repeat(first, sizes) + (within if step is None else within * np.repeat(step, sizes))
+    along = within if step is None else within * np.repeat(step, sizes)
+    return np.asarray(np.repeat(first, sizes) + along)
 
 
 def cut(
