@@ -21,6 +21,10 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _AS_UTF_8 = "Save it as UTF-8; in Excel, as 'CSV UTF-8' or as a workbook."
 
 
+class DamagedError(InputError):
+    """A file that cannot be unpacked or read to its end."""
+
+
 def existing_file(path: FilePath) -> Path:
     """The path of a local file that can be read and has something in it."""
     if re.match(r"\w{2,}://", str(path)):
@@ -87,7 +91,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as stream:
             yield stream
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is cut short, or is not what its name says ({error}).") from error
+        raise DamagedError(
+            f"{path} is cut short, or is not what its name says ({error})."
+        ) from error
 
 
 def text_blocks(path: Path, longest_line: int) -> Iterator[str]:

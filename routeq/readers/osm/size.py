@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from routeq.readers.source import MB, check_file, check_size
+from routeq.readers.source import MB, DamagedError, check_file, check_size
 
 MAX_BYTES = 2000 * MB  # unpacked
 _LARGEST_BLOCK = 1 << 25  # by the PBF format
@@ -12,11 +12,13 @@ _DATA_SIZE, _RAW_SIZE = 3, 2  # field numbers in a block's header, and in the bl
 
 
 def check_osm_size(path: Path) -> None:
-    check_file(path, MAX_BYTES)
+    """Damage is left for osmium to report."""
+    with suppress(DamagedError):
+        check_file(path, MAX_BYTES)
     if path.suffix.lower() != ".pbf":
         return
     unpacked = 0
-    with path.open("rb") as file, suppress(StopIteration):  # osmium reports what is damaged
+    with path.open("rb") as file, suppress(StopIteration):
         while 0 < (header_size := int.from_bytes(file.read(4))) <= _LARGEST_BLOCK:
             block = file.read(min(_number(file.read(header_size), _DATA_SIZE), _LARGEST_BLOCK))
             unpacked += _number(block, _RAW_SIZE) or len(block)
