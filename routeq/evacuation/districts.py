@@ -11,8 +11,14 @@ import numpy as np
 from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.network.network import Network
 
+MOST_DISTRICTS = 50
 MOST_PATCHES = 2000
 COMPACTNESS = 0.9  # what a district's width counts for, where another destination counts for 1.4
+
+
+def how_many(origin: Indices, exit: Counts) -> int:
+    """Of districts, for groups with these origins and exits."""
+    return min(8 + 2 * len(np.unique(exit)), len(np.unique(origin)) // 3, MOST_DISTRICTS)
 
 
 def districts(

@@ -9,10 +9,12 @@ import shapely
 from routeq.errors import InputError, PlaceError
 from routeq.evacuation.anchors import Anchors
 from routeq.evacuation.features import Features, read_features, require_near
+from routeq.evacuation.naming import near_street
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
+from routeq.network.network import Network
 from routeq.network.snapping import Spot, coordinates_text
 from routeq.readers.spelling import plain
 
@@ -167,7 +169,7 @@ def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
     nodes, first = np.unique(network.head[leaving], return_index=True)
     return [
         _at_spots(
-            f"Out by {network.street(edge) or network.node_label(node)}",
+            f"Out by {network.street(edge) or _unnamed(network, node)}",
             [anchors.places.at_node(node, "")],
             np.inf,
             entry.shelter,
@@ -175,6 +177,11 @@ def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
         )
         for node, edge in zip(nodes.tolist(), leaving[first].tolist(), strict=True)
     ]
+
+
+def _unnamed(network: Network, node: int) -> str:
+    near = near_street(network, node)
+    return f"a road {near}" if near else network.node_label(node)
 
 
 def distinctly_named(exits: list[Exit]) -> Iterator[Exit]:

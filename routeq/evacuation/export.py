@@ -24,6 +24,8 @@ _PLAN_COLUMNS = (
     "zone near only_from people vehicles destination main_roads depart_from_min depart_until_min "
     "travel_min last_safe_departure_min not_safe reason"
 )
+_CLOCK_COLUMNS = "depart_from depart_until last_safe_departure"
+_STRAIGHT_M = 1.0  # a street's line leaves out the points that are this close to it
 
 
 def save(result: "Result", folder: FilePath, page: str, summary: Mapping[str, Any]) -> Path:
@@ -31,7 +33,8 @@ def save(result: "Result", folder: FilePath, page: str, summary: Mapping[str, An
     log.info("Writing the plan and its routes")
     with replacing_together(folder, FILES) as drafts:
         (drafts / REPORT).write_bytes(page.encode(errors="replace"))
-        write_table(drafts / PLAN, _PLAN_COLUMNS.split(), plan_rows(result))
+        columns = _PLAN_COLUMNS.split() + _CLOCK_COLUMNS.split() * bool(result.problem.start)
+        write_table(drafts / PLAN, columns, plan_rows(result))
         write_text(drafts / ROUTES, routes_geojson(result))
         write_text(drafts / SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
     return Path(folder) / REPORT
@@ -47,13 +50,21 @@ def plan_rows(result: "Result") -> list[list[object]]:
             *map(_minutes, (order.depart_from_s, order.depart_until_s, order.travel_s)),
             math.floor(order.latest_s / 6) / 10 if order.latest_s < math.inf else None,
             *(None, None),
+            *_clocks(result, order.depart_from_s, order.depart_until_s, order.latest_s),
         ]
         for zone in result.zones
         for order in zone.orders
     ]
     for loss in result.not_safe:
-        rows.append([None, loss.place, *[None] * 9, loss.people, f"{loss.category}: {loss.reason}"])
+        why, never = f"{loss.category}: {loss.reason}", _clocks(result, *[math.inf] * 3)
+        rows.append([None, loss.place, *[None] * 9, loss.people, why, *never])
     return rows
+
+
+def _clocks(result: "Result", *seconds: float) -> list[str | None]:
+    if result.problem.start is None:
+        return []
+    return [when and f"{when:%Y-%m-%d %H:%M:%S}" for when in map(result.problem.clock, seconds)]
 
 
 def routes_geojson(result: "Result") -> str:
@@ -79,6 +90,8 @@ def routes_geojson(result: "Result") -> str:
             ].tolist()
         if (shape := group.geometry) is None:
             properties["nodes"] = group.nodes
+        elif network.on_earth and not network.cell_m:
+            shape = shapely.simplify(shape, _STRAIGHT_M / 111_000, preserve_topology=False) or shape
         features.append(
             f'{{"type":"Feature","properties":{_json(properties)},'
             f'"geometry":{_geometry(shape, 6 if network.on_earth else 3)}}}'

@@ -17,6 +17,7 @@ from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.spelling import plain
 from routeq.readers.table import read_table
 
+_NAMES = ("namelsad", "name", "名称", "tract", "geoid", "geoid20", "geoid10", "code")
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "合計")
 
 
@@ -36,6 +37,14 @@ class Features(NamedTuple):
         if self.table is None:
             return self.source
         return f"{self.source}, {self.table.row_word} {self.table.lines[row]}"
+
+    def name(self, row: int) -> str:
+        """What a reader knows a feature by, if a column says, and else its label."""
+        if table := self.table:
+            for title, column in zip(table.header, table.columns, strict=True):
+                if title.lower() in _NAMES and (cell := column[row].strip()):
+                    return cell if any(map(str.isalpha, cell)) else f"{title} {cell}"
+        return self.label(row)
 
 
 def read_features(entry: Located, network: Network, *columns: str | None) -> Features:

@@ -9,13 +9,16 @@ def near_street(network: Network, node: int) -> str:
     """Such as "near Mill Lane": the name fewest junctions away, or "" if none is close."""
     if "highway" not in network.edge_texts:  # elsewhere, ids are the user's own and mean something
         return ""
-    queue, seen = [node], {node}
+    queue, seen, moves = [node], {node}, network.moves
     for here in queue:
-        for move in network.moves_into(here):
-            edge = network.moves.edge.item(move)
+        state = moves.first_state[here]
+        leaving = moves.leaving[moves.first_out[state] : moves.first_out[state + 1]].tolist()
+        for move in [*network.moves_into(here), *leaving]:
+            edge = moves.edge.item(move)
             if name := network.text("name", edge):
                 return f"near {name}"
-            if (tail := network.tail.item(edge)) not in seen and len(seen) < MOST_NODES:
-                seen.add(tail)
-                queue.append(tail)
+            other = network.tail.item(edge) + network.head.item(edge) - here
+            if other not in seen and len(seen) < MOST_NODES:
+                seen.add(other)
+                queue.append(other)
     return ""

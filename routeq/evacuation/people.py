@@ -18,6 +18,7 @@ from routeq.network.network import Network
 from routeq.network.snapping import CLOSE_BY_M, Spot
 
 OFF_MAP = "no street of the map is near"
+BEYOND = "they live beyond the edge of the map, so the plan needs a larger one"
 HEMMED_IN = "the hazard cuts their street on every side"
 
 _COUNT = ("count", "people", "population", "pop", "persons")
@@ -68,11 +69,11 @@ class Settler:
             spots = dict(self._spots(features))
             inside = [self._in_zone(spot) for spot in spots.values()]
             for row, people in self._whole(counts, np.array(inside, float), features):
-                self._at_spot(homes, spots[row], people, features.label(row))
+                self._at_spot(homes, spots[row], people, features.name(row))
         else:
             shapes, shares = self._cut_to_zone(features.shapes)
             for row, people in self._whole(counts, np.array(shares), features):
-                label = features.label(row)
+                label = features.name(row)
                 if features.size > 1:
                     people -= self._beyond_the_map(shapes[row], people, label)
                 if people:
@@ -146,7 +147,7 @@ class Settler:
         count: int = round(people * beyond.area / tract.area)
         if count:
             x, y = beyond.representative_point().coords[0]
-            self.lost.append(Loss("unplaced", OFF_MAP, count, label, (x, y)))
+            self.lost.append(Loss("unplaced", BEYOND, count, label, (x, y)))
         return count
 
     def _in_shape(self, homes: Homes, shape: Shape, people: int, label: str) -> None:

@@ -26,7 +26,7 @@ from routeq.evacuation.roads import (
     values_to,
 )
 from routeq.evacuation.scenario import People, Scenario
-from routeq.geo import Shape
+from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.network.network import Network
@@ -110,6 +110,7 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
         assumptions=tuple(dict.fromkeys(assumptions)),
         assumed_capacities=int(assumed.sum()),
         name=scenario.name,
+        start=scenario.start,
     )
 
 
@@ -145,8 +146,10 @@ def _zone(scenario: Scenario, network: Network) -> Shape | None:
     if scenario.zone is None:
         return None
     zone = shapely.union_all(read_shapes(scenario.zone, network).shapes)
+    if scenario.zone.buffer_m:
+        zone = widened(zone, scenario.zone.buffer_m, on_earth=network.on_earth)
     if not zone.area:
-        raise InputError("The zone must be an area, not a point or a line.")
+        raise InputError("The zone must be an area. For a point or a line, give buffer_m.")
     shapely.prepare(zone)
     return zone
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 # A price's squarings, by round. Gentle prices spread people quickly, and steep ones finish the job.
 FIRST_ROUNDS = (1, 2, 2, 2, *[3] * 6, *[4] * 10, *[5] * 20, *[6] * 20)
 LATER_ROUNDS = (6,) * 8
+DISTRICT_ROUNDS = (10, 20)  # before these, neighbours are grouped anew
 MOST_TRIALS = 10
 # Of a full edge, as a share of the evacuation's length. Small problems try them all.
 FULL_PRICES = (1.0, 0.3, 3.0)
@@ -100,10 +101,13 @@ def made_safe(problem: Problem, outcome: Outcome, simulate: Simulator) -> Outcom
 
 def _price(pricing: Pricing, rounds: tuple[int, ...]) -> None:
     affordable = PRICING_WORK / max(int(pricing.plan().length.sum()), 1) / len(FIRST_ROUNDS)
-    rounds = rounds[:: 1 if affordable >= 1 else 2]
+    stride = 1 if affordable >= 1 else 2
+    rounds = rounds[::stride]
     for done, squarings in enumerate(rounds):
         if done % 10 == 0 and len(rounds) > 10:
             log.info("Pricing routes: round %d of %d", done + 1, len(rounds))
+        if done * stride in DISTRICT_ROUNDS:
+            pricing.draw_districts()
         pricing.improve(squarings)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from routeq.evacuation.districts import districts, how_many
 from routeq.evacuation.plan import Plan, ranks
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.ways import exit_costs, following, safest, toward
@@ -12,6 +13,8 @@ from routeq.learning.values import Values
 
 SWEEPS_A_ROUND = 8  # each serves a share of the origins, so that they are not all offered one road
 FEW_VEHICLES = 10
+MANY_ORIGINS = 200  # fewer can each be told their own way
+TOLL = 0.2  # for an exit that no neighbour takes, as a share of a full edge's price
 
 
 class Pricing:
@@ -39,9 +42,11 @@ class Pricing:
             self.latest_s,
             problem.first_person,
             problem.ready_s,
+            district=np.zeros(len(problem.origins), np.int64),
+            tolls=np.zeros((1, len(problem.exits))),
         )
         slots = len(problem.origins) * SLOTS
-        whole, real = np.zeros((4, slots), np.int64), np.zeros((3, slots))
+        whole, real = np.zeros((4, slots), np.int64), np.zeros((4, slots))
         whole[:, reachable * SLOTS] = first.start, first.length, first.exit, self.able[reachable]
         real[:2, reachable * SLOTS] = first.time_s, first.latest_s
         self._routes = Routes(first.edges, np.array([len(first.edges)]), *whole, *real)
@@ -79,11 +84,35 @@ class Pricing:
             until_s=now,
         )
 
+    def draw_districts(self) -> None:
+        """Join neighbours who go much the same way. From now on, they are drawn to one exit."""
+        if len(self._active) < MANY_ORIGINS:
+            return
+        problem, plan = self.problem, self.plan()
+        count, district = how_many(plan.origin, plan.exit), np.zeros_like(self._origins.district)
+        found = districts(
+            problem.network, plan.origin, plan.people, plan.exit, np.zeros(len(plan)), count
+        )
+        found = np.unique(found, return_inverse=True)[1]
+        district[np.searchsorted(problem.origins, plan.origin)] = found
+        tolls = np.zeros((found.max() + 1, len(problem.exits)))
+        self._origins = self._origins._replace(district=district, tolls=tolls)
+
+    def _set_tolls(self, full_price: float) -> None:
+        """The fewer of a district go to an exit, the more it costs them."""
+        routes, origins = self._routes, self._origins
+        if len(origins.tolls) > 1:
+            people = np.zeros_like(origins.tolls)
+            np.add.at(people, (np.repeat(origins.district, SLOTS), routes.exit), routes.people)
+            origins.tolls[:] = TOLL * full_price * (1 - people / people.max(axis=1, keepdims=True))
+
     def improve(self, squarings: int) -> None:
         """Offer every origin one new route. More `squarings` price only the fullest edges."""
         problem, market = self.problem, self._market(squarings)
         horizon_s = 2 * self.end_s + problem.margin_s
         shuffled = self._random.permutation(self._active)
+        self._set_tolls(market.full_price)
+        district, tolls = self._origins.district, self._origins.tolls
         by_urgency = np.argsort(np.minimum(self.latest_s[shuffled], horizon_s), kind="stable")
         for batch in np.array_split(shuffled[by_urgency], SWEEPS_A_ROUND):
             if not len(batch):
@@ -94,6 +123,7 @@ class Pricing:
             cost = priced(market, self._open_s, leave_s)
             cost[self._enter_by_s < leave_s] = np.inf
             at_exits = np.where(problem.room > 0, _exit_prices(market), np.inf)
+            at_exits += tolls[np.unique(district[batch])].min(axis=0)
             choice = Values(problem.network, cost, exit_costs(problem, at_exits)).choice
             policy = problem.network.moves, choice, problem.goals[1]
             while len(batch):

@@ -1,6 +1,7 @@
 """A scenario placed on its network: plain arrays that can be pickled, and name no file."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.network.network import Network
 
 Category = Literal["trapped", "overcome", "unsheltered", "unplaced"]
+LATEST_DATED_S = 365 * 86_400
 
 
 class Exit(NamedTuple):
@@ -71,6 +73,7 @@ class Problem:
     assumptions: tuple[Assumption, ...] = ()
     assumed_capacities: int = 0  # edges
     name: str = ""
+    start: datetime | None = None  # of second 0, if the scenario says
 
     def __repr__(self) -> str:
         return f"Problem({len(self.ready_s):,} people, {len(self.exits)} exits, {self.network})"
@@ -107,6 +110,12 @@ class Problem:
         ]
         states, exits = np.array(pairs, np.int64).reshape(-1, 2).T
         return states.astype(np.uint32), exits.copy()
+
+    def clock(self, seconds: float) -> datetime | None:
+        """The date and time so long after the order, if the start is known."""
+        if self.start is None or not seconds < LATEST_DATED_S:
+            return None
+        return self.start + timedelta(seconds=seconds)
 
     def open_time_s(self, at_s: float = 0.0) -> Floats:
         """By edge: its time, or infinity if it is closed by then."""

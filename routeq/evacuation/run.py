@@ -15,7 +15,7 @@ from routeq.evacuation.problem import Problem
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.simulation import Outcome, Simulator, partly_followed, trips_of
-from routeq.evacuation.traffic import simulate_traffic
+from routeq.evacuation.traffic import as_driven, simulate_traffic
 from routeq.evacuation.ways import nearest_exit
 from routeq.files import FilePath
 from routeq.routing.router import Router
@@ -45,11 +45,7 @@ def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Resu
     outcome = make_plan(problem, simulate)
     log.info("Simulating everyone taking the nearest exit")
     nearest = simulate(problem, trips_of(problem, nearest_exit(problem)))
-    if merit(nearest) > merit(outcome):  # then it is the plan, if it is as safe
-        simple = made_safe(problem, nearest, simulate)
-        slack_s = outcome.slack_s.min(initial=problem.margin_s)
-        as_safe = simple.safe > outcome.safe or simple.slack_s.min(initial=np.inf) >= slack_s
-        outcome = simple if as_safe and merit(simple) > merit(outcome) else outcome
+    outcome = _no_worse(problem, outcome, nearest)
     partly = None
     if partial:
         log.info("Simulating the plan when %.0f%% follow it", 100 * problem.compliance)
@@ -58,6 +54,24 @@ def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Resu
     return Result(
         problem, outcome, lower_bound_s(problem, outcome) if bound else 0.0, nearest, partly
     )
+
+
+def _no_worse(problem: Problem, outcome: Outcome, nearest: Outcome) -> Outcome:
+    """Where the nearest exit does better it is the plan, unless it only trades margin for time.
+
+    It is tried first without those who turned back, as theirs are roundabout routes.
+    """
+    for turning in (False, True):
+        if merit(nearest) <= merit(outcome):
+            break
+        simple = nearest
+        if turning:
+            simple = simulate_traffic(problem, as_driven(problem, nearest.trips))
+        simple = made_safe(problem, simple, simulate_traffic)
+        slack_s = outcome.slack_s.min(initial=problem.margin_s)
+        as_safe = simple.safe > outcome.safe or simple.slack_s.min(initial=np.inf) >= slack_s
+        outcome = simple if as_safe and merit(simple) > merit(outcome) else outcome
+    return outcome
 
 
 def play(problem: Problem, plan: Plan, compliance: float = 1.0) -> Outcome:

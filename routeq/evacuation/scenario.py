@@ -95,6 +95,12 @@ class Located(_Keys):
         return self
 
 
+class Zone(Located):
+    """The area that is evacuated."""
+
+    buffer_m: Annotated[float, Field(ge=0, le=100_000)] = 0.0
+
+
 class People(Located):
     WHERE = ("at", "area", "file")
 
@@ -240,7 +246,7 @@ class Scenario(_Keys):
     compliance: Annotated[float, Field(ge=0, le=1)] = 0.7
     capacity_factor: Annotated[float, Field(ge=0.01, le=100)] = 1.0
     population_factor: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    zone: Located | None = None
+    zone: Zone | None = None
     people: list[People] = Field(default_factory=list)
     exits: list[Exits] = Field(default_factory=list)
     lost_exits: list[str | int] = Field(default_factory=list)

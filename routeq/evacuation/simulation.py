@@ -30,6 +30,8 @@ class Trips:
     person: Counts  # its last to be ready, whose delay and pace it has
     depart_s: Floats
     guided: Flags  # False for those who ignore the plan
+    # Whether people turn off a ring of queues that has locked. A plan must work without that.
+    improvising: bool = False
 
 
 class Queues(NamedTuple):
@@ -117,6 +119,6 @@ def partly_followed(problem: Problem, plan: Plan, compliance: float) -> Trips:
     others = replace(
         others, group=len(plan) + own_group[nodes], person=person, depart_s=problem.ready_s[person]
     )
-    names = [field.name for field in fields(Trips) if field.name != "plan"]
+    names = [field.name for field in fields(Trips) if field.name not in ("plan", "improvising")]
     both = {name: np.concatenate([getattr(told, name), getattr(others, name)]) for name in names}
-    return Trips(plan.joined(own_way), **both)
+    return Trips(plan.joined(own_way), **both, improvising=True)

@@ -5,12 +5,14 @@ import time
 
 import numpy as np
 
+from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Fate, Outcome, Queues, Trips
 from routeq.evacuation.ways import exit_costs
 from routeq.kernels.arrays import Counts, Links
 from routeq.kernels.traffic import (
     DONE,
+    MOST_TURN_OFFS,
     NEEDS_POLICY,
     NOBODY,
     QUEUE,
@@ -33,13 +35,59 @@ _PROGRESS_S = 3.0
 
 def simulate_traffic(problem: Problem, trips: Trips) -> Outcome:
     """Play trips. Whoever meets a closure or a full shelter turns to the nearest open exit."""
-    traffic, detours = _set_out(problem, trips), _Detours(problem)
+    return _played(problem, trips, _set_out(problem, trips), [])
+
+
+def as_driven(problem: Problem, trips: Trips) -> Trips:
+    """The trips of those who get through, each on the route that it turns out to take."""
+    traffic = _set_out(problem, trips)._replace(trail=np.empty((_EVENTS_A_CALL, 2), np.int32))
+    trails: list[Links] = []
+    outcome, plan = _played(problem, trips, traffic, trails), trips.plan
+    who, edge = np.concatenate(trails).T
+    order = np.argsort(who, kind="stable")
+    edge, first = edge[order], np.searchsorted(who[order], np.arange(len(trips.group) + 1))
+    group, found = trips.group.copy(), dict[tuple[int, ...], int]()
+    for index in np.flatnonzero(outcome.is_safe & outcome.turned_back).tolist():
+        before = plan.edges[plan.start[group[index]] : traffic.travellers["step"][index]]
+        after = edge[first[index] : first[index + 1]]
+        way = plan.origin.item(group[index]), outcome.exit.item(index), *before, *after
+        group[index] = found.setdefault(way, len(plan) + len(found))
+    plan = plan.joined(_groups_on(problem, list(found)))
+    safe = outcome.is_safe
+    people = np.bincount(group[safe], trips.people[safe], len(plan)).astype(np.int64)
+    return Trips(
+        plan.with_people(people),
+        (np.cumsum(people > 0) - 1)[group[safe]],
+        *(column[safe] for column in (trips.people, trips.person, trips.depart_s, trips.guided)),
+    )
+
+
+def _groups_on(problem: Problem, ways: list[tuple[int, ...]]) -> Plan:
+    """An empty group for each way: an origin, an exit, and the edges between them."""
+    origin, exit, length = np.array([(*w[:2], len(w) - 2) for w in ways], int).reshape(-1, 3).T
+    time_s, now = np.zeros((2, len(ways)))
+    latest_s = problem.node_unsafe_s[origin]
+    for index, (node, _, *route) in enumerate(ways):
+        pace = problem.slowest_pace[np.searchsorted(problem.origins, node)]
+        clock_s = np.cumsum(problem.time_s[route]) * pace
+        time_s[index] = clock_s.max(initial=0)
+        latest_s[index] = (problem.unsafe_s[route] - clock_s).min(initial=latest_s[index])
+    edges = np.array([edge for way in ways for edge in way[2:]], np.uint32)
+    start, nodes = np.cumsum(length) - length, origin.astype(np.uint32)
+    return Plan(edges, start, length, nodes, exit, 0 * exit, time_s, latest_s, now, now)
+
+
+def _played(problem: Problem, trips: Trips, traffic: Traffic, trails: list[Links]) -> Outcome:
+    detours = _Detours(problem)
     moves, roads, travellers = problem.network.moves, len(problem.time_s), traffic.travellers
     frames: list[Queues] = []
     frame, frame_s, told = 1, 15.0, time.monotonic()
     while True:
         at_s = frame * frame_s
-        status = advance(traffic, moves, detours.choice, problem.goals[1], at_s, _EVENTS_A_CALL)
+        status = advance(traffic, moves, *detours.policy, problem.goals[1], at_s, _EVENTS_A_CALL)
+        if len(traffic.trail):
+            trails.append(traffic.trail[: traffic.counters[3]].copy())
+            traffic.counters[3] = 0
         if status == DONE:
             break
         if status == NEEDS_POLICY:
@@ -82,7 +130,7 @@ class _Detours:
         self._problem, self._cost = problem, problem.open_time_s()
         self._exit_cost = np.where(problem.room > 0, 0.0, np.inf)
         self._values = Values(problem.network, self._cost, exit_costs(problem, self._exit_cost))
-        self.choice = self._values.choice
+        self.policy = self._values.choice, self._values.value
 
     def update(self, traffic: Traffic) -> None:
         problem = self._problem
@@ -116,6 +164,7 @@ def _set_out(problem: Problem, trips: Trips) -> Traffic:
 
     queues = np.zeros(roads + len(leaders), QUEUE)
     queues["first"] = queues["first_blocked"] = queues["waits_for"] = queues["promised"] = NOBODY
+    queues["turn_off"] = NOBODY
     queues["first"][roads:], queues["unsafe_s"][roads:] = leaders, np.inf
     edges = queues[:roads]
     edges["time_s"], edges["headway_s"] = problem.time_s, 1 / problem.capacity_per_s
@@ -134,8 +183,10 @@ def _set_out(problem: Problem, trips: Trips) -> Traffic:
         closing=closing[np.argsort(problem.unsafe_s[closing], kind="stable")],
         times=times,
         events=events,
-        counters=np.array([len(leaders), 0]),
+        counters=np.array([len(leaders), 0, 0, 0]),
+        trail=np.empty((0, 2), np.int32),
         clock=np.zeros(1),
+        improvising=trips.improvising,
     )
 
 
@@ -148,4 +199,5 @@ def _travellers(problem: Problem, trips: Trips) -> Records:
     travellers["people"], travellers["exit"] = trips.people, plan.exit[group]
     travellers["node"], travellers["slack_s"] = plan.origin[group], np.inf
     travellers["behind"] = travellers["state"] = NOBODY
+    travellers["turn_offs"] = MOST_TURN_OFFS
     return travellers

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.districts import districts
+from routeq.evacuation.districts import districts, how_many
 from routeq.evacuation.losses import node_name
 from routeq.evacuation.plan import Plan, ranks
 from routeq.evacuation.problem import Problem
@@ -18,7 +18,6 @@ from routeq.evacuation.simulation import Outcome
 from routeq.kernels.arrays import Counts, Floats, Indices
 
 FEW_ORIGINS = 20  # up to this many, each is a zone
-MOST_ZONES = 50
 MOST_ROADS = 3
 
 
@@ -103,9 +102,9 @@ class _Groups:
 
     def partition(self) -> list[Counts]:
         plan, used = self.plan.select(self.used), self.used
-        if (origins := len(np.unique(plan.origin))) <= FEW_ORIGINS:
+        if len(np.unique(plan.origin)) <= FEW_ORIGINS:
             return _by_key(used, plan.origin.astype(np.int64))
-        count = min(8 + 2 * len(np.unique(plan.exit)), origins // 3, MOST_ZONES)
+        count = how_many(plan.origin, plan.exit)
         urgency = 3 * np.minimum(self.gone_by_s[used] / max(self.until_s.max(), 1), 1)
         network = self.problem.network
         return _by_key(

@@ -1,8 +1,9 @@
 """Moving people between an origin's few routes until none is dearer than another.
 
 A route costs its time, plus a price on each edge that rises steeply as its load nears what it can
-pass by the end, plus its shelter's price. A route that the hazard will cut also pays for the rate
-at which its people have to pass, together with all the others who are in a hurry.
+pass by the end, plus its shelter's price, plus a toll if its neighbours go elsewhere. A route that
+the hazard will cut also pays for the rate at which its people have to pass, together with all the
+others who are in a hurry.
 """
 
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class Routes(NamedTuple):
     time_s: Floats
     latest_s: Floats
     cost: Floats  # when its origin was last looked at
+    toll: Floats  # for going elsewhere than the neighbours do
 
 
 class Origins(NamedTuple):
@@ -38,6 +40,8 @@ class Origins(NamedTuple):
     latest_s: Floats  # by its safest route
     first_person: Counts
     ready_s: Floats  # by person
+    district: Counts
+    tolls: Floats  # by district and exit
 
 
 class Market(NamedTuple):
@@ -102,7 +106,7 @@ def _cost(market: Market, routes: Routes, slot: int) -> float:
             edge = edges[step]
             price += hurry * _steep(market.rate[edge] * market.person_s[edge], squarings)
     at_exit = max(market.exit_base[exit] + market.exit_slope[exit] * market.exit_load[exit], 0.0)
-    return float(routes.time_s[slot] + market.full_price * price + at_exit)
+    return float(routes.time_s[slot] + market.full_price * price + at_exit + routes.toll[slot])
 
 
 @inline
@@ -231,6 +235,7 @@ def rebalance(
         if in_use == 1 and new < 0:
             continue
         for slot in range(first, first + SLOTS):
+            routes.toll[slot] = origins.tolls[origins.district[origin], routes.exit[slot]]
             if people[slot] > 0:
                 cost[slot] = _cost(market, routes, slot)
                 if cheapest < 0 or cost[slot] < cost[cheapest]:

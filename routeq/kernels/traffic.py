@@ -14,6 +14,8 @@ MOVING, SAFE, CAUGHT, CUT_OFF = range(4)  # a traveller's fate
 DONE, PAUSED, NEEDS_POLICY = range(3)
 NOBODY = -1
 JUNCTION_S = 30.0  # a ring of edges this short is one junction, such as a roundabout
+MOST_TURN_OFFS = 20  # for one traveller, so that nobody circles for ever
+LOOK_AGAIN_S = 30.0  # for a way off a locked ring
 _LONGEST_RING = 1000  # edges
 _IN_TURN_S = 1e-6  # keeps the order of queues that wake together
 
@@ -33,6 +35,8 @@ QUEUE = np.dtype(
         ("waits_for", "i4"),  # the edge that blocks this queue
         ("locked", "i4"),  # whether it was in gridlock when the hazard reached it
         ("promised", "i4"),  # the edge on which its first traveller has a place already
+        ("turn_off", "i4"),  # the move by which its first traveller leaves a locked ring
+        ("looking", "i4"),  # whether it waits to look for such a move again
     ],
     align=True,
 )
@@ -50,6 +54,7 @@ TRAVELLER = np.dtype(
         ("state", "i4"),  # once it has left its route, and NOBODY until then
         ("node", "i4"),  # where it started; later, where its fate was settled
         ("fate", "i4"),
+        ("turn_offs", "i4"),  # how many more it may make
     ],
     align=True,
 )
@@ -66,8 +71,10 @@ class Traffic(NamedTuple):
     closing: Counts  # the edges that become unsafe, in that order
     times: Floats  # a heap of the queues whose first traveller may be able to move
     events: Indices
-    counters: Counts  # the size of the heap, and how many edges have closed
+    counters: Counts  # the heap's size, edges closed, queues `looking`, and rows of `trail`
+    trail: Links  # if it has rows: a traveller and an edge, for each step off a route
     clock: Floats  # one number
+    improvising: bool  # whether travellers turn off a ring that has locked
 
 
 @inline
@@ -107,15 +114,22 @@ def _block(traffic: Traffic, size: int, here: int, onto: int, now: float) -> int
     return size
 
 
+@inline
+def _leads_back(queues: Records, ahead: int, edge: int) -> bool:
+    """Whether the queue `ahead` waits for `edge`, by way of any others."""
+    for _ in range(_LONGEST_RING):
+        if ahead == NOBODY:
+            break
+        if ahead == edge:
+            return True
+        ahead = queues[ahead]["waits_for"]
+    return False
+
+
 @lean_kernel
 def _close(traffic: Traffic, size: int, edge: int) -> int:
     road = traffic.queues[edge]
-    ahead = road["waits_for"]
-    for _ in range(_LONGEST_RING):
-        if ahead in (edge, NOBODY):
-            break
-        ahead = traffic.queues[ahead]["waits_for"]
-    road["locked"] = ahead == edge
+    road["locked"] = road["looking"] or _leads_back(traffic.queues, road["waits_for"], edge)
     while road["first"] != NOBODY:
         caught = traffic.travellers[road["first"]]
         caught["fate"], caught["due_s"] = CAUGHT, road["unsafe_s"]
@@ -128,6 +142,8 @@ def _close(traffic: Traffic, size: int, edge: int) -> int:
 @lean_kernel
 def _state_reached(traffic: Traffic, moves: Moves, index: int) -> int:
     traveller = traffic.travellers[index]
+    if traveller["state"] != NOBODY:
+        return int(traveller["state"])
     state = moves.first_state[traveller["node"]]
     for step in range(traveller["start"], traveller["step"]):
         for out in range(moves.first_out[state], moves.first_out[state + 1]):
@@ -138,10 +154,67 @@ def _state_reached(traffic: Traffic, moves: Moves, index: int) -> int:
 
 
 @lean_kernel
+def _turn_off(traffic: Traffic, moves: Moves, to_go_s: Floats, here: int, now: float) -> int:
+    """Of those at the junctions of a locked ring, send the one who loses least down a free road.
+
+    Returns that traveller's queue, or NOBODY if there is no free road that leads to an exit.
+    """
+    queues, least_s, edge = traffic.queues, np.inf, here
+    chosen, chosen_state, chosen_move = NOBODY, NOBODY, NOBODY
+    while True:
+        index = queues[edge]["first"]
+        state = _state_reached(traffic, moves, index)
+        for out in range(moves.first_out[state], moves.first_out[state + 1]):
+            move = int(moves.leaving[out])
+            road = queues[moves.edge[move]]
+            loss_s = road["time_s"] + to_go_s[moves.target[move]] - to_go_s[state]
+            free = road["room"] > 0 and now + road["time_s"] < road["unsafe_s"]
+            if free and loss_s < least_s and traffic.travellers[index]["turn_offs"] > 0:
+                least_s, chosen, chosen_state, chosen_move = loss_s, edge, state, move
+        edge = queues[edge]["waits_for"]
+        if edge == here:
+            break
+    if chosen != NOBODY:
+        traveller = traffic.travellers[queues[chosen]["first"]]
+        traveller["state"], queues[chosen]["turn_off"] = chosen_state, chosen_move
+        traveller["turn_offs"] -= 1
+    return chosen
+
+
+@lean_kernel
+def _unlock(
+    traffic: Traffic, moves: Moves, to_go_s: Floats, size: int, here: int, now: float
+) -> int:
+    """Have somebody turn off the ring that `here` has just closed, now or when a road frees."""
+    queues = traffic.queues
+    chosen = _turn_off(traffic, moves, to_go_s, here, now)
+    if chosen != NOBODY:
+        edge = queues[chosen]["waits_for"]
+        while queues[edge]["first_blocked"] != NOBODY:
+            size = _wake(traffic, size, edge, now)
+    elif size > traffic.counters[2]:  # others are still moving
+        edge = queues[here]["waits_for"]
+        queues[here]["looking"] = 1
+        traffic.counters[2] += 1
+        while queues[edge]["first_blocked"] != NOBODY:
+            is_here = queues[edge]["first_blocked"] == here
+            size = _wake(traffic, size, edge, now + LOOK_AGAIN_S * is_here)
+    return size
+
+
+@inline
+def _note_step(trail: Links, counters: Counts, index: int, edge: int) -> None:
+    if counters[3] < len(trail):
+        trail[counters[3], 0], trail[counters[3], 1] = index, edge
+        counters[3] += 1
+
+
+@lean_kernel
 def advance(
     traffic: Traffic,
     moves: Moves,
     choice: Links,
+    to_go_s: Floats,
     goal_exits: Counts,
     until_s: float,
     budget: int,
@@ -164,6 +237,8 @@ def advance(
         now, here = times[0], events[0]
         queue = queues[here]
         index = queue["first"]
+        if queue["looking"]:
+            queue["looking"], traffic.counters[2] = 0, traffic.counters[2] - 1
         if index == NOBODY:  # the hazard took them
             size = pop(times, events, size)
             continue
@@ -183,6 +258,8 @@ def advance(
                 continue
         else:
             move = choice[traveller["state"]]
+            if queue["turn_off"] != NOBODY:
+                move, queue["turn_off"] = queue["turn_off"], NOBODY
             if move == NO_WAY:  # before a closure, a driver may turn where that is forbidden
                 move = choice[moves.first_state[moves.node[traveller["state"]]]]
             if move == NO_WAY:
@@ -204,6 +281,8 @@ def advance(
             queues[promised]["room"], queue["promised"] = queues[promised]["room"] + 1, NOBODY
         if onto != NOBODY and queues[onto]["room"] <= 0 and onto != promised:
             size = _block(traffic, size, here, onto, now)
+            if traffic.improvising and _leads_back(queues, queue["waits_for"], here):
+                size = _unlock(traffic, moves, to_go_s, size, here, now)
             continue
 
         queue["first"], queue["free_s"] = traveller["behind"], now + queue["headway_s"]
@@ -227,6 +306,7 @@ def advance(
         road = queues[onto]
         if move >= 0:
             traveller["state"] = moves.target[move]
+            _note_step(traffic.trail, traffic.counters, index, onto)
         else:
             traveller["step"] += 1
         traveller["due_s"], traveller["behind"] = now + road["time_s"] * traveller["pace"], NOBODY

@@ -36,6 +36,14 @@ def test_the_files_account_for_everyone(result, tmp_path):
     assert {"zone": "Z1", "origin": "home", "people": 10}.items() <= route["properties"].items()
 
 
+def test_a_start_gives_clock_times(town, run, tmp_path):
+    people = [{"at": "home", "count": 1, "delay_s": 1800}, {"at": "island", "count": 3}]
+    page = run(town(ROADS, XY), people, ["=hall"], start="2030-05-01T23:45").save(tmp_path)
+    order, lost = csv.DictReader((tmp_path / "plan.csv").read_text("utf-8-sig").splitlines())
+    assert (order["depart_from"], lost["depart_from"]) == ("2030-05-02 00:15:00", "")
+    assert "Leave at 00:15 on 2 May" in page.read_text("utf-8")
+
+
 def test_routes_with_no_coordinates_list_their_nodes(town, run, tmp_path):
     run(town(ROADS), {"home": 10}, ["=hall"]).save(tmp_path)
     (route,) = json.loads((tmp_path / "routes.geojson").read_text())["features"]

@@ -48,7 +48,7 @@ def random_scenario(random, graph):
     }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 151])  # in 151, turning back pays
 def test_plans_keep_every_limit(seed, run):
     random = np.random.default_rng(seed)
     graph = random_town(random)
@@ -63,11 +63,11 @@ def test_plans_keep_every_limit(seed, run):
         assert load["people"] <= (math.inf if given["capacity"] is None else given["capacity"])
     if summary["safe"]:
         assert summary["bound_s"] <= summary["clearance_s"]
-    if not keys["hazards"]:
-        nearest = summary["nearest_exit"]
-        assert summary["safe"] >= nearest["safe"]
-        if summary["safe"] == nearest["safe"] > 0:
-            assert summary["clearance_s"] <= nearest["clearance_s"]
+    nearest = summary["nearest_exit"]
+    assert summary["safe"] >= nearest["safe"]
+    keeps_margin = result.nearest.slack_s.min(initial=np.inf) >= keys["margin_s"]
+    if summary["safe"] == nearest["safe"] > 0 and keeps_margin:
+        assert summary["clearance_s"] <= nearest["clearance_s"]
 
     vehicles = Counter()
     for group in groups:

@@ -27,6 +27,8 @@ def test_washington_clears_near_its_bound(shared):
     assert 11_416 <= summary["bound_s"] <= summary["clearance_s"] <= 1.10 * 11_416
     assert summary["nearest_exit_clearance_s"] > 8 * summary["clearance_s"]
     assert np.bincount(result.plan.origin).max() <= 3
+    assert sum(zone.orders[0].people for zone in result.zones) > 0.8 * 148_832
+    assert play(result.problem, result.plan, 0.7).safe == 148_832
 
 
 def test_one_road_takes_its_time_and_its_headways(town, run):

@@ -1,6 +1,7 @@
 """The simulator alone, on plans made by hand."""
 
 import dataclasses
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from routeq.evacuation.placing import place
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.result import figures
 from routeq.evacuation.simulation import trips_of
-from routeq.evacuation.traffic import simulate_traffic
+from routeq.evacuation.traffic import as_driven, simulate_traffic
 
 
 def played(router, routes, storage=None, room=None):
@@ -76,3 +77,44 @@ def test_people_turn_back_from_a_full_shelter(town):
     assert np.bincount(outcome.exit[outcome.is_safe]).tolist() == [4, 5]
     assert outcome.end_s[outcome.is_safe & (outcome.exit == 1)].min() == 64
     assert figures(problem, outcome)["unsheltered"] == 1
+
+
+def test_drivers_turn_off_a_locked_block_if_a_free_road_leads_out(town):
+    ring = [(a, b, 60, 3600) for a, b in ("AB", "BC", "CA")]
+    router = town(ring + [(a, a.lower(), 1, 3600) for a in "ABC"])
+    problem, locked = played(router, {"ABCc": 30, "BCAa": 30, "CABb": 30}, storage=2)
+    outcome = simulate_traffic(problem, dataclasses.replace(locked.trips, improvising=True))
+    assert (outcome.safe, outcome.gridlock) == (90, ())
+    assert 0 < outcome.turned_back.sum() < 90
+    assert outcome.end_s.min() >= 61  # a side of the block and a way out: nobody jumps
+
+
+def test_drivers_wait_for_a_side_road_to_free(town):
+    ring = [(a, b, 60, 3600) for a, b in pairwise("ABCDEFA")]
+    router = town([*ring, ("E", "x", 1, 3600), ("B", "y", 1, 3600)])
+    problem, locked = played(router, {"ABCDEx": 30, "DEFABy": 30}, storage=2)
+    assert locked.gridlock
+    jammed = dataclasses.replace(problem, time_s=np.where(problem.time_s == 1, 1e3, 60))
+    waiting = simulate_traffic(jammed, dataclasses.replace(locked.trips, improvising=True))
+    assert waiting.safe == 60
+    assert waiting.last_arrival_s >= 15 * 1e3  # four fit on the side roads at a time
+
+
+def test_a_ring_that_nobody_can_turn_off_is_still_gridlock(town, monkeypatch):
+    monkeypatch.setattr("routeq.evacuation.traffic.MOST_TURN_OFFS", 0)
+    ring = [(a, b, 60, 3600) for a, b in ("AB", "BC", "CA")]
+    router = town(ring + [(a, a.lower(), 1, 3600) for a in "ABC"])
+    problem, locked = played(router, {"ABCc": 30, "BCAa": 30, "CABb": 30}, storage=2)
+    outcome = simulate_traffic(problem, dataclasses.replace(locked.trips, improvising=True))
+    assert outcome.gridlock == locked.gridlock != ()
+    assert figures(problem, outcome)["trapped"] == 90 - outcome.safe > 0
+
+
+def test_routes_as_driven_play_the_same_with_no_turning_back(town):
+    router = town([("A", "S", 10, 3600), ("S", "T", 50, 3600)])
+    problem, outcome = played(router, {"AS": 10}, room={"S": 4, "T": 5})
+    trips = as_driven(problem, outcome.trips)
+    again = simulate_traffic(problem, trips)
+    assert (trips.plan.people.tolist(), trips.plan.time_s[1]) == ([4, 5], 60)
+    assert not again.turned_back.any()
+    assert again.end_s.tolist() == outcome.end_s[outcome.is_safe].tolist()

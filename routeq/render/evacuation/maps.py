@@ -168,9 +168,10 @@ def over_time(result: Result) -> list[Layer]:
 
     arrived, everyone = np.where(outcome.is_safe, outcome.end_s, np.inf), result.summary["people"]
     safe = np.bincount(np.searchsorted(times, arrived), outcome.trips.people, len(times)).cumsum()
+    told = [words.moment(t, result) if result.problem.start else units.duration(t) for t in times]
     captions = [
-        f"{units.duration(at_s)}: {int(count):,} of {everyone:,} safe"
-        for at_s, count in zip(times, safe, strict=False)
+        f"{when}: {int(count):,} of {everyone:,} safe"
+        for when, count in zip(told, safe, strict=False)
     ]
     worst = max(frames, key=lambda frame: frame.people.sum(), default=None)
     start = times.index(worst.at_s) if worst and len(worst.edges) else len(times) // 2

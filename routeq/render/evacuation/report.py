@@ -63,7 +63,7 @@ def orders(report: Report, result: Result) -> None:
     if not result.zones:
         return
     report.section("Orders by zone").text(
-        "Times count from the order to leave. Spread each zone's departures over its window: if "
+        f"{words.times_count(result)} Spread each zone's departures over its window: if "
         "all go at its start, queues will be longer than simulated."
         + " Leaving after the time marked unsafe, some would meet the hazard."
         * bool(result.problem.outlines)

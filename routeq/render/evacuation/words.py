@@ -71,12 +71,21 @@ def warnings(result: Result) -> list[str]:
     nearest, partial = summary["nearest_exit"], summary["partial_compliance"]
     if nearest and (more := nearest["safe"] - summary["safe"]) > 0:
         found.append(f"With everyone taking the nearest exit, {more:,} more are safe than here.")
+    elif nearest and nearest["safe"] == summary["safe"] and _keeps_more_margin(result):
+        found.append("The nearest exit is sooner, but takes people closer to the hazard.")
     if partial and (more := summary["safe"] - partial["safe"]) > 0:
         why = ", and it ends in gridlock" * partial["gridlock"]
         found.append(
             f"If only {partial['compliance']:.0%} follow the plan, {more:,} fewer are safe{why}."
         )
     return found
+
+
+def _keeps_more_margin(result: Result) -> bool:
+    plan, nearest = result.outcome, result.nearest
+    if nearest is None or nearest.last_arrival_s >= plan.last_arrival_s:
+        return False
+    return bool(nearest.slack_s.min(initial=math.inf) < plan.slack_s.min(initial=math.inf))
 
 
 def reasons(result: Result) -> list[tuple[str, str, int, str]]:
@@ -119,9 +128,18 @@ def used_exits(result: Result) -> list[tuple[int, ExitLoad]]:
 
 
 def moment(seconds: float, result: Result) -> str:
-    """A time after the order, rounded down: to the minute, unless the evacuation is brief."""
+    """By the clock, if the start is known. Rounded down: to the minute, unless all is brief."""
     step_s = 60 if (result.summary["clearance_s"] or 0) > BRIEF_S else 1
+    if (start := result.problem.start) and (when := result.problem.clock(seconds)):
+        day = f" on {when.day} {when:%b}" * (when.date() != start.date())
+        return f"{when:%H:%M}" + f":{when:%S}" * (step_s == 1) + day
     return units.duration(seconds // step_s * step_s if math.isfinite(seconds) else None)
+
+
+def times_count(result: Result) -> str:
+    if start := result.problem.start:
+        return f"The order to leave is at {start:%H:%M} on {start.day} {start:%B %Y}."
+    return "Times count from the order to leave."
 
 
 def window_s(orders: Sequence[Order], result: Result) -> tuple[float, float]:
@@ -134,8 +152,9 @@ def window_s(orders: Sequence[Order], result: Result) -> tuple[float, float]:
 
 def window(orders: Sequence[Order], result: Result) -> str:
     first, last = (moment(seconds, result) for seconds in window_s(orders, result))
-    if first == units.duration(0):
-        return "at once" if first == last else f"within {last}"
+    if first == moment(0, result):
+        by = "by" if result.problem.start else "within"
+        return "at once" if first == last else f"{by} {last}"
     return f"at {first}" if first == last else f"from {first} to {last}"
 
 
