@@ -64,7 +64,8 @@ def plan_rows(result: "Result") -> list[list[object]]:
 def _clocks(result: "Result", *seconds: float) -> list[str | None]:
     if result.problem.start is None:
         return []
-    return [when and f"{when:%Y-%m-%d %H:%M:%S}" for when in map(result.problem.clock, seconds)]
+    times = map(result.problem.clock, seconds)
+    return [f"{when:%Y-%m-%d %H:%M:%S}" if when else None for when in times]
 
 
 def routes_geojson(result: "Result") -> str:

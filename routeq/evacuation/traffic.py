@@ -58,7 +58,10 @@ def as_driven(problem: Problem, trips: Trips) -> Trips:
     return Trips(
         plan.with_people(people),
         (np.cumsum(people > 0) - 1)[group[safe]],
-        *(column[safe] for column in (trips.people, trips.person, trips.depart_s, trips.guided)),
+        trips.people[safe],
+        trips.person[safe],
+        trips.depart_s[safe],
+        trips.guided[safe],
     )
 
 
