@@ -118,6 +118,11 @@ def exit_capacities(entry: Exits, features: Features) -> Floats:
     except InputError as error:
         hint = " If it is free text, give the word before the number as capacity_label."
         raise InputError(f"{error}{hint * ('is not a number' in str(error))}") from None
+    if entry.capacity is None and not np.isnan(given).all():  # an unknown room is not unlimited
+        remedy = (
+            "Give `capacity` for such cells (0 leaves them out), or list unlimited exits apart."
+        )
+        table.refuse(np.isnan(given), column, f"gives no room, though others do. {remedy}")
     return np.floor(np.where(np.isnan(given), usual, given))
 
 

@@ -223,6 +223,8 @@ def test_nanao_shelters(shared):
     assert exit_capacities(entry, features)[:2].tolist() == [191, 1371]
     with pytest.raises(routeq.InputError, match="capacity_label"):
         exit_capacities(Exits(**keys), features)
+    with pytest.raises(routeq.InputError, match="gives no room, though others do"):
+        exit_capacities(Exits(**keys, capacity_label="屋内"), features)
 
 
 @pytest.mark.parametrize(

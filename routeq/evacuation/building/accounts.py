@@ -38,6 +38,11 @@ class Walks(NamedTuple):
         person, step = (taken[key].astype(np.int64) for key in ("person", "step"))
         return cls(firsts(person, len(run.state)), person, step, taken["at_s"].copy())
 
+    def safe_but_exposed(self, building: Building, run: Run) -> int:
+        """How many of the safe passed a place after it had become untenable."""
+        late = self.at_s >= building.danger.untenable_s[building.layout.steps.tail[self.step]]
+        return int(run.is_safe[np.unique(self.person[late])].sum())
+
 
 def losses_of(building: Building, run: Run, names: Names) -> list[Loss]:
     """Largest first. Those in one room are counted together."""

@@ -50,7 +50,7 @@ class BuildingResult(Result):
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        building, outcome, danger = self.problem, self.outcome, self.problem.danger
+        building, outcome = self.problem, self.outcome
         own = figures_of(building, self.run, self.names)
         others = {key: figures_of(building, run, self.names) for key, run in self.others.items()}
         nearest, partial = others.get("nearest_exit"), others.get("partial_compliance")
@@ -59,8 +59,6 @@ class BuildingResult(Result):
             | ({"unused": load.unused} if load.unused else {})
             for load in self.exits
         ]
-        late = self.walks.at_s >= danger.untenable_s[building.layout.steps.tail[self.walks.step]]
-        exposed = np.bincount(self.walks.person[late], minlength=len(self.run.state)) > 0
         return {key: value for key, value in own.items() if key != "by_exit"} | {
             "bound_s": float(np.floor(self.bound_s * 100) / 100),
             "nearest_exit_clearance_s": nearest and nearest["clearance_s"],
@@ -73,7 +71,7 @@ class BuildingResult(Result):
             "guided": own if self.run.guided.all() else others.get("guided"),
             "unguided": others.get("unguided") if self.run.guided.any() else own,
             "guided_people": int(self.run.guided.sum()),
-            "safe_but_exposed": int((exposed & self.run.is_safe).sum()),
+            "safe_but_exposed": self.walks.safe_but_exposed(building, self.run),
             "peak_density_per_m2": round(float(self.peak_density.max()), 2),
             "doors": [
                 {key: _plain(getattr(door, key)) for key in _DOOR_KEYS} for door in self.doors

@@ -50,7 +50,10 @@ def _record(names: Names, played: Run) -> Record:
     record = record_of(building, outcome_of(building, played), losses_of(building, played, names))
     cells = np.unique(played.node[~played.is_safe]).tolist()
     levels = {names.place(cell): building.network.level.item(cell) for cell in cells}
-    return record._replace(spots=[spot._replace(level=levels[spot.name]) for spot in record.spots])
+    return record._replace(
+        spots=[spot._replace(level=levels[spot.name]) for spot in record.spots],
+        exposed=Walks.of(played).safe_but_exposed(building, played),
+    )
 
 
 def _handed_on(kept: Kept, building: Building) -> Guidance:

@@ -59,6 +59,7 @@ class Record(NamedTuple):
     spots: list[Spot]
     sites: list[Site]
     summary: dict[str, Any] | None = None
+    exposed: int = 0  # of the safe, in a building: those who met untenable conditions
 
     def dumps(self) -> str:
         return json.dumps(self._asdict(), separators=(",", ":"))

@@ -30,12 +30,13 @@ class Effect(NamedTuple):
 
 
 class Tally:
-    """Arrays are by seed. A run that failed is infinite in all of them: the worst it could be."""
+    """Arrays are by seed. A run that failed is infinite in losses and times: the worst case."""
 
     def __init__(self, name: str, seeds: range) -> None:
         self.name, self.seeds = name, seeds
         self.people, self.last_safe_s, self.mean_safe_s = np.full((3, len(seeds)), np.inf)
         self.by_category = np.full((len(seeds), len(CATEGORIES)), np.inf)
+        self.exposed = np.zeros(len(seeds))  # safe, but through untenable conditions
         self.failures: dict[int, str] = {}  # by seed
         self._places: dict[str, LossPlace] = {}
 
@@ -48,7 +49,7 @@ class Tally:
             return
         self.people[run], self.by_category[run] = record.people, record.not_safe
         self.last_safe_s[run] = np.inf if record.last_safe_s is None else record.last_safe_s
-        self.mean_safe_s[run] = record.mean_safe_s
+        self.mean_safe_s[run], self.exposed[run] = record.mean_safe_s, record.exposed
         for spot in record.spots:
             place = self._places.setdefault(spot.patch, LossPlace(spot))
             place.largest = max(place.largest, spot, key=lambda s: (s.people, s.name, s.xy or []))
@@ -102,6 +103,7 @@ class Tally:
             "share_not_cleared": statistics.share(int((not_safe > 0).sum()), count),
             "clearance_s": _spread(self.clearance_s),
             "not_safe": _spread(not_safe),
+            "safe_but_exposed": _spread(self.exposed),
             "mean_by_category": dict(zip(CATEGORIES, self.by_category.mean(axis=0), strict=True)),
             "last_safe_arrival_s": _spread(self.last_safe_s),
             "worst_seed": self.worst_seed,

@@ -48,7 +48,11 @@ def verdict(tally: Tally) -> str:
         mean = people(tally.not_safe.mean())
         return f"People are lost in {tally.runs_with_losses:,} of {runs}: {mean} on average"
     late = units.duration(statistics.percentile_95(tally.clearance_s).value)
-    return f"Nobody is lost in {runs}, and 95% of them clear within {late}"
+    cleared = f"Nobody is lost in {runs}, and 95% of them clear within {late}"
+    if tally.exposed.any():
+        mean = people(tally.exposed.mean())
+        return f"{cleared}. But people pass through untenable conditions: {mean} on average"
+    return cleared
 
 
 def failed(study: Study) -> str:
@@ -194,6 +198,8 @@ def _side_by_side(tallies: Sequence[Tally], last: str, changes: Sequence[str]) -
     columns["Runs with losses"] = lambda tally: f"{tally.runs_with_losses:,}"
     if any(tally.runs_with_losses for tally in tallies):
         columns["Mean not safe"] = lambda tally: people(tally.not_safe.mean())
+    if any(tally.exposed.any() for tally in tallies):
+        columns["Mean safe but exposed"] = lambda tally: people(tally.exposed.mean())
     if all(tally.runs_with_losses for tally in tallies):
         columns["Last of the safe"] = lambda tally: units.duration(tally.last_safe_s.mean())
     else:

@@ -21,6 +21,7 @@ def test_each_run_is_the_evacuation_of_its_seed(office, guided):
     alone = routeq.evacuate(office.changed(seed=2)).summary
     assert tally.last_safe_s[1] == alone["clearance_s"]
     assert tally.not_safe[1] == alone["people"] - alone["safe"]
+    assert tally.exposed[1] == alone["safe_but_exposed"] > 0
 
 
 def test_variations_play_the_plan_that_an_evacuation_makes(samples):
