@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import shapely
 
 from routeq.errors import InputError
-from routeq.readers.columns import LATITUDE, LONGITUDE, PLACE, POSITION, Table, header_key
-from routeq.readers.layers import attributes, read_layer, table_layer
+from routeq.readers.columns import LATITUDE, LONGITUDE, PLACE, POSITION, WKT, Table, header_key
 from routeq.readers.table import read_table
 
 LABEL = ("name", "id", "label", "address")
@@ -29,6 +28,8 @@ def read_places(path: Path, *, on_earth: bool) -> list[Listed]:
     if path.suffix.lower() in _TABLES:
         table = read_table(path, expect=(*PLACE, *LABEL, *POSITION))
         return _listed(table, _places(table, on_earth=on_earth))
+    from routeq.readers.layers import attributes, read_layer
+
     layer = read_layer(path, on_earth=on_earth)
     return _listed(attributes(layer), list(shapely.point_on_surface(layer.geometry.to_numpy())))
 
@@ -58,6 +59,11 @@ def _places(table: Table, *, on_earth: bool) -> list[Any]:
         return list(table.text(PLACE + LABEL, blank_ok=True))
 
     def points(rows: Table) -> list[Any]:
+        positions = None if rows.find(WKT) else rows.coordinates()
+        if positions and positions[1] == on_earth:  # geopandas takes longer to import than all else
+            return list(shapely.points(positions[0]))
+        from routeq.readers.layers import table_layer
+
         shapes = table_layer(rows, on_earth=on_earth).geometry.to_numpy()
         return list(shapely.point_on_surface(shapes))
 
