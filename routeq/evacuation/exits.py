@@ -15,7 +15,7 @@ from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.network.network import Network
-from routeq.network.snapping import Spot, coordinates_text
+from routeq.network.snapping import CLOSE_BY_M, Spot, coordinates_text
 from routeq.readers.spelling import plain
 
 OFF_MAP = "it is off the map"
@@ -74,14 +74,16 @@ def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> li
                     PlaceError(f"{features.label(row)}: {error}") if features.table else error
                 ) from None
             exits.append(_at_spots(name or spots[0].label, spots, capacity, shelter, anchors))
+            assumptions += _last_stretch(exits[-1], spots[0])
             continue
         shape = features.shapes[row]
         x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
         name = name or coordinates_text(x, y, on_earth=network.on_earth)
         try:
             spots = [places.at_node(node, name) for node in _nodes_of(shape, anchors).tolist()]
-            exit = _at_spots(name, spots or [places.snap(x, y, name)], capacity, shelter, anchors)
-            exits.append(exit._replace(xy=(x, y)))
+            spots = spots or [places.snap(x, y, name)]
+            exits.append(_at_spots(name, spots, capacity, shelter, anchors)._replace(xy=(x, y)))
+            assumptions += _last_stretch(exits[-1], spots[0])
         except PlaceError:
             if features.size == 1:
                 raise
@@ -90,6 +92,13 @@ def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> li
         require_near(features.shapes, features.source, network)
         raise InputError(f"Every exit in {features.source} is off the map.")
     return exits
+
+
+def _last_stretch(exit: Exit, spot: Spot) -> list[Assumption]:
+    if exit.unused or spot.snap_m <= CLOSE_BY_M:
+        return []
+    value = f"{exit.name} counts as reached at the nearest street, {spot.snap_m:,.0f} m from it"
+    return [Assumption("Off the streets", value, "assumed")]
 
 
 def exit_names(entry: Exits, features: Features) -> list[str]:

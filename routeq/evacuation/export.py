@@ -25,7 +25,7 @@ _PLAN_COLUMNS = (
     "travel_min last_safe_departure_min not_safe reason"
 )
 _CLOCK_COLUMNS = "depart_from depart_until last_safe_departure"
-_STRAIGHT_M = 1.0  # a street's line leaves out the points that are this close to it
+_STRAIGHT_M = 5.0  # a street's line leaves out the points that are this close to it
 
 
 def save(result: "Result", folder: FilePath, page: str, summary: Mapping[str, Any]) -> Path:
@@ -71,6 +71,8 @@ def _clocks(result: "Result", *seconds: float) -> list[str | None]:
 def routes_geojson(result: "Result") -> str:
     """A feature for each group, one to a line. With no coordinates, its nodes are listed."""
     network, features = result.problem.network, []
+    streets = network.on_earth and not network.cell_m
+    decimals = 5 if streets else 6 if network.on_earth else 3
     zone_of = {node: zone.name for zone in result.zones for node in zone.origins.tolist()}
     for group in result.groups:
         properties: dict[str, Any] = {
@@ -91,11 +93,11 @@ def routes_geojson(result: "Result") -> str:
             ].tolist()
         if (shape := group.geometry) is None:
             properties["nodes"] = group.nodes
-        elif network.on_earth and not network.cell_m:
+        elif streets:
             shape = shapely.simplify(shape, _STRAIGHT_M / 111_000, preserve_topology=False) or shape
         features.append(
             f'{{"type":"Feature","properties":{_json(properties)},'
-            f'"geometry":{_geometry(shape, 6 if network.on_earth else 3)}}}'
+            f'"geometry":{_geometry(shape, decimals)}}}'
         )
     head = _json({"type": "FeatureCollection", "attribution": network.credit})[:-1]
     return head + ',"features":[\n' + ",\n".join(features) + "\n]}\n"

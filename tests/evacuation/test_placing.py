@@ -241,3 +241,18 @@ def test_nobody_has_to_move_or_nobody_can(run, people, hazards, expected):
     assert expected.items() <= result.summary.items()
     assert sum(group.people for group in result.groups) == result.summary["safe"]
     assert result.curves["plan"].people[-1] == result.summary["safe"]
+
+
+def test_a_zone_is_widened_by_its_buffer(run):
+    people = {f"n{index}": 1 for index in range(11)}
+    result = run(street(), people, zone={"area": across(490, 510), "buffer_m": 200})
+    assert {group.nodes[0] for group in result.groups} == {"n3", "n4", "n5", "n6", "n7"}
+
+
+def test_people_off_the_map_and_exits_off_the_streets_are_named(run, tmp_path):
+    (tmp_path / "people.csv").write_text("TRACT,x,y,count\n0101,0,0,5\n0102,0,5000,7\n")
+    exits = [{"at": [1000, 400], "name": "Hall"}]
+    result = run(street(), [{"file": tmp_path / "people.csv"}], exits)
+    assert [(loss.place, loss.people) for loss in result.not_safe] == [("TRACT 0102", 7)]
+    [far] = [each.value for each in result.assumptions if each.subject == "Off the streets"]
+    assert far == "Hall counts as reached at the nearest street, 400 m from it"
