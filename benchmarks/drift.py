@@ -9,7 +9,10 @@ import pandas as pd
 from river import drift
 
 from benchmarks.measure import DATA, print_table
+from benchmarks.traces import Simulator
 from routeq import Router
+from routeq.network.cache import open_network
+from routeq.routing.trip_times import TimedTrip
 
 START = datetime.fromisoformat("2025-03-03T00:00Z").timestamp()
 GAP_S, NOISE = 300.0, 0.2
@@ -56,18 +59,45 @@ def made_up() -> None:
     rng, at = np.random.default_rng(1), START + GAP_S * np.arange(2000)
     steady = rng.lognormal(3, NOISE, (200, len(at)))
     wild = steady * np.where(rng.random(steady.shape) < 0.01, 10, 1)
+    lights = steady / 4 + (rng.random(steady.shape) < 0.15) * rng.uniform(5, 40, steady.shape)
     hours = at / 3600 % 24
     rush = steady * (1 + sum(np.exp(-((hours - top) ** 2) / 2) for top in (8, 17.5)))
     doubled = steady[:, :500] * np.where(np.arange(500) < 200, 1, 2)
     rows = []
     for name, alarms in DETECTORS.items():
-        rates = [alarms(times, at).mean() * 1e5 for times in (steady, wild)]
-        rates.append(alarms(rush[:50], at)[:, at > START + 2 * 86400].mean() * 1e5)
+        rates = [alarms(times, at).mean() * 1e5 for times in (steady, wild, lights)]
+        rates.append(alarms(rush, at)[:, at > START + 2 * 86400].mean() * 1e5)
         after = alarms(doubled, at[:500])[:, 200:]
         delay = np.median(np.where(after.any(axis=1), after.argmax(axis=1) + 1, np.inf))
         rows.append([name, *rates, f"{delay:g}"])
-    header = ["Detector", "steady", "1% wild", "rush hours, from day 3", "delay of a doubling"]
-    print_table(header, rows)
+    header = ["Detector", "steady", "1% wild", "lights", "rush hours, from day 3"]
+    print_table([*header, "delay of a doubling"], rows)
+
+
+def fleet(trips: int = 2000) -> None:
+    """Steady traffic on 20 routes in Helsinki, as times at nodes and as GPS traces."""
+    network, rows = open_network(DATA / "osm/helsinki.osm.pbf"), []
+    for lights in 0, 0.03, 0.15:
+        simulator = Simulator(network, 2)
+        routes = [simulator.route(800) for _ in range(20)]
+        starts = enumerate(START + GAP_S * np.arange(trips))
+        drives = [simulator.drive(routes[n % 20], start=at, lights=lights) for n, at in starts]
+        by_nodes, by_gps = Router(network), Router(network)
+        by_gps.learn(drive.trace for drive in drives)
+        by_nodes.experience.learn(
+            TimedTrip(
+                d.edges, d.times[0] + np.append(0, d.edge_times_s[:-1].cumsum()), d.edge_times_s
+            )
+            for d in drives
+        )
+        edges = np.concatenate([drive.edges for drive in drives])
+        true_s = sum(drive.edge_times_s.sum() for drive in drives)
+        for name, router in ("nodes", by_nodes), ("GPS", by_gps):
+            later = START + 28 * 86400 + 3600 * np.arange(24)
+            bias = np.mean([router.learner.times(at)[edges].sum() for at in later]) / true_s - 1
+            rate = len(router.experience.events()) / len(edges) * 1e5
+            rows.append([f"{lights:.0%}", name, len(edges), f"{bias:+.1%}", f"{rate:.1f}"])
+    print_table(["Waits", "Times from", "Passages", "Bias", "Alarms per 100,000"], rows)
 
 
 def nab() -> None:
@@ -91,4 +121,5 @@ def nab() -> None:
 
 if __name__ == "__main__":
     made_up()
+    fleet()
     nab()

@@ -18,6 +18,7 @@ from routeq.kernels.records import (
     USUAL_SD,
     Settings,
     around,
+    bin_of,
     fading,
     gain,
     gap,
@@ -119,9 +120,14 @@ def _usual(
     sds = settings.class_sd, settings.street_sd, settings.edge_sd
     shared, own = _pool(found, kin.road_class, sds, settings.level_tail)
 
+    # Once a class has been seen at this time on this kind of day, its edges need no hint.
+    witnessed, now = np.zeros(kin.road_class.max() + 1), bin_of(clock)
+    for row, street in enumerate(found.street):
+        witnessed[kin.road_class[street]] += roads.records[row]["weights"][now] > 0
     for row, edge in enumerate(edges):
         record = roads.records[row]
-        weight, time = around(record, clock, True)
+        hinted = 1 / (1 + (witnessed[kin.road_class[found.street[row]]] / WITNESSES) ** 2)
+        weight, time = around(record, clock, True, hinted)
         found.weight[row] *= weight / record["level_weight"]
         found.ratio[row] = time / (own[row] * roads.map_s[edge])
     sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd

@@ -73,14 +73,14 @@ class Settings(NamedTuple):
     class_sd: float = 0.1
     street_sd: float = 0.1
     edge_sd: float = 0.15
-    class_pattern_sd: float = 0.2
+    class_pattern_sd: float = 0.3
     street_pattern_sd: float = 0.15
     edge_pattern_sd: float = 0.05
     visit_sd: float = 0.1  # between the same half hour of two days
     level_tail: float = 0.3  # how readily a large difference is believed, against what is shared
     pattern_tail: float = 0.1
     fade_s: float = 2700.0
-    persistence: float = 1.5  # a change is expected to last this many times as long as it has
+    persistence: float = 3.0  # a change is expected to last this many times as long as it has
     street_sharing: float = 0.5  # how much of a jam is expected along its street
     junction_sharing: float = 0.3  # and on an edge that has it at both ends
     resets: bool = True  # whether a sudden change drops the stale sample
@@ -150,8 +150,11 @@ def before_today(record: Record, clock: float) -> tuple[float, float]:
 
 
 @inline
-def around(record: Record, clock: float, today: bool) -> tuple[float, float]:
-    """The precision and the mean of the times near a time of day."""
+def around(record: Record, clock: float, today: bool, hinted: float = 1.0) -> tuple[float, float]:
+    """The precision and the mean of the times near a time of day.
+
+    `hinted` scales what the other kind of day lends.
+    """
     weights, times = record["weights"], record["times"]
     weight = total = 0.0
     for step in range(-1, 2):
@@ -165,6 +168,7 @@ def around(record: Record, clock: float, today: bool) -> tuple[float, float]:
             own_weight, own_time = weights[own], times[own]
         # The other kind of day is a hint, which gives way to a day or two of this kind.
         hint = weights[own ^ 1] / (1 + weights[own ^ 1] / HINT) / (1 + 4 * own_weight / HINT)
+        hint *= hinted
         weight += closeness * (own_weight + hint)
         total += closeness * (own_weight * own_time + hint * times[own ^ 1])
     return weight, total / weight if weight > 0 else record["level"]

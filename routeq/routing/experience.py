@@ -22,7 +22,7 @@ from routeq.routing.times import Time, unix_seconds
 from routeq.routing.trip_times import Passages, TimedTrip, checked, digest
 
 KEPT_TRIPS, KEPT_BATCHES, KEPT_EVENTS = 50_000, 10_000, 10_000
-WILD = "far from what is known of the edge, and not yet confirmed by another trip"
+WILD = "unusual for the edge: held back until another trip confirms it"
 
 log = logging.getLogger(__name__)
 

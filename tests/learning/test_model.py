@@ -109,6 +109,20 @@ def test_last_years_rush_hour_follows_the_local_clock_and_spares_weekends(lon, l
     assert time_between(router, "A", "B", rush) == pytest.approx(150, rel=0.15)
 
 
+def test_a_rush_hour_spares_the_weekend_of_edges_whose_class_was_seen_to_have_none():
+    graph = nx.DiGraph(crs="EPSG:4326")
+    graph.add_edges_from((n, -n) for n in range(1, 81))
+    nx.set_edge_attributes(graph, 60, "travel_time")
+    graph.add_nodes_from(graph, x=-0.12, y=51.5)
+    router = Router(graph)
+    calm = [(0, hour, 60) for hour in (10, 13, 16, 20)]
+    for day, hour, seconds in *calm, (1, 8, 150), (2, 8, 150), (3, 8, 150), (6, 8, 60):
+        for n in range(1, 81 if day < 5 else 61):
+            drive(router, MONDAY + day * DAY + hour * HOUR, seconds, [n, -n])
+    assert time_between(router, 80, -80, MONDAY + 14 * DAY + 8 * HOUR) > 120
+    assert time_between(router, 80, -80, MONDAY + 20 * DAY + 8 * HOUR) < 90  # its level holds some
+
+
 def test_a_rush_hour_is_learned_on_an_edge_already_known_to_be_quick(router):
     for day in range(5):
         drive_many(router, MONDAY + day * DAY + 12 * HOUR, 20)
