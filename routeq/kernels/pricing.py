@@ -125,7 +125,7 @@ def _carry(market: Market, routes: Routes, slot: int, people: float) -> None:
 def load_all(market: Market, routes: Routes) -> None:
     for slot in range(len(routes.people)):
         if routes.people[slot] > 0:
-            _carry(market, routes, slot, routes.people[slot])
+            _carry(market, routes, slot, float(routes.people[slot]))
 
 
 @lean_kernel
@@ -229,7 +229,9 @@ def rebalance(
             return done
         origin = batch[done]
         new = _offer(routes, origins, origin, moves, choice, goal_exits, time_s, unsafe_s)
-        first, in_use, cheapest, dearest = origin * SLOTS, 0, -1, -1
+        # Starting these from a constant would compile the helpers twice.
+        first = cheapest = dearest = origin * SLOTS
+        in_use = 0
         for slot in range(first, first + SLOTS):
             in_use += people[slot] > 0
         if in_use == 1 and new < 0:
@@ -238,9 +240,9 @@ def rebalance(
             routes.toll[slot] = origins.tolls[origins.district[origin], routes.exit[slot]]
             if people[slot] > 0:
                 cost[slot] = _cost(market, routes, slot)
-                if cheapest < 0 or cost[slot] < cost[cheapest]:
+                if people[cheapest] == 0 or cost[slot] < cost[cheapest]:
                     cheapest = slot
-                if dearest < 0 or cost[slot] > cost[dearest]:
+                if people[dearest] == 0 or cost[slot] > cost[dearest]:
                     dearest = slot
         if new >= 0:
             cost[new] = _cost(market, routes, new)
