@@ -80,7 +80,7 @@ class Settings(NamedTuple):
     level_tail: float = 0.3  # how readily a large difference is believed, against what is shared
     pattern_tail: float = 0.1
     fade_s: float = 2700.0
-    persistence: float = 3.0  # a change is expected to last this many times as long as it has
+    persistence: float = 1.5  # a change is expected to last this many times as long as it has
     street_sharing: float = 0.5  # how much of a jam is expected along its street
     junction_sharing: float = 0.3  # and on an edge that has it at both ends
     resets: bool = True  # whether a sudden change drops the stale sample
