@@ -27,7 +27,7 @@ def districts(
     """By group: its district. There are `count`, or more if the network is in more pieces."""
     patch_of = _patches(network, np.unique(origin))
     patch, exit = patch_of[origin], np.unique(exit, return_inverse=True)[1]
-    weight = np.bincount(patch, people)
+    weight = np.bincount(patch, people).astype(float)
     space = network.space[origin]
     width = np.sqrt(12 * space.var(axis=0).sum() / count) or 1.0
     traits = np.column_stack([urgency, (space - space.mean(axis=0)) * COMPACTNESS / width])

@@ -135,7 +135,8 @@ def _learn(pricing: Pricing, outcome: Outcome) -> None:
     delay_s = np.maximum(trip_s - plan.time_s[trips.group], 0)
     load, delays_s = np.zeros((2, len(problem.time_s)))
     add_along(*plan.routes, plan.people.astype(float), load)
-    add_along(*plan.routes, np.bincount(trips.group, delay_s * trips.people, len(plan)), delays_s)
+    by_group_s = np.bincount(trips.group, delay_s * trips.people, len(plan)).astype(float)
+    add_along(*plan.routes, by_group_s, delays_s)
     load = np.maximum(load, 1)
     queued = outcome.waited_s / load > 1 / problem.capacity_per_s
     # A queue that grows steadily ends at twice its mean, which is the time that was lacking.

@@ -108,7 +108,10 @@ class State:
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
             self._connection = sqlite3.connect(
-                self.path or ":memory:", WAIT_S, isolation_level=None, check_same_thread=False
+                self.path or ":memory:",
+                timeout=WAIT_S,
+                isolation_level=None,
+                check_same_thread=False,
             )
             self._connection.execute("PRAGMA synchronous = FULL")  # some builds default to less
         return self._connection
