@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -39,13 +40,14 @@ def after_changes():
         area = shapely.Point(route.geometry.interpolate(0.5, normalized=True)).buffer(2e-4)
         start = time.perf_counter()
         closure = router.close(area)
-        router.routes([asked])
+        with suppress(routeq.NoRouteError):
+            router.route(*asked)
         closing.append(time.perf_counter() - start)
         router.reopen(closure)
         spent = np.r_[0, np.cumsum(network.time_s[route.edges] * rng.uniform(0.8, 1.6))]
         start = time.perf_counter()
         router.observe(route.nodes, time.time() - spent[-1] + spent)
-        router.routes([asked])
+        router.route(*asked)
         learning.append(time.perf_counter() - start)
     return median_ms(closing), median_ms(learning)
 

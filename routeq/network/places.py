@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -91,12 +90,13 @@ class Places(Snapper):
                 if not re.fullmatch(r"-?[0-9]{1,19}", place.strip()):
                     return None
                 place = int(place.strip())
-        with suppress(TypeError):  # a list or an array cannot be an id
+        try:
             node = self.network.node_of.get(place)
-            if node is None and isinstance(place, int | str):
-                return self.network.node_of.get(str(place).strip())
-            return node
-        return None
+        except TypeError:  # a list or an array cannot be an id
+            return None
+        if node is None and isinstance(place, int | str):
+            return self.network.node_of.get(str(place).strip())
+        return node
 
     def _is_exactly_a_name(self, place: str) -> bool:
         return any(match.name == place for match in self.names.matches(place))

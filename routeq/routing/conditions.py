@@ -77,7 +77,8 @@ class Conditions:
         self.areas = np.concatenate([self.areas[:0], *(closure.parts for closure in closures)])
         self._boxes, self.last_inside = shapely.bounds(self.areas), (b"", None)
         changed = np.concatenate(changes)
-        self.cost[changed] = np.where(self._closed_by[changed], np.inf, self._passable(changed))
+        redone = changed if 8 * len(changed) < len(open_cost) else slice(None)  # the quicker
+        self.cost[redone] = np.where(self._closed_by[redone], np.inf, self._passable(redone))
         return changed
 
     def piece_cost(self, edge: int, enter: float, leave: float) -> float:
@@ -117,7 +118,7 @@ class Conditions:
         """A test by bounds, which spares most places the far slower one by shape."""
         return len(self._boxes) > 0 and any_box_meets(self._boxes, *a, *b)
 
-    def _passable(self, edges: Indices | int) -> Floats:
+    def _passable(self, edges: Indices | int | slice) -> Floats:
         caution = self._caution and self._caution * (self._near_to[edges] > 0)
         return np.asarray(self.open_cost[edges] + caution)
 
