@@ -9,6 +9,7 @@ coarser model than that, and jupedsim-network's rooms and links are coarser stil
 import resource
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import jupedsim
@@ -62,12 +63,15 @@ def imo9_in_jupedsim():
             )
         )
 
-    def run():
-        while simulation.agent_count() and simulation.elapsed_time() < 900:
-            simulation.iterate()
-        return simulation.elapsed_time()
-
-    return timed(run)
+    # Its discs can wedge in a door for good. Only the time up to the last one out is counted.
+    started, took, last_out_s = time.perf_counter(), 0.0, 0.0
+    while (inside := simulation.agent_count()) and simulation.elapsed_time() < last_out_s + 10:
+        simulation.iterate()
+        if simulation.agent_count() < inside:
+            took, last_out_s = time.perf_counter() - started, simulation.elapsed_time()
+    if inside:
+        print(f"JuPedSim left {inside} people wedged in a door.")
+    return took, last_out_s
 
 
 def in_network_model(network, populations):
