@@ -15,7 +15,7 @@ from routeq.evacuation.exits import place_exits
 from routeq.evacuation.features import read_shapes
 from routeq.evacuation.hazards import Hazards
 from routeq.evacuation.people import Settler
-from routeq.evacuation.plan import ranks, vehicles_for
+from routeq.evacuation.plan import vehicles_for
 from routeq.evacuation.problem import Assumption, Problem
 from routeq.evacuation.roads import (
     Closed,
@@ -31,6 +31,7 @@ from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.network.network import Network
 from routeq.routing.router import Router, open_router
+from routeq.runs import ranks
 
 log = logging.getLogger(__name__)
 

@@ -66,8 +66,3 @@ def sums_before(counts: Counts, keys: NDArray[Any]) -> Counts:
 
 def vehicles_for(people: Counts, people_per_vehicle: float) -> Counts:
     return np.maximum(np.rint(people / people_per_vehicle), 1).astype(np.int64)
-
-
-def ranks(counts: Counts) -> Counts:
-    """0, 1, 2 and so on up to each count, one run after another."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from routeq.evacuation.districts import districts, how_many
-from routeq.evacuation.plan import Plan, ranks
+from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.ways import exit_costs, following, safest, toward
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.pricing import SLOTS, Market, Origins, Routes, load_all, priced, rebalance
 from routeq.kernels.routes import add_along
 from routeq.learning.values import Values
+from routeq.runs import ranks
 
 SWEEPS_A_ROUND = 8  # each serves a share of the origins, so that they are not all offered one road
 FEW_VEHICLES = 10

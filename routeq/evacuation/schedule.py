@@ -10,12 +10,13 @@ from enum import Enum, auto
 
 import numpy as np
 
-from routeq.evacuation.plan import Plan, ranks
+from routeq.evacuation.plan import Plan
 from routeq.evacuation.pricing import Pricing
 from routeq.evacuation.simulation import trips_of
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.booking import CROWDED, Timetable, book_turns, book_windows, clear_from
 from routeq.kernels.routes import add_along
+from routeq.runs import ranks
 
 PERIODS = 512
 MOST_BOOKED_EDGES = 20_000

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.plan import Plan, ranks, sums_before, vehicles_for
+from routeq.evacuation.plan import Plan, sums_before, vehicles_for
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.ways import nearest_exit
 from routeq.kernels.arrays import Counts, Flags, Floats, Indices
+from routeq.runs import ranks
 
 
 class Fate(IntEnum):

@@ -12,10 +12,11 @@ import numpy as np
 
 from routeq.evacuation.districts import districts, how_many
 from routeq.evacuation.losses import node_name
-from routeq.evacuation.plan import Plan, ranks
+from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Outcome
 from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.runs import ranks
 
 FEW_ORIGINS = 20  # up to this many, each is a zone
 MOST_ROADS = 3

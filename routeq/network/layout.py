@@ -10,6 +10,7 @@ from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices, Links
 from routeq.kernels.lines import LEAF_EDGES
+from routeq.runs import ranges
 
 Rows = NDArray[np.intp]
 
@@ -21,9 +22,7 @@ def offsets(counts: NDArray[np.integer]) -> Indices:
 
 def runs(first: NDArray[np.integer], counts: Rows, backward: Flags) -> Rows:
     """The indices of runs, one after another, some of them reversed."""
-    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    flipped = np.repeat(counts - 1, counts) - within
-    return np.repeat(first, counts) + np.where(np.repeat(backward, counts), flipped, within)
+    return ranges(np.where(backward, first + counts - 1, first), counts, np.where(backward, -1, 1))
 
 
 def hilbert_order(xy: Floats) -> Rows:

@@ -13,6 +13,7 @@ from routeq.learning.clock import FIRST_S, LAST_S
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.routing.times import Time, unix_seconds
+from routeq.runs import ranges
 
 FASTEST_KPH = {"drive": 250.0, "bike": 90.0, "walk": 30.0, "wheelchair": 30.0}
 FASTEST_RATIO = 3.0  # an edge that the map itself makes fast, such as a lift, may be this much more
@@ -95,7 +96,7 @@ def _edges_along(network: Network, path: Indices) -> tuple[Indices, np.ndarray]:
     first = network.head.searchsorted(path[1:])
     counts = network.head.searchsorted(path[1:], "right") - first
     steps = np.repeat(np.arange(len(counts)), counts)
-    edges = np.arange(len(steps)) + (first + counts - counts.cumsum())[steps]
+    edges = ranges(first, counts)
     joins = network.tail[edges] == path[steps]
     return edges[joins].astype(np.uint32), steps[joins]
 
@@ -159,6 +160,6 @@ class Passages(NamedTuple):
 
 def _least_s(network: Network, edges: Indices) -> Floats:
     map_s, length_m = network.time_s[edges], network.length_m[edges]
-    if np.isnan(network.length_m[0]):
+    if not network.has_lengths:
         return map_s / FASTEST_WITHOUT_LENGTHS
     return np.minimum(length_m * 3.6 / FASTEST_KPH[network.mode], map_s / FASTEST_RATIO)

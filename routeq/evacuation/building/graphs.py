@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from routeq.kernels.arrays import FIRST_GOAL, Counts, Floats, Indices, Moves
 from routeq.learning.values import Values
 from routeq.network.network import Network
+from routeq.runs import ranges
 
 Whole = NDArray[np.integer[Any]]
 
@@ -23,8 +24,7 @@ def firsts(keys: Whole, count: int) -> Counts:
 def runs(first: Counts, keys: Whole) -> tuple[Counts, Counts]:
     """Every index in the runs of some keys, and the position in `keys` that each belongs to."""
     counts = first[keys + 1] - first[keys]
-    owner = np.repeat(np.arange(len(keys)), counts)
-    return np.arange(len(owner)) + (first[keys] - np.cumsum(counts) + counts)[owner], owner
+    return ranges(first[keys], counts), np.repeat(np.arange(len(keys)), counts)
 
 
 def doubled(rows: NDArray[Any]) -> NDArray[Any]:

@@ -12,10 +12,10 @@ from routeq.evacuation.building.names import Names
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.solving import planned, play_building, solve_building
 from routeq.evacuation.building.views import Floorways
-from routeq.evacuation.plan import ranks
 from routeq.evacuation.study.cases import in_words, place_of
 from routeq.evacuation.study.jobs import Job, Measure, Record, Site, record_of
 from routeq.kernels.arrays import Counts
+from routeq.runs import ranks
 
 SITE_M = 3.0
 _QUEUE_SHARE = 0.25  # of the time spent queueing, which knowing other exits might save

@@ -7,6 +7,7 @@ import numpy as np
 
 from routeq.geo import Floats, distance_m
 from routeq.readers.osm.extract import Extract, Ints, Way
+from routeq.runs import ranges
 
 
 class Segments(NamedTuple):
@@ -18,13 +19,6 @@ class Segments(NamedTuple):
     points: Floats
     length_m: Floats
     clipped: int  # how many of the ways name absent nodes
-
-
-def ranges(first: Ints, sizes: Ints, step: Ints | None = None) -> Ints:
-    """Runs of indices, one after another. Each counts from its first, by a step of 1 or -1."""
-    within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    along = within if step is None else within * np.repeat(step, sizes)
-    return np.asarray(np.repeat(first, sizes) + along)
 
 
 def cut(

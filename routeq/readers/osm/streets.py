@@ -14,8 +14,9 @@ from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
 from routeq.readers.osm.levels import with_levels
 from routeq.readers.osm.places import named_places
 from routeq.readers.osm.restrictions import Junctions, Walk, forbidden_paths
-from routeq.readers.osm.segments import cut, ranges
+from routeq.readers.osm.segments import cut
 from routeq.readers.osm.tags import Tags, lanes_ahead, limit_kph, maxspeed, speed_kph, width_m
+from routeq.runs import ranges
 
 CREDIT = "© OpenStreetMap contributors"
 LABEL_KEYS = ("name", "ref")

@@ -1,0 +1,19 @@
+"""Runs of indices, laid one after another in one array."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Whole = NDArray[np.integer[Any]]
+
+
+def ranks(counts: Whole) -> NDArray[np.int64]:
+    """0, 1, 2 and so on up to each count."""
+    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))
+
+
+def ranges(first: Whole, counts: Whole, step: Whole | None = None) -> NDArray[np.int64]:
+    """Each run counts from its first, by a step of 1 or -1."""
+    along = ranks(counts) if step is None else ranks(counts) * np.repeat(step, counts)
+    return np.asarray(np.repeat(first, counts) + along)
