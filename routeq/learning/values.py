@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from routeq.kernels.arrays import NO_WAY, Floats, Indices
+from routeq.kernels.arrays import FIRST_GOAL, NO_WAY, Counts, Floats, Indices
 from routeq.kernels.sweep import empty_queue, follow, forget, sweep
 from routeq.network.network import Network
 
@@ -50,13 +49,31 @@ class Values:
         """The greedy edges from a state with a finite value, and the index of their goal."""
         return follow(self._moves, self.choice, int(state))
 
-    def next_states(self) -> NDArray[np.intp]:
+    def next_states(self) -> Counts:
         """Where each state's move leads. One with no move stays."""
-        moved = self._moves.target[np.maximum(self.choice, 0)]
-        return np.where(self.choice >= 0, moved, np.arange(len(moved)))
+        after, moving = np.arange(len(self.choice)), self.choice >= 0
+        after[moving] = self._moves.target[self.choice[moving]]
+        return after
+
+    def last_states(self) -> Counts:
+        """Where each state's way ends. One with no way stays."""
+        return chain_ends(self.next_states())
+
+    def goals_reached(self) -> Counts:
+        """By state: the index of the goal that its way leads to, or -1."""
+        return FIRST_GOAL - self.choice[self.last_states()].astype(np.int64)
 
     def _sweep(self, cost: Floats, goals: Ends) -> None:
         sweep(self._moves, cost, *goals, self.value, self.choice, self._queue, self._band)
+
+
+def chain_ends(after: Counts) -> Counts:
+    """Where following `after` from each index stops, at one that leads to itself."""
+    ends, going = after.copy(), np.flatnonzero(after[after] != after)
+    while len(going):  # each round doubles the distance covered
+        ends[going] = farther = ends[ends[going]]
+        going = going[ends[farther] != farther]
+    return ends
 
 
 def _usual_band(cost: Floats) -> float:

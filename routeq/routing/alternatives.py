@@ -7,7 +7,7 @@ two agree for a long stretch around that state, a plateau: it then makes no need
 import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices
-from routeq.learning.values import Values
+from routeq.learning.values import Values, chain_ends
 from routeq.network.layout import Rows
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
@@ -65,8 +65,7 @@ def _plateaus(
     agreeing = states[before[after[states]] == states]
     end[agreeing] = after[agreeing]
     states = states[end[before[states]] != states]
-    while not np.array_equal(farther := end[end[agreeing]], end[agreeing]):
-        end[agreeing] = farther
+    end = chain_ends(end)
     # Half of the edge at either end counts, for networks whose roads are single long edges.
     value = inward.value
     leading_in = outward.value[states] - outward.value[before[states]]

@@ -130,9 +130,7 @@ def _origin_of(network: Network, plan: Plan) -> Counts:
     is_flat = network.level[network.tail] == network.level[network.head]
     cost = np.where(is_flat, network.span_m + 1e-9, np.inf)
     values = Values(network, cost, Ends.of(states, np.zeros(len(states))))
-    end = values.next_states()
-    while not np.array_equal(farther := end[end], end):
-        end = farther
+    end = values.last_states()
     free = moves.first_state[:-1]
     return np.where(
         values.value[free] <= near_m(network), moves.node[end[free]].astype(np.int64), -1

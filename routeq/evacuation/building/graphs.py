@@ -8,8 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from routeq.kernels.arrays import FIRST_GOAL, Counts, Floats, Indices, Moves
-from routeq.learning.values import Values
+from routeq.kernels.arrays import Counts, Floats, Indices, Moves
 from routeq.network.network import Network
 from routeq.runs import ranges
 
@@ -77,12 +76,3 @@ def network_of(like: Network, tail: Whole, head: Whole, time_s: Floats, count: i
 
 def _unsigned(indices: Whole) -> Indices:
     return indices.astype(np.uint32)
-
-
-def goals_of(values: Values) -> Counts:
-    """By state: the goal that its way leads to, or -1."""
-    choice, target = values.choice, np.append(values.network.moves.target, 0)
-    last = np.where(choice >= 0, target[choice.clip(0)], np.arange(len(choice)))
-    while (last != last[last]).any():
-        last = last[last]
-    return np.asarray(FIRST_GOAL - choice[last], np.int64)

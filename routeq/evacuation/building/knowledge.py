@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.building.graphs import doubled, goals_of, network_of
+from routeq.evacuation.building.graphs import doubled, network_of
 from routeq.evacuation.building.guidance import crossing_m
 from routeq.evacuation.building.legs import Legs
 from routeq.evacuation.building.problem import Building
@@ -94,5 +94,5 @@ class Knowledge:
         values = Values(self._ports, cost, Ends(goals.astype(np.uint32), np.zeros(len(goals))))
         onward = np.append(self.layout.passages.second, NONE)[values.choice.clip(NONE)]
         self.tables.beyond_m[table], self.tables.following[table] = values.value, onward
-        self.tables.exit[table] = np.append(exit[goals], NONE)[goals_of(values)]
+        self.tables.exit[table] = np.append(exit[goals], NONE)[values.goals_reached()]
         self._chains[table] = {}

@@ -4,7 +4,6 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.graphs import goals_of
 from routeq.evacuation.building.locating import LEVEL, cells_in, levels_for, stated_levels
 from routeq.evacuation.building.smoke import Series
 from routeq.evacuation.features import read_shapes
@@ -121,4 +120,4 @@ def _points(
         f"{covered:.0%} of their storeys; the rest is taken as clear"
     )
     assumptions.append(Assumption(table.source, value, "scenario"))
-    return point_of_spot[spot_of_row], nodes, on_floor[goals_of(values)[nodes]]
+    return point_of_spot[spot_of_row], nodes, on_floor[values.goals_reached()[nodes]]
