@@ -161,7 +161,7 @@ def show_summary(summary: dict[str, Any], noun: str) -> None:
 
 
 def _in_hazard(policy: "Policy", xy: Any, level: Any) -> Any:
-    from routeq.render.hazards import in_closed_area
+    from routeq.routing.closures import in_closed_area
 
     return in_closed_area(xy, policy.closures, level)
 

@@ -133,6 +133,11 @@ class Network(Drawing):
     def node_label(self, node: int) -> str:
         return self._node_name.get(node) or str(self.node_ids[node])
 
+    def edge_label(self, edge: int) -> str:
+        """The street's name, or else its two ends."""
+        ends = self.tail.item(edge), self.head.item(edge)
+        return self.street(edge) or " to ".join(map(self.node_label, ends))
+
     def numbers(self, attribute: str) -> Floats:
         """An attribute of every edge, with NaN where it is absent."""
         found = self.edge_numbers.get(attribute)

@@ -1,1 +1,1 @@
-"""Maps, charts and reports, as pages that open with no network. docs/maps.md is the guide."""
+"""Maps, charts and reports, as pages that open with no network."""

@@ -129,9 +129,8 @@ def place_names(network: Network, view: Bounds) -> Layer:
 
 
 def _road_in_words(network: Network, edge: int) -> str:
-    ends = (network.node_label(int(end[edge])) for end in (network.tail, network.head))
     length, time = units.distance(network.length_m[edge]), units.duration(network.time_s[edge])
-    return f"{network.street(edge) or ' to '.join(ends)}\n{length}, {time}"
+    return f"{network.edge_label(edge)}\n{length}, {time}"
 
 
 def _ranks(network: Network) -> NDArray[np.intp]:

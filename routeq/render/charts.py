@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from routeq.render import style
 
-HOUSE_STYLE: Any = {
+_HOUSE_STYLE: Any = {
     "axes.axisbelow": True,
     "axes.edgecolor": style.RULE,
     "axes.grid": True,
@@ -41,6 +42,14 @@ HOUSE_STYLE: Any = {
 }
 
 
+@contextmanager
+def house_figure(size: tuple[float, float]) -> Iterator[Figure]:
+    """A figure to draw on and save within the block. `size` is in inches."""
+    with matplotlib.rc_context(_HOUSE_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in SVG the browser draws the text
+        yield Figure(figsize=size, layout="constrained")
+
+
 def chart(
     draw: Callable[[Axes], object],
     *,
@@ -50,9 +59,7 @@ def chart(
 ) -> Markup:
     """Whatever `draw` puts on a pair of axes. `size` is in inches; a report's column holds 9."""
     svg = io.StringIO()
-    with matplotlib.rc_context(HOUSE_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
-        figure = Figure(figsize=size, layout="constrained")
+    with house_figure(size) as figure:
         draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(svg, format="svg", metadata=metadata, transparent=True)

@@ -1,23 +1,27 @@
-"""What closed areas cover."""
+"""Closed areas and roads as layers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-import shapely
-from numpy.typing import ArrayLike
-
-from routeq.kernels.arrays import Flags
-from routeq.network.storeys import levels_of
+from routeq.render import layers, storeys, style
+from routeq.render.layers import Layer
 from routeq.routing.closures import Closure
 
 
-def in_closed_area(xy: ArrayLike, closures: Sequence[Closure], level: ArrayLike = 0.0) -> Flags:
-    """By row of x, y and its level: whether any closure's area covers it."""
-    inside = np.zeros(np.shape(xy)[0], bool)
-    for closure in closures:
-        if closure.area is not None and closure.area.has_z:
-            for part, own in zip(closure.parts, levels_of(closure.parts), strict=True):
-                inside |= shapely.intersects_xy(part, xy) & np.equal(level, own)
-        elif closure.area is not None:
-            inside |= shapely.intersects_xy(closure.area, xy)
-    return inside
+def hazards(closures: Sequence[Closure]) -> list[Layer]:
+    """Closed areas and roads. They do not widen the first view: a flood can span a county."""
+    shapes = [area for c in closures if c.area for area in storeys.placed_areas(c.network, c.area)]
+    roads = [road for c in closures if c.road for road in _closed_lines(c)]
+    drawn = (
+        layers.areas(shapes, opacity=0.45, label="Hazard or closed area"),
+        layers.lines(roads, color=style.HAZARD, width=4, dashed=True, label="Closed road"),
+    )
+    return [replace(layer, bounds=None) for layer in drawn]
+
+
+def _closed_lines(closure: Closure) -> Any:
+    network, edges = closure.network, closure.edges
+    if storeys.are_apart(network):
+        return [storeys.placed_edges(network, edges), *storeys.changes(network, edges)]
+    return network.shapes(edges)

@@ -10,8 +10,9 @@ import shapely
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.render import layers, storeys, style, units
+from routeq.render.hazards import hazards
 from routeq.render.map import Map
-from routeq.render.routes import hazards, spots
+from routeq.render.routes import spots
 from routeq.routing.closures import Closure
 
 
@@ -32,7 +33,7 @@ def isochrone_map(
     rings = shapely.difference(shapes, [shapely.Polygon(), *shapes[:-1]])
     rings = storeys.placed_shape(network, rings, start.level)
     options.setdefault("title", f"Within reach of {start.label}")
-    options.setdefault("subtitle", f"Mode: {network.mode}")
+    options.setdefault("subtitle", f"Up to {key.words(limits[-1])} ({network.mode})")
     return Map(network, **options).draw(
         layers.areas(rings, color=colors, opacity=0.45, width=0, label="Reached in", key=key),
         *hazards(closures),

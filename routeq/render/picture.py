@@ -1,16 +1,13 @@
 """A picture of what was understood of a floor plan, storey by storey, for its owner to check."""
 
 import math
-import warnings
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
 from matplotlib.patheffects import withStroke
@@ -22,7 +19,7 @@ from routeq.kernels.arrays import Flags
 from routeq.network.network import Network
 from routeq.network.storeys import Feature, Storey
 from routeq.render import style
-from routeq.render.charts import HOUSE_STYLE
+from routeq.render.charts import house_figure
 from routeq.render.storeys import LINK_COLORS
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -55,9 +52,7 @@ def save_picture(
     rows = math.ceil(len(storeys) / columns)
     size = _WIDTH_IN, rows * (min(_WIDTH_IN / columns * aspect, _WIDTH_IN) + 0.3) + 0.5
 
-    with matplotlib.rc_context(HOUSE_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=size, layout="constrained")
+    with house_figure(size) as figure:
         for index, storey in enumerate(storeys, 1):
             axes = figure.add_subplot(rows, columns, index)
             _draw_storey(axes, network, storey, frame, apart)

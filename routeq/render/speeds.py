@@ -87,13 +87,11 @@ def _side_by_side(network: Network, edges: Indices) -> NDArray[Any]:
 
 
 def _tooltip(network: Network, speeds: Speeds, row: int) -> str:
-    edge = int(speeds.edges[row])
-    ends = (network.node_label(int(node[edge])) for node in (network.tail, network.head))
     learned, mapped = units.duration(speeds.learned_s[row]), units.duration(speeds.map_s[row])
     if np.isfinite(speeds.learned_kph[row] + speeds.map_kph[row]):
         learned, mapped = f"{speeds.learned_kph[row]:.3g} km/h", f"{speeds.map_kph[row]:.3g} km/h"
     passages = units.counted(int(speeds.passages[row]), "passage")
-    name = network.street(edge) or " to ".join(ends)
+    name = network.edge_label(speeds.edges.item(row))
     return f"{name}\n{learned} from {passages}\nThe map: {mapped}"
 
 

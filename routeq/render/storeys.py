@@ -109,9 +109,8 @@ def _shifts(network: Network) -> Floats:
 @lru_cache(maxsize=8)
 def _grid(count: int, bounds: layers.Bounds, cell_m: float, y_down: bool) -> Floats:
     size = np.subtract(bounds[2:], bounds[:2])
-    pitch = (
-        np.ceil((size + _GAP * size.max()) / cell_m + 3) * cell_m
-    )  # whole cells, to stay aligned
+    # Whole cells, so that the storeys stay on one grid.
+    pitch = np.ceil((size + _GAP * size.max()) / cell_m + 3) * cell_m
     columns = min(
         range(1, count + 1),
         key=lambda n: max(n * pitch[0] / _SCREEN, math.ceil(count / n) * pitch[1]),

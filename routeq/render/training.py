@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from routeq.errors import RouteqError
 from routeq.render import base, charts, layers, routes, style, units
+from routeq.render.hazards import hazards
 from routeq.render.layers import Layer
 from routeq.render.map import Map
+from routeq.render.policies import policy_arrows
 from routeq.render.report import Report
 from routeq.routing.route import Route
 from routeq.routing.training.result import Training
@@ -113,7 +115,7 @@ def _add_alarms(report: Report, training: Training, words: Callable[[float], str
 
 
 def _routes_map(training: Training) -> Map:
-    page, best = Map(training.network).draw(*routes.hazards(training.closures)), training.best_route
+    page, best = Map(training.network).draw(*hazards(training.closures)), training.best_route
     if best:
         page.draw(layers.lines(routes.line_of(best), color=_BEST, width=14, label="Best route"))
     return page.draw(*_trip(training))
@@ -163,7 +165,7 @@ def _heat_map(training: Training, words: Callable[[float], str]) -> Map:
         heat = layers.lines(shapes, color=colors, label=label, key=key, steps=layers.COARSE)
     return Map(network).draw(
         heat,
-        *routes.hazards(training.closures),
-        routes.policy_arrows(network, edges),
+        *hazards(training.closures),
+        policy_arrows(network, edges),
         *_trip(training),
     )

@@ -3,7 +3,7 @@
 import math
 import re
 import secrets
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from routeq.errors import InputError, PlaceError
 from routeq.geo import Shape, as_shape, repaired, widened
-from routeq.kernels.arrays import Indices
+from routeq.kernels.arrays import Flags, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
@@ -60,6 +60,18 @@ class Closure:
             )
         near = np.unique(np.concatenate(found))
         return _not_behind_walls(network, near, self.edges) if network.cell_m else near
+
+
+def in_closed_area(xy: ArrayLike, closures: Sequence[Closure], level: ArrayLike = 0.0) -> Flags:
+    """By row of x, y and its level: whether any closure's area covers it."""
+    inside = np.zeros(np.shape(xy)[0], bool)
+    for closure in closures:
+        if closure.area is not None and closure.area.has_z:
+            for part, own in zip(closure.parts, levels_of(closure.parts), strict=True):
+                inside |= shapely.intersects_xy(part, xy) & np.equal(level, own)
+        elif closure.area is not None:
+            inside |= shapely.intersects_xy(closure.area, xy)
+    return inside
 
 
 def _not_behind_walls(network: Network, near: Indices, closed: Indices) -> Indices:

@@ -186,7 +186,7 @@ class Experience:
         network, rows = self.network, []
         for edge, at, earlier_s, recent_s in alarms:
             ends = int(network.tail[edge]), int(network.head[edge])
-            street = network.street(edge) or " to ".join(map(network.node_label, ends))
+            street = network.edge_label(edge)
             tail, head = (str(network.node_ids.item(node)) for node in ends)
             rows.append((at, street, tail, head, earlier_s, recent_s))
         self.state.put("events", rows, keep=KEPT_EVENTS)

@@ -78,7 +78,7 @@ class Policy:
 
     def to_map(self, **options: Any) -> "Map":
         """A folium map of the costs and directions, offline. docs/maps.md lists the options."""
-        from routeq.render.routes import policy_map
+        from routeq.render.policies import policy_map
 
         return policy_map(self, **options)
 

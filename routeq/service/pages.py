@@ -15,10 +15,11 @@ from pydantic import BaseModel, ConfigDict
 from routeq.errors import NoRouteError, PlaceError
 from routeq.network.network import Network
 from routeq.render import layers, storeys, style, units
+from routeq.render.hazards import hazards
 from routeq.render.layers import Layer
 from routeq.render.map import Map
 from routeq.render.markup import html, map_assets
-from routeq.render.routes import hazards, route_map
+from routeq.render.routes import route_map
 from routeq.routing.route import Route
 from routeq.service.desk import Desk
 from routeq.service.endpoints import Served

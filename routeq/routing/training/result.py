@@ -222,6 +222,6 @@ class Training:
     def _alarm(self, alarm: EdgeAlarm) -> Alarm:
         network, edge = self.network, self._trainer.course.whole.item(alarm.edge)
         ends = network.tail.item(edge), network.head.item(edge)
-        street = network.street(edge) or " to ".join(map(network.node_label, ends))
+        street = network.edge_label(edge)
         road = network.node_ids.item(ends[0]), network.node_ids.item(ends[1])
         return Alarm(street, road, alarm.episode + 1, *alarm[2:])
