@@ -19,8 +19,8 @@ import routeq
 from routeq.errors import RouteqError
 from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.readers.osm import access, levels, tags
-from routeq.service.desk import Desk
-from routeq.service.osrm.services import OFFERS
+from routeq.service.api.osrm.services import SERVICES
+from routeq.service.replica import Replica
 from routeq.service.replies import RefusalError
 
 SAMPLES = Path(__file__).parent.parent / "data"
@@ -63,9 +63,9 @@ def osrm_url(text):
     """The service's name, then its coordinates and query."""
     address, _, query = text.partition("?")
     name, _, coordinates = address.partition("/")
-    if name in OFFERS:
-        desk = Desk(sample("helsinki.osm.pbf"))
-        reply = desk.answer(None, OFFERS[name].answer, coordinates, query.encode())
+    if name in SERVICES:
+        replica = Replica(sample("helsinki.osm.pbf"))
+        reply = replica.answer(None, SERVICES[name].answer, coordinates, query.encode())
         assert json.loads(reply)["code"] == "Ok"
 
 

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import routeq.service.server  # noqa: F401
 from routeq.network.cache import open_network
 from routeq.samples import sample
-from routeq.service.core import Service
+from routeq.service.runtime import Service
 
 with TemporaryDirectory() as folder:
     service = Service(open_network(sample("a-to-g.edges.csv")), Path(folder, "state"), token="x")

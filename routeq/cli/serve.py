@@ -51,7 +51,7 @@ def serve(
     given = os.environ.get("ROUTEQ_TOKEN", "").strip()
     token = None if read_only else given or secrets.token_urlsafe(24)
     with output.progress("Opening the map"):
-        from routeq.service.core import Service
+        from routeq.service.runtime import Service
         from routeq.service.server import listen, run
 
         listener = listen(host, port)

@@ -1,4 +1,4 @@
-"""The application: FastAPI's endpoints behind the front, and the schema of both."""
+"""The application: FastAPI's endpoints behind the middleware, and the schema of both."""
 
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
@@ -10,19 +10,19 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
-from routeq.service import closures, evacuations, pages, places, trips
-from routeq.service.core import Service
-from routeq.service.escape import EscapeQuery, escape
-from routeq.service.front import Front
+from routeq.service.api import closures, evacuations, pages, places, trips
+from routeq.service.api.escape import EscapeQuery, escape
+from routeq.service.api.osrm.requests import Query
+from routeq.service.api.osrm.services import SERVICES
 from routeq.service.metrics import Metrics
-from routeq.service.osrm.requests import Query
-from routeq.service.osrm.services import OFFERS
+from routeq.service.middleware import Middleware
 from routeq.service.replies import Failure, RefusalError, failure, first_fault, reply
+from routeq.service.runtime import Service
 
 _FAILS: dict[int | str, dict[str, Any]] = {"default": {"model": Failure, "description": "Refused"}}
 
 
-def make_app(service: Service) -> Front:
+def make_app(service: Service) -> Middleware:
     app: FastAPI = FastAPIOffline(
         title="routeq",
         version=_version(),
@@ -50,9 +50,9 @@ def make_app(service: Service) -> Front:
         return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
     schema = app.openapi()
-    schema["paths"] = _front_paths(service) | schema["paths"]
+    schema["paths"] = _direct_paths(service) | schema["paths"]
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    return Front(service, app, metrics)
+    return Middleware(service, app, metrics)
 
 
 async def _fail(_: Request, error: Exception) -> Response:
@@ -73,12 +73,12 @@ def _version() -> str:
         return "unreleased"
 
 
-def _front_paths(service: Service) -> dict[str, Any]:
+def _direct_paths(service: Service) -> dict[str, Any]:
     xy = service.network.xy
     samples = ["{:.6f},{:.6f}".format(*xy[len(xy) * third // 3]) for third in (1, 2)]
     paths = {}
-    for name, offer in OFFERS.items():
-        operation = _operation(offer.ask, offer.options, "Routing")
+    for name, osrm in SERVICES.items():
+        operation = _operation(osrm.ask, osrm.options, "Routing")
         operation["parameters"][:0] = [
             {"name": key, "in": "path", "required": True, "description": about, "example": example}
             | {"schema": {"type": "string"}}
@@ -87,7 +87,7 @@ def _front_paths(service: Service) -> dict[str, Any]:
                 (
                     "coordinates",
                     "lon,lat;lon,lat or polyline(...)",
-                    ";".join(samples[: offer.least]),
+                    ";".join(samples[: osrm.least]),
                 ),
             )
         ]

@@ -4,8 +4,8 @@ MB = 2**20
 
 HEAD_BYTES = 96 * 1024  # the address and the headers
 CONNECTIONS = 1000
-WAITING = 32  # requests in one lane
-UPLOADS = 4  # in their lane
+WAITING = 32  # requests in one queue
+UPLOADS = 4  # in their queue
 WAIT_S = 30.0  # for its turn there
 UPLOAD_S = 120.0
 

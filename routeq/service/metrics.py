@@ -5,7 +5,7 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
 
-from routeq.service.core import Service
+from routeq.service.runtime import Service
 
 _BUCKETS_S = 0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 30
 
@@ -30,9 +30,9 @@ class Metrics:
         gauge("learned_edges", "Edges with learned times").set_function(
             lambda: len(router.learner.model.edges)
         )
-        waiting = gauge("waiting", "Requests in a lane", "lane")
-        for name, lane in service.lanes.items():
-            waiting.labels(name).set_function(lambda lane=lane: lane.waiting)
+        waiting = gauge("waiting", "Requests in a queue", "queue")
+        for name, queue in service.queues.items():
+            waiting.labels(name).set_function(lambda queue=queue: queue.waiting)
 
     def count(self, endpoint: str, status: int, seconds: float) -> None:
         self._series(endpoint or "page", status).observe(seconds)

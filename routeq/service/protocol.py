@@ -4,7 +4,7 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from routeq.service import limits
-from routeq.service.front import ANSWER_HEADERS, TRIED, Front
+from routeq.service.middleware import ANSWER_HEADERS, TRIED, Middleware
 
 _HEAD = b"HTTP/1.1 200 OK\r\n" + b"".join(b"%b: %b\r\n" % header for header in ANSWER_HEADERS)
 _UNUSUAL = {b"content-length", b"transfer-encoding", b"upgrade", b"expect"}
@@ -31,11 +31,11 @@ class Protocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         """An ASGI task and its messages would add a fifth to the time of a route."""
         is_first, self._is_first, self._head_bytes = self._is_first, False, None
-        front = self.config.app
-        if is_first and isinstance(front, Front) and self._is_plain_get():
+        middleware = self.config.app
+        if is_first and isinstance(middleware, Middleware) and self._is_plain_get():
             address = httptools.parse_url(self.url)
             if b"%" not in address.path:
-                answer = front.at_once(address.path.decode("ascii"), address.query or b"")
+                answer = middleware.at_once(address.path.decode("ascii"), address.query or b"")
                 if isinstance(answer, bytes):
                     self.transport.write(
                         b"%bcontent-length: %d\r\n\r\n%b" % (_HEAD, len(answer), answer)

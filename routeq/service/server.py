@@ -12,8 +12,8 @@ import uvicorn
 from routeq.errors import InputError
 from routeq.service import limits
 from routeq.service.app import make_app
-from routeq.service.core import Service
 from routeq.service.protocol import Protocol
+from routeq.service.runtime import Service
 
 STOP_S = 20  # for requests under way to finish
 # The event loop lets go of the interpreter at each kernel, and waits this long to get it back.

@@ -147,7 +147,7 @@ def test_overload_is_refused_while_health_and_routes_answer(city):
         peer.sendall(f"GET {slow.removeprefix(city.url)} HTTP/1.1\r\nHost: x\r\n\r\n".encode())
     assert requests.head(city.url + "/healthz").ok
     assert city.osrm("route", A, B)["code"] == "Ok"
-    assert 'routeq_waiting{lane="surveys"} 0.0' not in city.get("/metrics").text
+    assert 'routeq_waiting{queue="surveys"} 0.0' not in city.get("/metrics").text
     statuses = [peer.recv(12)[9:] for peer in peers]
     for peer in peers:
         peer.close()

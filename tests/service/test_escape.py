@@ -8,9 +8,9 @@ import shapely
 
 import routeq
 from routeq.service import limits
-from routeq.service.desk import Desk
-from routeq.service.escape import escape
-from routeq.service.planning import planned
+from routeq.service.api.escape import escape
+from routeq.service.evacuation.job_process import planned
+from routeq.service.replica import Replica
 from routeq.service.replies import parsed
 from tests.serving import Server, eventually
 
@@ -25,13 +25,13 @@ class Evacuation:
     def __init__(self, network, folder, /, **keys):
         self.router = routeq.Router(network, state=folder / "state")
         scenario = routeq.Scenario(**keys)
-        self.orders = planned(self.router.network, folder / "state", scenario, False).orders
-        self.desk = Desk(self.router)
+        self.live = planned(self.router.network, folder / "state", scenario, False).live
+        self.replica = Replica(self.router)
 
     def ask(self, x, y, at_s=0, **more):
-        self.orders.started = datetime.now().timestamp() - at_s
+        self.live.started = datetime.now().timestamp() - at_s
         query = "&".join(f"{key}={value}" for key, value in {"x": x, "y": y, **more}.items())
-        way = parsed(self.desk.answer(self.orders, escape, query.encode()))
+        way = parsed(self.replica.answer(self.live, escape, query.encode()))
         return way | {"line": way["exit"] and shapely.geometry.shape(way["geometry"])}
 
 
@@ -123,7 +123,7 @@ def test_in_a_burning_tower_ways_keep_off_the_fire_and_the_lift(samples, tmp_pat
     ways = [tower.ask(x, 3, level=level, steps="true") for x in (6, 14, 22) for level in (1, 2)]
     assert all(way["planned"] and way["depart_from_s"] == 0 for way in ways)
     assert not any(step["maneuver"] == "lift" for way in ways for step in way["steps"])
-    burning = tower.desk.router.conditions(0)
+    burning = tower.replica.router.conditions(0)
     assert (burning.covers((26, 12), 1), burning.covers((26, 12), 0)) == (True, False)
     assert tower.ask(26, 12, level=1)["code"] == "Ok"
 

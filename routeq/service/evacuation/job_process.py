@@ -19,14 +19,14 @@ from routeq.evacuation.run import solve
 from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
 from routeq.routing.router import Router
-from routeq.service import floors
-from routeq.service.orders import Orders
+from routeq.service.evacuation import buildings
+from routeq.service.evacuation.live_plan import LivePlan
 from routeq.service.replies import log_fault
 
 
 class Planned(NamedTuple):
     summary: dict[str, Any]
-    orders: Orders
+    live: LivePlan
     files: dict[str, bytes]
 
 
@@ -62,7 +62,7 @@ def planned(network: Network, state: Path, scenario: Scenario, with_files: bool)
     around = frozenset(router.experience.closures.keys() & {c.id for c in router.closures()})
     result = solve(place(scenario, router), partial=with_files)
     lasting = result.problem
-    if router.experience.closures:  # They may be lifted, so the guide must not take them as given.
+    if router.experience.closures:  # They may be lifted, so they are no part of the problem.
         router.experience.closures = {}
         lasting = place(scenario, router)
     files = {}
@@ -71,9 +71,9 @@ def planned(network: Network, state: Path, scenario: Scenario, with_files: bool)
             files = {path.name: path.read_bytes() for path in result.save(folder).parent.iterdir()}
     advice, shut_s = result.plan, np.full(len(lasting.exits), np.inf)
     if isinstance(lasting, Building):
-        advice = floors.as_advice(advice, network)
-        lasting, shut_s = floors.as_problem(lasting, scenario, router)
-    return Planned(result.summary, Orders.of(lasting, advice, shut_s, around), files)
+        advice = buildings.as_advice(advice, network)
+        lasting, shut_s = buildings.as_problem(lasting, scenario, router)
+    return Planned(result.summary, LivePlan.of(lasting, advice, shut_s, around), files)
 
 
 def _end_with_parent() -> None:

@@ -21,8 +21,8 @@ from routeq.render.map import Map
 from routeq.render.markup import html, map_assets
 from routeq.render.routes import route_map
 from routeq.routing.route import Route
-from routeq.service.desk import Desk
-from routeq.service.endpoints import Served
+from routeq.service.api.dependencies import Served
+from routeq.service.replica import Replica
 from routeq.service.replies import dumped, reply
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -64,7 +64,7 @@ async def phone_page() -> Response:
 async def base(service: Served, request: Request) -> Response:
     """The network, as the pages draw it."""
     if not service.base_map:
-        service.base_map = await service.lanes["routes"].run(_base, service.network)
+        service.base_map = await service.queues["routes"].run(_base, service.network)
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(service.base_map, 200, {"content-encoding": "gzip"}, "application/json")
     return Response(gzip.decompress(service.base_map), media_type="application/json")
@@ -73,19 +73,19 @@ async def base(service: Served, request: Request) -> Response:
 @api.get("/view/route")
 async def route(service: Served, view: Annotated[View, Query()]) -> Response:
     """The closures, the exits and the route between two places, as the map page shows them."""
-    return await service.in_lane("routes", _route, view)
+    return await service.queued("routes", _route, view)
 
 
 @api.get("/view/speeds")
 async def speeds(service: Served) -> Response:
     """Learned speeds and drift events, as the map page shows them."""
-    return await service.in_lane("surveys", _speeds)
+    return await service.queued("surveys", _speeds)
 
 
 @api.get("/view/export", response_class=HTMLResponse)
 async def export(service: Served, view: Annotated[Export, Query()]) -> Response:
     """The view as a folium map that opens offline."""
-    page = await service.in_lane("surveys", _export, view)
+    page = await service.queued("surveys", _export, view)
     return HTMLResponse(page, headers={"content-disposition": 'attachment; filename="routeq.html"'})
 
 
@@ -122,14 +122,16 @@ def _base(network: Network) -> bytes:
     return gzip.compress(dumped(Map(network).data() | about))
 
 
-def _drawn(desk: Desk, view: View) -> tuple[list[Layer], Route | None, str]:
+def _drawn(replica: Replica, view: View) -> tuple[list[Layer], Route | None, str]:
     """The layers, the route if there is one, and a line about it."""
-    router, drawn = desk.router, hazards(desk.router.closures(desk.now))
-    if desk.guide:
-        exits = [exit for exit in desk.guide.problem.exits if len(exit.nodes) and not exit.unused]
+    router, drawn = replica.router, hazards(replica.router.closures(replica.now))
+    if replica.wayfinder:
+        exits = [
+            exit for exit in replica.wayfinder.problem.exits if len(exit.nodes) and not exit.unused
+        ]
         nodes = [exit.nodes[0] for exit in exits]
         xy = storeys.placed(
-            desk.network, [exit.xy or (0, 0) for exit in exits], desk.network.level[nodes]
+            replica.network, [exit.xy or (0, 0) for exit in exits], replica.network.level[nodes]
         )
         names = [exit.name for exit in exits]
         drawn.append(layers.points(xy, color=style.EXIT, names=names, tooltips=names, label="Exit"))
@@ -140,18 +142,18 @@ def _drawn(desk: Desk, view: View) -> tuple[list[Layer], Route | None, str]:
                 spots = router.places.find(place)
                 ends.append([spot._replace(label=name or spot.label) for spot in spots])
         if len(ends) == 2:
-            found = router.route_through([ends[0][:1], ends[1]], desk.now)
+            found = router.route_through([ends[0][:1], ends[1]], replica.now)
             # Its own map has the closures too.
             drawn += [layer for layer in route_map(found).layers if layer.bounds]
             return drawn, found, units.length_and_time(found.length_m, found.time_s)
     except (NoRouteError, PlaceError) as error:
         words = str(error)
-    xy = storeys.placed(desk.network, [e[0].asked_xy for e in ends], [e[0].level for e in ends])
+    xy = storeys.placed(replica.network, [e[0].asked_xy for e in ends], [e[0].level for e in ends])
     return [*drawn, layers.points(xy)], None, words
 
 
-def _route(desk: Desk, view: View) -> Response:
-    drawn, found, words = _drawn(desk, view)
+def _route(replica: Replica, view: View) -> Response:
+    drawn, found, words = _drawn(replica, view)
     steps = (
         [
             (step.instruction, units.distance(step.length_m) if step.length_m else "")
@@ -163,9 +165,9 @@ def _route(desk: Desk, view: View) -> Response:
     return reply({"layers": _data(drawn), "words": words, "steps": steps})
 
 
-def _speeds(desk: Desk) -> Response:
-    page = desk.router.speed_map()
-    events = [str(event) for event in desk.router.experience.events()[::-1][:10]]
+def _speeds(replica: Replica) -> Response:
+    page = replica.router.speed_map()
+    events = [str(event) for event in replica.router.experience.events()[::-1][:10]]
     return reply({"layers": _data(page.layers), "words": page.subtitle, "events": events})
 
 
@@ -173,12 +175,12 @@ def _data(drawn: list[Layer]) -> list[dict[str, Any]]:
     return [layer.data for layer in drawn if layer.data.get("paths", True)]
 
 
-def _export(desk: Desk, view: Export) -> str:
-    drawn, found, words = _drawn(desk, view)
+def _export(replica: Replica, view: Export) -> str:
+    drawn, found, words = _drawn(replica, view)
     title = f"{found.stops[0].label} to {found.goal}" if found else ""
-    page = Map(desk.network, title=title, subtitle=words)
+    page = Map(replica.network, title=title, subtitle=words)
     if view.speeds:
-        page.draw(*(replace(layer, bounds=None) for layer in desk.router.speed_map().layers))
+        page.draw(*(replace(layer, bounds=None) for layer in replica.router.speed_map().layers))
     west, south, east, north = (
         np.array([view.west, view.south, view.east, view.north], float).clip(-1e9, 1e9).tolist()
     )

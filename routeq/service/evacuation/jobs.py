@@ -14,7 +14,7 @@ from routeq.errors import RouteqError
 from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
 from routeq.service import limits
-from routeq.service.planning import Planned, plan
+from routeq.service.evacuation.job_process import Planned, plan
 from routeq.service.replies import RefusalError, log_fault
 
 _POLL_S = 0.05
@@ -114,7 +114,7 @@ class Jobs:
                 self._fail(job, f"It took over the limit of {limits.JOB_S:,.0f} s.")
             elif pipe.poll(_POLL_S) and (message := pipe.recv()) and job.is_active:
                 if isinstance(message, Planned):
-                    job.result = message._replace(orders=message.orders.on(self.network))
+                    job.result = message._replace(live=message.live.on(self.network))
                     job.status, job.progress = "done", "Done"
                 elif isinstance(message, RouteqError):
                     self._fail(job, str(message))

@@ -10,7 +10,7 @@ from routeq.errors import InputError
 from routeq.evacuation.scenario import Scenario
 from routeq.readers.documents import parse_toml
 from routeq.service import limits
-from routeq.service.endpoints import Served, body_of, changing
+from routeq.service.api.dependencies import Served, body_of, changing
 from routeq.service.replies import RefusalError, parsed, reply
 
 _TYPES = {".html": "text/html", ".csv": "text/csv", ".geojson": "application/geo+json"}
@@ -30,9 +30,9 @@ class Adoption(BaseModel):
 @api.post("/evacuations", status_code=202, openapi_extra=changing(_BODIES))
 async def start(service: Served, request: Request) -> Response:
     """Plan a scenario on this server's map, with its closures and learned times."""
-    service.lanes["uploads"].require_room()
+    service.queues["uploads"].require_room()
     body = await body_of(request, limits.SCENARIO_BYTES)
-    job = service.jobs.start(await service.lanes["uploads"].run(_scenario, body))
+    job = service.jobs.start(await service.queues["uploads"].run(_scenario, body))
     response = reply(job.to_dict(), 202)
     response.headers["location"] = f"/evacuations/{job.id}"
     return response
@@ -67,7 +67,7 @@ async def cancel(service: Served, job_id: str) -> Response:
 @api.get("/plan")
 async def plan(service: Served) -> Response:
     """The plan that `/escape` follows, or null."""
-    return reply({"plan": service.plan.to_dict()})
+    return reply({"plan": service.keeper.to_dict()})
 
 
 @api.put("/plan", openapi_extra=changing({"application/json": Adoption.model_json_schema()}))
@@ -77,15 +77,15 @@ async def adopt(service: Served, request: Request) -> Response:
     job = service.jobs.find(adoption.evacuation)
     if job.result is None:
         raise RefusalError("NotDone", f"That evacuation has no plan: it is {job.status}.", 409)
-    summary, orders, _ = job.result
-    await service.lanes["changes"].run(service.plan.adopt, job.scenario, orders, summary)
+    summary, live, _ = job.result
+    await service.queues["changes"].run(service.keeper.adopt, job.scenario, live, summary)
     return await plan(service)
 
 
 @api.delete("/plan", openapi_extra=changing())
 async def drop(service: Served) -> Response:
     """End the plan in force, with its hazards."""
-    await service.lanes["changes"].run(service.plan.drop)
+    await service.queues["changes"].run(service.keeper.drop)
     log.info("No plan is in force")
     return await plan(service)
 

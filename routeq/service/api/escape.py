@@ -8,11 +8,11 @@ from pydantic import Field
 from routeq.errors import NoRouteError
 from routeq.network.snapping import Spot
 from routeq.routing.route import Route
-from routeq.service.desk import Desk, TooSlowError
-from routeq.service.guide import Guide, Way
-from routeq.service.osrm.objects import line
-from routeq.service.osrm.requests import Flag, Query, read_query
-from routeq.service.osrm.services import spot_at
+from routeq.service.api.osrm.objects import line
+from routeq.service.api.osrm.requests import Flag, Query, read_query
+from routeq.service.api.osrm.services import spot_at
+from routeq.service.evacuation.wayfinder import Way, Wayfinder
+from routeq.service.replica import Replica, TooSlowError
 from routeq.service.replies import RefusalError, dumped
 
 Metres = Annotated[float, Field(gt=-1e9, lt=1e9)]
@@ -37,40 +37,40 @@ class EscapeQuery(Query):
     geometries: Literal["geojson", "polyline", "polyline6"] = "geojson"
 
 
-def escape(desk: Desk, query: bytes) -> bytes:
+def escape(replica: Replica, query: bytes) -> bytes:
     """This evacuee's way out, now. The code is `NoWayOut`, with status 200, if there is none."""
     options = read_query(EscapeQuery, query)
-    if desk.is_quick and (options.at or options.steps == "true"):
+    if replica.is_quick and (options.at or options.steps == "true"):
         raise TooSlowError
-    if desk.guide is None and desk.own_exits is None:
+    if replica.wayfinder is None and replica.own_exits is None:
         message = "There is no plan. Serve with --scenario, or PUT an evacuation at /plan."
         raise RefusalError("NoPlan", message, 409)
-    asked = _caller(desk, options)
-    desk.must_be_outside(asked)
-    if desk.guide:
-        exit = desk.guide.orders.exit_named.get(options.exit or "")
-        way = desk.guide.way(asked, desk.now, exit)
-        found = way and _told(way.route, options) | _ordered(desk.guide, way, desk.now)
+    asked = _caller(replica, options)
+    replica.must_be_outside(asked)
+    if replica.wayfinder:
+        exit = replica.wayfinder.live.exit_named.get(options.exit or "")
+        way = replica.wayfinder.way(asked, replica.now, exit)
+        found = way and _told(way.route, options) | _ordered(replica.wayfinder, way, replica.now)
     else:
-        assert desk.own_exits
+        assert replica.own_exits
         try:
-            found = _told(desk.own_exits.route(asked), options)
+            found = _told(replica.own_exits.route(asked), options)
         except NoRouteError:
             found = None
     return dumped(found or NO_WAY_OUT | {"location": asked.asked_xy, "level": asked.level})
 
 
-def _caller(desk: Desk, options: EscapeQuery) -> Spot:
-    x, y, on_earth = options.x, options.y, desk.network.on_earth
+def _caller(replica: Replica, options: EscapeQuery) -> Spot:
+    x, y, on_earth = options.x, options.y, replica.network.on_earth
     if on_earth and x is None and y is None:
         x, y = options.lon, options.lat
     if options.at and x is None and y is None:
         storey = "" if options.level is None else f"@{options.level:g}"
-        return desk.router.places.find_one(options.at + storey)
+        return replica.router.places.find_one(options.at + storey)
     if x is None or y is None or options.at:
         pair = "lat and lon" if on_earth else "x and y"
         raise RefusalError("InvalidQuery", f"Give either {pair}, or a place's name as at.")
-    return spot_at(desk, (x, y) if options.level is None else (x, y, options.level))
+    return spot_at(replica, (x, y) if options.level is None else (x, y, options.level))
 
 
 def _told(route: Route, options: EscapeQuery) -> dict[str, Any]:
@@ -94,21 +94,21 @@ def _told(route: Route, options: EscapeQuery) -> dict[str, Any]:
     return found | {"steps": route.steps} if options.steps == "true" else found
 
 
-def _ordered(guide: Guide, way: Way, now: float) -> dict[str, Any]:
+def _ordered(wayfinder: Wayfinder, way: Way, now: float) -> dict[str, Any]:
     """The plan's part of an answer. Its times count from now."""
-    orders, group = guide.orders, way.group
+    live, group = wayfinder.live, way.group
     found: dict[str, Any] = {
-        "exit_location": guide.problem.exits[way.exit].xy,
+        "exit_location": wayfinder.problem.exits[way.exit].xy,
         "planned": group is not None,
-        "may_be_full": group is None and orders.spare.item(way.exit) < 1,
+        "may_be_full": group is None and live.spare.item(way.exit) < 1,
         "leave_within_s": math.floor(way.spare_s) if way.spare_s < math.inf else None,
     }
     if group is not None:
         # Nobody is told to wait into the margin, or where the hazard already is.
-        most_s = 0.0 if way.is_led_out else way.spare_s - guide.problem.margin_s
+        most_s = 0.0 if way.is_led_out else way.spare_s - wayfinder.problem.margin_s
         for key, times in (
-            ("depart_from_s", orders.plan.from_s),
-            ("depart_until_s", orders.plan.until_s),
+            ("depart_from_s", live.plan.from_s),
+            ("depart_until_s", live.plan.until_s),
         ):
-            found[key] = max(min(times.item(group) - orders.clock_s(now), most_s), 0.0)
+            found[key] = max(min(times.item(group) - live.clock_s(now), most_s), 0.0)
     return found

@@ -1,6 +1,6 @@
 """The service's parts, and which thread does what.
 
-Quick questions are answered on the event loop. All else runs in lanes. Each reading thread has a
+Quick questions are answered on the event loop. All else runs in queues. Each reading thread has a
 router of its own, so none waits for another's lock, and each starts every answer by taking in what
 the state file has gained. A change that is in the file is therefore in every later answer.
 """
@@ -19,12 +19,12 @@ from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
 from routeq.routing.router import Router
 from routeq.service import limits
-from routeq.service.desk import Desk, TooSlowError
-from routeq.service.escape import escape
-from routeq.service.jobs import Jobs
-from routeq.service.lanes import Answer, Lane
-from routeq.service.live_plan import LivePlan
-from routeq.service.osrm.services import OFFERS
+from routeq.service.api.escape import escape
+from routeq.service.api.osrm.services import SERVICES
+from routeq.service.evacuation.jobs import Jobs
+from routeq.service.evacuation.keeper import PlanKeeper
+from routeq.service.queues import Answer, WorkQueue
+from routeq.service.replica import Replica, TooSlowError
 from routeq.service.replies import RefusalError
 
 READING = "routes", "escapes", "surveys"
@@ -51,28 +51,30 @@ class Service:
         self.writer = router()
         if token:
             self.writer.experience.state.log_ahead()
-        self.quick = Desk(router(), is_quick=True)
-        self.desks = {name: Desk(router()) for name in READING}
-        self.lanes = {name: Lane(name) for name in (*READING, "changes")}
-        self.lanes["uploads"] = Lane("uploads", limits.UPLOADS)
+        self.quick = Replica(router(), is_quick=True)
+        self.replicas = {name: Replica(router()) for name in READING}
+        self.queues = {name: WorkQueue(name) for name in (*READING, "changes")}
+        self.queues["uploads"] = WorkQueue("uploads", limits.UPLOADS)
         self.learner = router()
         self.jobs = Jobs(network, state.absolute())
-        self.plan = LivePlan(router(), scenario, may_write=bool(token))
+        self.keeper = PlanKeeper(router(), scenario, may_write=bool(token))
 
     def at_once(self, ask: Callable[..., Answer], *arguments: Any) -> Answer | None:
-        """The answer, or None if it has to be asked in a lane."""
+        """The answer, or None if it has to be asked in a queue."""
         try:
-            return self.quick.answer(self.plan.orders, ask, *arguments)
+            return self.quick.answer(self.keeper.live, ask, *arguments)
         except TooSlowError:
             return None
 
-    async def in_lane(self, lane: str, ask: Callable[..., Answer], *arguments: Any) -> Answer:
-        desk = self.desks[lane]
-        return await self.lanes[lane].run(lambda: desk.answer(self.plan.orders, ask, *arguments))
+    async def queued(self, queue: str, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        replica = self.replicas[queue]
+        return await self.queues[queue].run(
+            lambda: replica.answer(self.keeper.live, ask, *arguments)
+        )
 
     def warm_up(self) -> None:
         """Plan, and then ask one of every question, so that no caller waits for a compiler."""
-        self.plan.start()
+        self.keeper.start()
         network = self.network
         edge = len(network.tail) // 2
         ends = [network.tail.item(edge), network.head.item(edge)]
@@ -80,18 +82,18 @@ class Service:
         levels = [f",{network.level[node]:g}" for node in ends]
         both = ";".join(map(str.__add__, points, levels))
         x, y = network.xy[ends[0]].tolist()
-        for desk in (self.quick, *self.desks.values()):
-            desk.router.prepare()
+        for replica in (self.quick, *self.replicas.values()):
+            replica.router.prepare()
             for ask, *arguments in (
-                (OFFERS["route"].answer, both, b""),
-                (OFFERS["route"].answer, both, b"steps=true&alternatives=true"),
-                (OFFERS["table"].answer, both, b""),
+                (SERVICES["route"].answer, both, b""),
+                (SERVICES["route"].answer, both, b"steps=true&alternatives=true"),
+                (SERVICES["table"].answer, both, b""),
                 (escape, f"x={x!r}&y={y!r}&level={levels[0][1:]}".encode()),
             ):
                 with suppress(RouteqError, RefusalError, TooSlowError):
-                    desk.answer(self.plan.orders, ask, *arguments)
+                    replica.answer(self.keeper.live, ask, *arguments)
         with suppress(RouteqError, RefusalError):
-            self.desks["surveys"].answer(None, OFFERS["match"].answer, ";".join(points), b"")
+            self.replicas["surveys"].answer(None, SERVICES["match"].answer, ";".join(points), b"")
         self._rehearse_changes(ends)
         self.is_ready = True
 
@@ -107,7 +109,7 @@ class Service:
         policy.cost(start)
 
     def close(self) -> None:
-        self.plan.close()
+        self.keeper.close()
         self.jobs.close()
-        for lane in self.lanes.values():
-            lane.close()
+        for queue in self.queues.values():
+            queue.close()

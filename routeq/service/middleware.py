@@ -12,17 +12,17 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from routeq.service.core import Service
-from routeq.service.escape import escape
+from routeq.service.api.escape import escape
+from routeq.service.api.osrm.services import SERVICES
 from routeq.service.metrics import Metrics
-from routeq.service.osrm.services import OFFERS
 from routeq.service.replies import RefusalError, failure
+from routeq.service.runtime import Service
 
 TRIED = "routeq.tried"  # in a scope: what `at_once` gave protocol.py
 
 _OSRM = re.compile(r"/([a-z]+)/v([0-9]+)/[^/]+/([^/]+)")
 _ALWAYS = ("healthz", "metrics")
-_FOR_ANY_ORIGIN = {*OFFERS, "escape", "isochrone", "places", "closures"}
+_FOR_ANY_ORIGIN = {*SERVICES, "escape", "isochrone", "places", "closures"}
 _OWN = {"", "phone", "view", "drift", "trips", "evacuations", "plan", "docs", "openapi.json"}
 _NAMED = {*_ALWAYS, *_FOR_ANY_ORIGIN, *_OWN}
 
@@ -36,7 +36,7 @@ _PREFLIGHT = [
 ]
 
 
-class Front:
+class Middleware:
     def __init__(self, service: Service, app: ASGIApp, metrics: Metrics) -> None:
         self.service, self.app, self.metrics = service, app, metrics
 
@@ -67,12 +67,12 @@ class Front:
                     await _respond(_json(answer), scope, receive, send, _ANY_ORIGIN)
                     return
                 if answer is None:
-                    app = _json(await self.service.in_lane(question[1], *question[2]))
+                    app = _json(await self.service.queued(question[1], *question[2]))
                 else:
                     app = failure(answer)
             elif method == "OPTIONS" and name in _FOR_ANY_ORIGIN:
                 app = _preflight
-            elif not reads and (name in OFFERS or name == "escape"):
+            elif not reads and (name in SERVICES or name == "escape"):
                 raise RefusalError("InvalidUrl", "This address takes only GET.", 405)
             elif not reads:
                 self._authorize(scope)
@@ -85,20 +85,20 @@ class Front:
         self.metrics.count(name if name in _NAMED else "other", status, time.perf_counter() - began)
 
     def _question(self, path: str, query: bytes) -> tuple[str, str, tuple[Any, ...]] | None:
-        """Its name, its lane, and what to call. None for an address that is FastAPI's."""
+        """Its name, its queue, and what to call. None for an address that is FastAPI's."""
         if path == "/escape":
             return "escape", "escapes", (escape, query)
         address = _OSRM.fullmatch(path)
         name = address[1] if address else path[1:].partition("/")[0]
-        if (offer := OFFERS.get(name)) is None:
+        if (osrm := SERVICES.get(name)) is None:
             if address and name not in _NAMED:
-                raise RefusalError("InvalidService", f"The services are {', '.join(OFFERS)}.")
+                raise RefusalError("InvalidService", f"The services are {', '.join(SERVICES)}.")
             return None
         if address is None:
             raise RefusalError("InvalidUrl", f"Ask for /{name}/v1/PROFILE/COORDINATES.")
         if address[2] != "1":
             raise RefusalError("InvalidVersion", "The only version is v1.")
-        return name, "surveys" if offer.is_survey else "routes", (offer.answer, address[3], query)
+        return name, "surveys" if osrm.is_survey else "routes", (osrm.answer, address[3], query)
 
     def _authorize(self, scope: Scope) -> None:
         if self.service.token is None:

@@ -22,11 +22,11 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(eq=False)
-class Orders:
-    problem: Problem  # without live closures, which may be lifted
+class LivePlan:
+    problem: Problem  # without posted closures, which may be lifted
     plan: Plan  # sorted by origin
     shut_s: Floats  # by exit
-    around: frozenset[str]  # the ids of the live closures that the plan goes round
+    around: frozenset[str]  # the ids of the posted closures that the plan goes round
     stage_s: list[float]  # when what is closed changes
     stages: list[tuple[Closure, ...]]  # before the first of those times, and after each
     origin_of: Counts  # by node: the origin whose groups it joins, or -1
@@ -34,14 +34,14 @@ class Orders:
     _turns: dict[int, int] = field(default_factory=dict)  # by origin: callers so far
 
     @classmethod
-    def of(cls, problem: Problem, plan: Plan, shut_s: Floats, around: frozenset[str]) -> "Orders":
+    def of(cls, problem: Problem, plan: Plan, shut_s: Floats, around: frozenset[str]) -> "LivePlan":
         plan = plan.select(np.argsort(plan.origin, kind="stable"))
         return cls(
             problem, plan, shut_s, around, *_stages(problem), _origin_of(problem.network, plan)
         )
 
-    def on(self, network: Network) -> "Orders":
-        """These orders on another copy of their network, so that the service keeps only one."""
+    def on(self, network: Network) -> "LivePlan":
+        """This plan on another copy of its network, so that the service keeps only one."""
         stages = [tuple(replace(c, network=network) for c in stage) for stage in self.stages]
         return replace(self, problem=replace(self.problem, network=network), stages=stages)
 

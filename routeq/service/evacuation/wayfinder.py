@@ -22,7 +22,7 @@ from routeq.routing.route import Route
 from routeq.routing.router import Router
 from routeq.routing.trips import usable
 from routeq.routing.way_out import inside_at, lead_out
-from routeq.service.orders import Orders, near_m
+from routeq.service.evacuation.live_plan import LivePlan, near_m
 
 
 class Way(NamedTuple):
@@ -33,10 +33,10 @@ class Way(NamedTuple):
     is_led_out: bool  # of a closed area
 
 
-class Guide:
-    def __init__(self, router: Router, orders: Orders) -> None:
-        self.router, self.network, self.orders = router, router.network, orders
-        self.problem = problem = orders.problem
+class Wayfinder:
+    def __init__(self, router: Router, live: LivePlan) -> None:
+        self.router, self.network, self.live = router, router.network, live
+        self.problem = problem = live.problem
         self._spreads = bool(((problem.unsafe_s > 0) & (problem.unsafe_s < np.inf)).any())
         # Getting onto a planned route may take this long. More means that a closure is between.
         pace = self.network.time_s.sum() / max(self.network.span_m.sum(), 1e-9)
@@ -46,7 +46,7 @@ class Guide:
             for exit in problem.exits
         ]
         self._policies: dict[bool, tuple[list[int], Policy]] = {}
-        self._shut_s: list[float] = sorted(orders.shut_s.tolist())
+        self._shut_s: list[float] = sorted(live.shut_s.tolist())
         self._state: object = None  # the closures and shut exits that the next four hold for
         self._closures: list[Closure] = []
         self._open: list[int] = []
@@ -56,7 +56,7 @@ class Guide:
     def way(self, asked: Spot, now: float, exit: int | None = None) -> Way | None:
         """The first way that has the scenario's margin, or else the one that comes closest."""
         conditions, best = self.router.conditions(now, lifts=False), None
-        self._follow(conditions, clock_s := self.orders.clock_s(now))
+        self._follow(conditions, clock_s := self.live.clock_s(now))
         for route, to, group in self._candidates(asked, conditions, now, exit):
             spare_s = self._latest_s(route, to) - clock_s
             way = Way(route, to, group, spare_s, conditions.covers(asked.asked_xy, asked.level))
@@ -76,7 +76,7 @@ class Guide:
         self._open = [
             index
             for index, (exit, doors) in enumerate(zip(self.problem.exits, self._doors, strict=True))
-            if self.problem.room[index] and doors and clock_s < self.orders.shut_s[index]
+            if self.problem.room[index] and doors and clock_s < self.live.shut_s[index]
             if not (exit.xy and len(doors) == 1 and conditions.covers(exit.xy, doors[0].level))
         ]
         # What is closed already, routes keep out of by its shape, which is finer than by edge.
@@ -87,13 +87,13 @@ class Guide:
     def _candidates(
         self, asked: Spot, conditions: Conditions, now: float, exit: int | None
     ) -> Iterator[tuple[Route, int, int | None]]:
-        orders, places = self.orders, self.router.places
+        live, places = self.live, self.router.places
         start = usable(places, conditions, asked, leaving=True)
         if start is None or not self._open:
             return
         origin = self._origin(start)
-        group = orders.next_group(origin, exit) if origin >= 0 else None
-        exit = exit if group is None else orders.plan.exit.item(group)
+        group = live.next_group(origin, exit) if origin >= 0 else None
+        exit = exit if group is None else live.plan.exit.item(group)
         if exit is not None and exit in self._open:
             if group is not None and (route := self._as_planned(start, group, conditions, now)):
                 yield route, exit, group
@@ -101,15 +101,15 @@ class Guide:
                 yield route, exit, group
         for with_room in (True, False):
             if route := self._nearest(asked, with_room=with_room):
-                yield route, orders.exit_named[route.goal], None
+                yield route, live.exit_named[route.goal], None
         for index in self._open if self._shut_s[0] < math.inf else ():  # the nearest may shut first
             if route := self._best_to(asked, index, now):
                 yield route, index, None
         if self._spreads and (route := self._open_longest(start, now)):
-            yield route, orders.exit_named[route.goal], None
+            yield route, live.exit_named[route.goal], None
 
     def _origin(self, start: Spot) -> int:
-        network, origin_of = self.network, self.orders.origin_of
+        network, origin_of = self.network, self.live.origin_of
         if start.edge < 0:
             return int(origin_of.item(start.node))
         ends = [network.head.item(start.edge)]
@@ -123,7 +123,7 @@ class Guide:
         self, start: Spot, group: int, conditions: Conditions, now: float
     ) -> Route | None:
         """The group's route, joined near its beginning, if that is open."""
-        network, plan = self.network, self.orders.plan
+        network, plan = self.network, self.live.plan
         edges, starts = plan.route(group), stances(network, start)
         nodes = [plan.origin.item(group), *network.head.take(edges).tolist()]
         if conditions.covers(start.xy, start.level):
@@ -169,7 +169,7 @@ class Guide:
             return None
 
     def _nearest(self, asked: Spot, *, with_room: bool) -> Route | None:
-        exits = [index for index in self._open if not with_room or self.orders.spare[index] >= 1]
+        exits = [index for index in self._open if not with_room or self.live.spare[index] >= 1]
         if not exits:
             return None
         if with_room not in self._policies or self._policies[with_room][0] != exits:
@@ -199,7 +199,7 @@ class Guide:
 
         def carry_on(starts: Sequence[Stance]) -> Onward:
             best = max(starts, key=leave_by_s)
-            if leave_by_s(best) < self.orders.clock_s(now):
+            if leave_by_s(best) < self.live.clock_s(now):
                 return Onward(best, math.inf)
             edges, goal = follow(network.moves, choice, best.after)
             return legs.joined(best, edges, Onward(Stance(0, 0, -1, 0.0), goal=goal), 0.0)
@@ -219,7 +219,7 @@ class Guide:
         return Route(self.network, path, [start, goal], times, self._closures)
 
     def _latest_s(self, route: Route, exit: int) -> float:
-        latest_s = float(self.orders.shut_s.item(exit))
+        latest_s = float(self.live.shut_s.item(exit))
         if latest_s < math.inf:
             latest_s -= route.time_s
         if self._spreads and len(route.edges):

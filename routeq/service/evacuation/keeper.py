@@ -11,8 +11,8 @@ from typing import Any
 from routeq.errors import RouteqError
 from routeq.evacuation.scenario import Scenario
 from routeq.routing.router import Router
-from routeq.service.jobs import Jobs
-from routeq.service.orders import Orders
+from routeq.service.evacuation.jobs import Jobs
+from routeq.service.evacuation.live_plan import LivePlan
 from routeq.service.replies import log_fault
 
 CHECK_S = 0.5
@@ -21,7 +21,7 @@ RETRY_S = 30.0
 log = logging.getLogger(__name__)
 
 
-class LivePlan:
+class PlanKeeper:
     """The state file notes which scenario is in force, and since when. Each process plans it."""
 
     def __init__(self, router: Router, own: Scenario | None, *, may_write: bool) -> None:
@@ -29,12 +29,12 @@ class LivePlan:
         self._router, self._own, self._may_write = router, own, may_write
         self._jobs = Jobs(router.network, router.experience.state.path)
         self._stopping = threading.Event()
-        self._note: dict[str, Any] | None = None  # that `orders` carries out
-        self.orders: Orders | None = None
+        self._note: dict[str, Any] | None = None  # that `live` carries out
+        self.live: LivePlan | None = None
         self.summary: dict[str, Any] | None = None
 
     def start(self) -> None:
-        """Returns once there are orders, if there are to be any."""
+        """Returns once the plan is made, if there is to be one."""
         if self._may_write:
             stored, digest = self._stored(), _digest(self._own)
             # A restart on the same file keeps the clock, and any plan that was adopted since.
@@ -45,33 +45,33 @@ class LivePlan:
         self._keep_up()
         threading.Thread(target=self._watch, name="plan", daemon=True).start()
 
-    def adopt(self, scenario: Scenario, orders: Orders, summary: dict[str, Any]) -> None:
+    def adopt(self, scenario: Scenario, live: LivePlan, summary: dict[str, Any]) -> None:
         note = _note_of(scenario, _digest(self._own), posted=True)
         with self._router.lock:
             self._store(note)
-            self._publish(note, orders, summary)
+            self._publish(note, live, summary)
 
     def drop(self) -> None:
         with self._router.lock:
             self._store(None)
-            self._note = self.orders = self.summary = None
+            self._note = self.live = self.summary = None
 
     def close(self) -> None:
         self._stopping.set()
         self._jobs.close()
 
     def to_dict(self) -> dict[str, Any] | None:
-        orders = self.orders
-        if orders is None:
+        live = self.live
+        if live is None:
             return None
         return {
-            "name": orders.problem.name,
-            "started": datetime.fromtimestamp(orders.started, UTC),
+            "name": live.problem.name,
+            "started": datetime.fromtimestamp(live.started, UTC),
             "replanning": bool(self._jobs.active),
             "summary": self.summary,
             "exits": [
                 {"name": exit.name, "location": exit.xy, "unused": exit.unused}
-                for exit in orders.problem.exits
+                for exit in live.problem.exits
             ],
         }
 
@@ -88,15 +88,15 @@ class LivePlan:
     def _keep_up(self) -> None:
         """Each answer goes round closures at once, but only a new plan spreads people well."""
         with self._router.lock:
-            note, orders = self._stored(), self.orders
+            note, live = self._stored(), self.live
             if note is None:
-                self._note = self.orders = self.summary = None
+                self._note = self.live = self.summary = None
                 return
-            live = [c for c in self._router.closures() if c not in self._router.hazards]
-            if orders and note == self._note:
-                new = [closure for closure in live if closure.id not in orders.around]
-                is_lifted = not orders.around <= {closure.id for closure in live}
-                if not is_lifted and not any(map(orders.is_hit_by, new)):
+            closures = [c for c in self._router.closures() if c not in self._router.hazards]
+            if live and note == self._note:
+                new = [closure for closure in closures if closure.id not in live.around]
+                is_lifted = not live.around <= {closure.id for closure in closures}
+                if not is_lifted and not any(map(live.is_hit_by, new)):
                     return
         self._carry_out(note, store=False)
 
@@ -110,11 +110,11 @@ class LivePlan:
             if store:
                 self._store(note)
             if note == self._stored():  # unless another plan was adopted meanwhile
-                self._publish(note, job.result.orders, job.result.summary)
+                self._publish(note, job.result.live, job.result.summary)
 
-    def _publish(self, note: dict[str, Any], orders: Orders, summary: dict[str, Any]) -> None:
+    def _publish(self, note: dict[str, Any], live: LivePlan, summary: dict[str, Any]) -> None:
         self._note, self.summary = note, summary
-        self.orders = replace(orders, started=note["started"])
+        self.live = replace(live, started=note["started"])
         since = datetime.fromtimestamp(note["started"]).astimezone().isoformat(" ", "seconds")
         log.info("A plan is in force. Its scenario's times count from %s.", since)
 

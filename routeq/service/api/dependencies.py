@@ -7,8 +7,8 @@ from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from routeq.service import limits
-from routeq.service.core import Service
 from routeq.service.replies import RefusalError
+from routeq.service.runtime import Service
 
 
 async def _service(request: Request) -> Service:
@@ -20,7 +20,7 @@ Served = Annotated[Service, Depends(_service)]
 
 
 def changing(body: dict[str, Any] | None = None) -> dict[str, Any]:
-    """For the schema: the token, which front.py checks, and a body's schema by media type."""
+    """For the schema: the token, which middleware.py checks, and a body's schema by media type."""
     content = {kind: {"schema": schema} for kind, schema in (body or {}).items()}
     takes = {"requestBody": {"required": True, "content": content}} if body else {}
     return {"security": [{"token": []}], **takes}

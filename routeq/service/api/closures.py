@@ -15,8 +15,8 @@ from routeq.readers.dates import shows_day_first, unix_seconds
 from routeq.routing.closures import Closure
 from routeq.routing.router import Router
 from routeq.service import limits
-from routeq.service.desk import Desk
-from routeq.service.endpoints import Served, body_of, changing
+from routeq.service.api.dependencies import Served, body_of, changing
+from routeq.service.replica import Replica
 from routeq.service.replies import RefusalError, parsed, reply, require_at_most
 
 LONGEST_S = 100 * 365 * 86400
@@ -43,21 +43,21 @@ _BODY = {
 @api.post("/closures", status_code=201, openapi_extra=changing({"application/json": _BODY}))
 async def close(service: Served, request: Request, terms: Annotated[Terms, Query()]) -> Response:
     """Close an area or a road. `until` and `duration_s` may also be a feature's properties."""
-    service.lanes["changes"].require_room()
+    service.queues["changes"].require_room()
     body = await body_of(request, limits.CLOSURE_BYTES)
-    return reply(await service.lanes["changes"].run(_close, service.writer, body, terms), 201)
+    return reply(await service.queues["changes"].run(_close, service.writer, body, terms), 201)
 
 
 @api.get("/closures")
 async def closures(service: Served) -> Response:
     """All that is closed now, as a FeatureCollection."""
-    return await service.in_lane("routes", _listed)
+    return await service.queued("routes", _listed)
 
 
 @api.delete("/closures/{closure_id}", openapi_extra=changing())
 async def reopen(service: Served, closure_id: str) -> Response:
     """Undo a closure."""
-    if not await service.lanes["changes"].run(service.writer.experience.reopen, closure_id):
+    if not await service.queues["changes"].run(service.writer.experience.reopen, closure_id):
         message = "No closure has that id, or it belongs to the map or the scenario."
         raise RefusalError("NotFound", message, 404)
     log.info("Reopened %s", closure_id)
@@ -131,13 +131,13 @@ def _about(closure: Closure) -> dict[str, Any]:
     return {"id": closure.id, "until": until, "edges": len(closure.edges)}
 
 
-def _listed(desk: Desk) -> Response:
+def _listed(replica: Replica) -> Response:
     features = []
-    for closure in desk.router.closures(desk.now):
-        about = _about(closure) | {"removable": closure not in desk.router.hazards}
+    for closure in replica.router.closures(replica.now):
+        about = _about(closure) | {"removable": closure not in replica.router.hazards}
         shapes: dict[float | None, Any] = {None: closure.area}
         if closure.area is None:
-            shapes = {None: shapely.multilinestrings(desk.network.shapes(closure.edges))}
+            shapes = {None: shapely.multilinestrings(replica.network.shapes(closure.edges))}
             about["road"] = closure.road
         elif closure.area.has_z:
             levels = sorted(set(levels_of(closure.parts).tolist()))

@@ -11,30 +11,30 @@ from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
 from routeq.routing.policy import Policy
 from routeq.routing.router import Router
-from routeq.service.guide import Guide
-from routeq.service.lanes import Answer
-from routeq.service.orders import Orders
+from routeq.service.evacuation.live_plan import LivePlan
+from routeq.service.evacuation.wayfinder import Wayfinder
+from routeq.service.queues import Answer
 
 
 class TooSlowError(Exception):
-    """Sends a question from the event loop to a lane."""
+    """Sends a question from the event loop to a queue."""
 
 
-class Desk:
+class Replica:
     def __init__(self, router: Router, *, is_quick: bool = False) -> None:
         self.router, self.network, self.is_quick = router, router.network, is_quick
         self.now = time.time()  # of the question in hand
-        self.guide: Guide | None = None
+        self.wayfinder: Wayfinder | None = None
         self._own_hazards = router.hazards
         self._closed: tuple[Closure, ...] = ()  # by the plan's scenario
 
-    def answer(self, orders: Orders | None, ask: Callable[..., Answer], *arguments: Any) -> Answer:
-        """Call `ask` with this desk, at one moment and in one state."""
+    def answer(self, live: LivePlan | None, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Call `ask` with this replica, at one moment and in one state."""
         self.now = time.time()
-        if orders is not (self.guide and self.guide.orders):
-            self.guide = Guide(self.router, orders) if orders else None
+        if live is not (self.wayfinder and self.wayfinder.live):
+            self.wayfinder = Wayfinder(self.router, live) if live else None
             self._closed, self.router.hazards = (), self._own_hazards
-        if orders and (closed := orders.closed_at(self.now)) is not self._closed:
+        if live and (closed := live.closed_at(self.now)) is not self._closed:
             # Copies, since each thread must prepare shapes of its own.
             own = (replace(c, network=self.network, area=copy(c.area)) for c in closed)
             self._closed, self.router.hazards = closed, (*self._own_hazards, *own)

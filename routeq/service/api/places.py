@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from routeq.service.desk import Desk
-from routeq.service.endpoints import Served
-from routeq.service.osrm.requests import Avoiding, General, positions_of
-from routeq.service.osrm.services import spots_at
+from routeq.service.api.dependencies import Served
+from routeq.service.api.osrm.requests import Avoiding, General, positions_of
+from routeq.service.api.osrm.services import spots_at
+from routeq.service.replica import Replica
 from routeq.service.replies import RefusalError, reply
 
 api = APIRouter(tags=["Routing"])
@@ -28,7 +28,7 @@ async def places(
     limit: Annotated[int, Query(ge=1, le=20)] = 8,
 ) -> Response:
     """Places whose names hold these words, or are spelt like them."""
-    return await service.in_lane("routes", _places, q, limit)
+    return await service.queued("routes", _places, q, limit)
 
 
 @api.get("/isochrone/v1/{profile}/{coordinates}")
@@ -36,11 +36,11 @@ async def isochrone(
     service: Served, profile: str, coordinates: str, options: Annotated[IsochroneQuery, Query()]
 ) -> Response:
     """What can be reached from a coordinate within some times, as a FeatureCollection."""
-    return await service.in_lane("surveys", _isochrone, coordinates, options)
+    return await service.queued("surveys", _isochrone, coordinates, options)
 
 
-def _places(desk: Desk, words: str, limit: int) -> Response:
-    names, storeys = desk.router.places.names, len(desk.network.levels) > 1
+def _places(replica: Replica, words: str, limit: int) -> Response:
+    names, storeys = replica.router.places.names, len(replica.network.levels) > 1
     found = [
         {
             "name": m.name,
@@ -51,19 +51,19 @@ def _places(desk: Desk, words: str, limit: int) -> Response:
         for name in names.suggestions(words, limit)
         for m in names.matches(name)
     ]
-    if (node := desk.router.places.node(words)) is not None:
-        spot = desk.router.places.at_node(node, desk.network.node_label(node))
+    if (node := replica.router.places.node(words)) is not None:
+        spot = replica.router.places.at_node(node, replica.network.node_label(node))
         level = spot.level if storeys else None
         own = {"name": spot.label, "kind": "node", "location": spot.xy, "level": level}
         found = [own, *(other for other in found if other != own)]
     return reply({"places": found[:limit]})
 
 
-def _isochrone(desk: Desk, coordinates: str, options: IsochroneQuery) -> Response:
-    positions = positions_of(coordinates, on_earth=desk.network.on_earth)
+def _isochrone(replica: Replica, coordinates: str, options: IsochroneQuery) -> Response:
+    positions = positions_of(coordinates, on_earth=replica.network.on_earth)
     if len(positions) > 1:
         raise RefusalError("InvalidOptions", "Give one coordinate.")
-    [spot] = spots_at(desk, positions, General.model_validate({}))
+    [spot] = spots_at(replica, positions, General.model_validate({}))
     limits = list(map(float, options.limits.split(",")))
-    found = desk.router.isochrone(spot, limits, avoid=options.area(), depart=desk.now)
+    found = replica.router.isochrone(spot, limits, avoid=options.area(), depart=replica.now)
     return reply(found.to_geo_dict(drop_id=True))

@@ -1,4 +1,4 @@
-"""A building's evacuation in the terms that the guide shares with streets."""
+"""A building's evacuation in the terms that the wayfinder shares with streets."""
 
 import time
 from dataclasses import fields, replace

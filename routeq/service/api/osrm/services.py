@@ -16,10 +16,9 @@ from routeq.routing.matching.match import Snapped
 from routeq.routing.matching.traces import Trace
 from routeq.routing.route import Route
 from routeq.service import limits
-from routeq.service.desk import Desk, TooSlowError
-from routeq.service.osrm import requests
-from routeq.service.osrm.objects import Object, edge_at, route_object, waypoint
-from routeq.service.osrm.requests import (
+from routeq.service.api.osrm import requests
+from routeq.service.api.osrm.objects import Object, edge_at, route_object, waypoint
+from routeq.service.api.osrm.requests import (
     General,
     MatchQuery,
     NearestQuery,
@@ -27,31 +26,32 @@ from routeq.service.osrm.requests import (
     RouteQuery,
     TableQuery,
 )
+from routeq.service.replica import Replica, TooSlowError
 from routeq.service.replies import RefusalError, dumped, require_at_most
 
 USUAL_RADIUS_M = 5.0  # OSRM's, for a fix that gives none
 
 
-def route(desk: Desk, positions: list[Position], options: RouteQuery) -> Object:
+def route(replica: Replica, positions: list[Position], options: RouteQuery) -> Object:
     """The best route through the coordinates, in their order."""
-    router, network = desk.router, desk.network
+    router, network = replica.router, replica.network
     others = {"false": 0, "true": 1}.get(options.alternatives)
     others = int(options.alternatives) if others is None else others
     require_at_most(others, MOST_ALTERNATIVES, "alternatives")
-    start, *via, goal = spots = spots_at(desk, positions, options)
+    start, *via, goal = spots = spots_at(replica, positions, options)
     is_slow = others or via or options.avoid or (options.steps == "true" and network.cell_m)
-    if desk.is_quick and is_slow:
+    if replica.is_quick and is_slow:
         raise TooSlowError
-    desk.must_be_outside(start)
+    replica.must_be_outside(start)
     if via and options.continue_straight == ("false" if network.turns_matter else "true"):
         habit = "never turn" if network.turns_matter else "may turn"
         message = f"continue_straight cannot be changed: routes here {habit} round at a via point."
         raise RefusalError("InvalidOptions", message)
     ends = requests.leg_ends(options, len(positions))
     if others and not via:
-        found = router.alternatives(start, goal, others, avoid=options.area(), depart=desk.now)
+        found = router.alternatives(start, goal, others, avoid=options.area(), depart=replica.now)
     else:
-        found = [router.route_through([[spot] for spot in spots], desk.now, options.area())]
+        found = [router.route_through([[spot] for spot in spots], replica.now, options.area())]
     return {
         "routes": [route_object(each, _legs(each, ends), options) for each in found],
         "waypoints": [waypoint(network, found[0].stops[end]) for end in ends],
@@ -68,20 +68,20 @@ def _legs(route: Route, ends: list[int]) -> list[Route]:
     ]
 
 
-def table(desk: Desk, positions: list[Position], options: TableQuery) -> Object:
+def table(replica: Replica, positions: list[Position], options: TableQuery) -> Object:
     """The times or lengths of the best routes between coordinates, or null where there is none."""
-    router, network, area = desk.router, desk.network, options.area()
+    router, network, area = replica.router, replica.network, options.area()
     rows = requests.indices(options.sources, "sources", len(positions))
     columns = requests.indices(options.destinations, "destinations", len(positions))
     require_at_most(len(rows) * len(columns), limits.TABLE_CELLS, "cells")
-    spots = spots_at(desk, positions, options)
+    spots = spots_at(replica, positions, options)
     starts, goals = [spots[row] for row in rows], [spots[column] for column in columns]
-    conditions = router.conditions(desk.now, area)
+    conditions = router.conditions(replica.now, area)
     inside = sum(conditions.covers(start.xy, start.level) for start in starts)
     require_at_most(inside * len(goals), limits.CELLS_FROM_HAZARDS, "cells from closed areas")
 
     def cells(measure: str) -> Floats:
-        return router.matrix(starts, goals, measure=measure, avoid=area, depart=desk.now)
+        return router.matrix(starts, goals, measure=measure, avoid=area, depart=replica.now)
 
     found: Object = {}
     if "duration" in (options.annotations or "duration"):
@@ -94,16 +94,16 @@ def table(desk: Desk, positions: list[Position], options: TableQuery) -> Object:
     }
 
 
-def nearest(desk: Desk, positions: list[Position], options: NearestQuery) -> Object:
+def nearest(replica: Replica, positions: list[Position], options: NearestQuery) -> Object:
     """The nearest points of the nearest streets, open or closed."""
     require_at_most(options.number, limits.NEAREST, "results")
-    network, [spot] = desk.network, spots_at(desk, positions, options)
+    network, [spot] = replica.network, spots_at(replica, positions, options)
     spots = [spot]
     if options.number > 1:
-        if desk.is_quick:
+        if replica.is_quick:
             raise TooSlowError
         [radius] = _radii(options, 1, math.inf)
-        spots += [other for other in desk.router.places.close_by(spot) if other.snap_m <= radius]
+        spots += [other for other in replica.router.places.close_by(spot) if other.snap_m <= radius]
     found: dict[Any, Object] = {}
     for spot in spots:
         edge, point = edge_at(network, spot), waypoint(network, spot)
@@ -112,9 +112,9 @@ def nearest(desk: Desk, positions: list[Position], options: NearestQuery) -> Obj
     return {"waypoints": list(found.values())[: options.number]}
 
 
-def match(desk: Desk, positions: list[Position], options: MatchQuery) -> Object:
+def match(replica: Replica, positions: list[Position], options: MatchQuery) -> Object:
     """The way that a GPS trace took. It pays no heed to closures, and learns nothing."""
-    network, count = desk.network, len(positions)
+    network, count = replica.network, len(positions)
     times = None
     if options.timestamps:
         times = list(map(float, requests.one_each(options.timestamps, "timestamps", count)))
@@ -127,7 +127,7 @@ def match(desk: Desk, positions: list[Position], options: MatchQuery) -> Object:
         noise_m = float(np.clip(np.median(_radii(options, count, USUAL_RADIUS_M)), 1, 200))
     points = [position[::-1] if network.on_earth else position for position in positions]
     ends = set(requests.leg_ends(options, count))
-    found = desk.router.match(Trace(points, times), noise_m=noise_m)
+    found = replica.router.match(Trace(points, times), noise_m=noise_m)
     tracepoints: list[Object | None] = [None] * count
     matchings: list[Object] = []
     for number, whole in enumerate(found.routes):
@@ -173,16 +173,16 @@ def _spots_on(whole: Route, fixes: Sequence[Snapped]) -> list[Spot]:
     return spots
 
 
-def spot_at(desk: Desk, position: Position) -> Spot:
+def spot_at(replica: Replica, position: Position) -> Spot:
     x, y = position[0], position[1]
-    level = desk.network.find_level(position[2]) if len(position) > 2 else None
-    label = coordinates_text(x, y, on_earth=desk.network.on_earth)
-    return desk.router.places.snap(x, y, label, level)
+    level = replica.network.find_level(position[2]) if len(position) > 2 else None
+    label = coordinates_text(x, y, on_earth=replica.network.on_earth)
+    return replica.router.places.snap(x, y, label, level)
 
 
-def spots_at(desk: Desk, positions: list[Position], options: General) -> list[Spot]:
+def spots_at(replica: Replica, positions: list[Position], options: General) -> list[Spot]:
     try:
-        spots = [spot_at(desk, position) for position in positions]
+        spots = [spot_at(replica, position) for position in positions]
     except OffMapError as error:  # Its hint is for people who type latitude first.
         message, swapped, _ = str(error).partition(" Swapped,")
         hint = " Swapped, it would fit: give the longitude, or x, first." * bool(swapped)
@@ -199,31 +199,31 @@ def _radii(options: General, count: int, usual: float) -> list[float]:
     return [usual if radius in ("", "unlimited") else float(radius) for radius in given]
 
 
-class Offer(NamedTuple):
-    ask: Callable[[Desk, list[Position], Any], Object]
+class OsrmService(NamedTuple):
+    ask: Callable[[Replica, list[Position], Any], Object]
     options: type[General]
     least: int  # coordinates
     most: int
     is_survey: bool  # as against a question that is mostly quick
 
-    def answer(self, desk: Desk, coordinates: str, query: bytes) -> bytes:
+    def answer(self, replica: Replica, coordinates: str, query: bytes) -> bytes:
         options = requests.options_of(self.options, query)
-        positions = requests.positions_of(coordinates, on_earth=desk.network.on_earth)
+        positions = requests.positions_of(coordinates, on_earth=replica.network.on_earth)
         if len(positions) < self.least or (self.most == 1 and len(positions) > 1):
             needed = "one coordinate" if self.most == 1 else f"at least {self.least} coordinates"
             raise RefusalError("InvalidOptions", f"Give {needed}.")
         require_at_most(len(positions), self.most, "coordinates")
         requests.check_general(options, len(positions))
-        found = self.ask(desk, positions, options)
+        found = self.ask(replica, positions, options)
         if options.skip_waypoints == "true":
             for key in ("waypoints", "sources", "destinations", "tracepoints"):
                 found.pop(key, None)
         return dumped({"code": "Ok", **found})
 
 
-OFFERS = {
-    "route": Offer(route, RouteQuery, 2, limits.ROUTE_COORDINATES, False),
-    "table": Offer(table, TableQuery, 2, limits.TABLE_COORDINATES, True),
-    "nearest": Offer(nearest, NearestQuery, 1, 1, False),
-    "match": Offer(match, MatchQuery, 2, limits.MATCH_COORDINATES, True),
+SERVICES = {
+    "route": OsrmService(route, RouteQuery, 2, limits.ROUTE_COORDINATES, False),
+    "table": OsrmService(table, TableQuery, 2, limits.TABLE_COORDINATES, True),
+    "nearest": OsrmService(nearest, NearestQuery, 1, 1, False),
+    "match": OsrmService(match, MatchQuery, 2, limits.MATCH_COORDINATES, True),
 }

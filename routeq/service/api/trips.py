@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from routeq.errors import InputError, StateError
 from routeq.routing.router import Router
 from routeq.service import limits
-from routeq.service.endpoints import Served, body_of, changing
+from routeq.service.api.dependencies import Served, body_of, changing
 from routeq.service.replies import RefusalError, parsed, reply
 
 log = logging.getLogger(__name__)
@@ -62,9 +62,9 @@ async def learn(
     service: Served, request: Request, reading: Annotated[Reading, Query()]
 ) -> Response:
     """Learn from trips, as JSON or as a CSV, GPX or xlsx file. One sent twice counts once."""
-    service.lanes["uploads"].require_room()
+    service.queues["uploads"].require_room()
     body = await body_of(request, limits.TRIP_BYTES)
-    report = await service.lanes["uploads"].run(_learn, service.learner, body, reading)
+    report = await service.queues["uploads"].run(_learn, service.learner, body, reading)
     log.info("Learned %d of %d trips", report["used"], report["trips"])
     if report["used"] or report["duplicates"]:
         return reply(report)
@@ -75,7 +75,7 @@ async def learn(
 @api.get("/drift")
 async def drift(service: Served, limit: Annotated[int, Query(ge=1)] = 1000) -> Response:
     """The latest drift events, oldest first."""
-    events = await service.in_lane("surveys", lambda desk: desk.router.experience.events())
+    events = await service.queued("surveys", lambda replica: replica.router.experience.events())
     return reply({"events": [event.to_dict() for event in events[-limit:]]})
 
 

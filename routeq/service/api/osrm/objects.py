@@ -14,7 +14,7 @@ from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.routing.directions import Step
 from routeq.routing.route import Route
-from routeq.service.osrm.requests import ANNOTATIONS, Drawn
+from routeq.service.api.osrm.requests import ANNOTATIONS, Drawn
 
 Object = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Slow work waits in lanes, so that it holds up neither quick questions nor other kinds of work."""
+"""Slow work waits in queues, so that it holds up neither quick questions nor other kinds."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ from routeq.service.replies import RefusalError
 Answer = TypeVar("Answer")
 
 
-class Lane:
+class WorkQueue:
     """One thread, and a bounded queue. Call it from the event loop."""
 
     def __init__(self, name: str, room: int = limits.WAITING) -> None:

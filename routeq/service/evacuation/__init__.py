@@ -1,0 +1,1 @@
+"""Evacuations in the service: planned in the background, kept in force, and told to callers."""
