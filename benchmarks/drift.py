@@ -12,7 +12,7 @@ from benchmarks.measure import DATA, print_table
 from benchmarks.traces import Simulator
 from routeq import Router
 from routeq.network.cache import open_network
-from routeq.routing.trip_times import TimedTrip
+from routeq.routing.trips.passages import TimedTrip
 
 START = datetime.fromisoformat("2025-03-03T00:00Z").timestamp()
 GAP_S, NOISE = 300.0, 0.2

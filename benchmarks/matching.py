@@ -11,7 +11,7 @@ import routeq
 from benchmarks import osrm_peer
 from benchmarks.measure import DATA, in_turns, print_table
 from benchmarks.traces import Drive, Simulator, overlap
-from routeq.routing.matching.timing import STOP_S, timed
+from routeq.routing.trips.timing import STOP_S, timed
 
 CITIES = ("portland-central", "washington-dc")
 TRIPS = 100

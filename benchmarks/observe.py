@@ -8,7 +8,7 @@ import numpy as np
 
 import routeq
 from benchmarks.measure import DATA, median_ms, print_table, seconds
-from routeq.routing.trip_times import TimedTrip
+from routeq.routing.trips.passages import TimedTrip
 
 PORTO = DATA / "osm/porto-portugal.osm.pbf"
 

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 from routeq.geo import distance_m, metres_per_unit
 from routeq.kernels.lines import trace
 from routeq.network.network import Network
-from routeq.routing.matching.traces import Trace
+from routeq.routing.trips.traces import Trace
 
 START = 1_767_607_200.0  # a Monday in January 2026, 10:00 UTC
 

@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from routeq.evacuation.study.run import study
     from routeq.network.storeys import OnLevel
     from routeq.readers import read
-    from routeq.routing.matching.match import Match
-    from routeq.routing.matching.traces import Trace
     from routeq.routing.policy import Policy
     from routeq.routing.route import Route
     from routeq.routing.router import Router
     from routeq.routing.router import open_router as open
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import Change, World
+    from routeq.routing.trips.match import Match
+    from routeq.routing.trips.traces import Trace
 
 __all__ = [
     "BatchError",
@@ -63,8 +63,8 @@ _HOMES = {
     "Training": "routing.training.result.Training",
     "World": "routing.training.world.World",
     "evacuate": "evacuation.run.evacuate",
-    "Match": "routing.matching.match.Match",
-    "Trace": "routing.matching.traces.Trace",
+    "Match": "routing.trips.match.Match",
+    "Trace": "routing.trips.traces.Trace",
     "study": "evacuation.study.run.study",
     "open": "routing.router.open_router",
     "read": "readers.read",

@@ -11,7 +11,7 @@ from routeq.errors import InputError
 from routeq.render.units import counted
 
 if TYPE_CHECKING:
-    from routeq.routing.matching.report import TripReport
+    from routeq.routing.trips.report import TripReport
 
 MOST_EXAMPLES = 3  # for each reason
 MOST_EVENTS = 10

@@ -78,7 +78,7 @@ def _opened(
 ) -> tuple["Network", Path]:
     """The network, and where its state goes by default."""
     from routeq.network.cache import open_network
-    from routeq.routing.state import default_state
+    from routeq.routing.state.database import default_state
 
     reading = options.reading(settings)
     if scenario:

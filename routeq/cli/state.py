@@ -37,7 +37,7 @@ def open_with_state(
     """A router with the state named, or else the one beside its network if there is one."""
     from routeq.network.cache import open_network
     from routeq.routing.router import Router
-    from routeq.routing.state import default_state
+    from routeq.routing.state.database import default_state
 
     if state and not create and not state.exists():  # a slip would otherwise drop every closure
         raise InputError(f"There is no state file {state}. `routeq learn` makes one.")

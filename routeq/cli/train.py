@@ -68,7 +68,7 @@ def train(
     given = locals().copy()
     options.check_page(report)
     with output.progress("Opening the map") as show:
-        from routeq.learning.training.settings import NAMES
+        from routeq.routing.training.settings import NAMES
 
         settings = {name: given[name] for name in NAMES}
         router = routeq.open(network, mode=mode, weight=weight)

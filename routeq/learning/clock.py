@@ -1,15 +1,40 @@
-"""Local time on a network, since rush hours and weekends follow the clock on the wall."""
+"""Times as callers give them, and local time, which rush hours and weekends follow."""
 
+import math
+import time
 from datetime import datetime, tzinfo
+from numbers import Real
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from routeq.errors import InputError
 from routeq.kernels.arrays import Floats
 from routeq.network.network import Network
 
+Time = datetime | float
+
 FIRST_S, LAST_S = -86400.0, 7258118400.0  # 1970 to 2200
 _STEP_S = 900  # clocks change only on a quarter of an hour
+
+
+def timestamp(when: Time | None, what: str) -> float:
+    """None means now. A datetime with no zone is in this computer's."""
+    if when is None:
+        return time.time()
+    if isinstance(when, float | Real) and math.isfinite(when):
+        return float(when)
+    if isinstance(when, datetime) and when == when:  # pandas' NaT is a datetime too
+        return datetime.timestamp(when)
+    raise InputError(f"{what} must be a datetime or Unix seconds, not {when!r}.")
+
+
+def departure(depart: Time | None) -> float:
+    """Milliseconds would be long after every closure has ended, so they are refused."""
+    when = timestamp(depart, "depart")
+    if when > LAST_S:
+        raise InputError(f"depart is after 2200: {depart!r}. Give Unix seconds, not milliseconds.")
+    return when
 
 
 def zone_name(network: Network) -> str:

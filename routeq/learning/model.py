@@ -38,6 +38,17 @@ class Alarm(NamedTuple):
     recent_s: float
 
 
+class Speeds(NamedTuple):
+    """The observed edges. Speeds are NaN on a network without lengths."""
+
+    edges: Indices
+    passages: Floats
+    map_s: Floats
+    learned_s: Floats
+    map_kph: Floats
+    learned_kph: Floats
+
+
 class Model:
     """Holds one record for each observed edge. The caller keeps threads apart."""
 
@@ -126,12 +137,17 @@ class Model:
         wild[order] = scores == np.inf
         return alarms, wild
 
-    def levels(self) -> Floats:
-        """By record: the edge's own time over the whole day, with its mean wait."""
-        edges, records = self.edges, self.records
-        padding = self.scale_s[edges] - self.network.time_s[edges]
-        waits = mean_waits(records, edges, *self.kin, 0.0)[0][edges]
-        return np.asarray(np.maximum(records["level"] - padding, 0) + waits)
+    def speeds(self, at: float | None) -> Speeds:
+        """At a time or, with None, each edge's own level over the whole day, with its mean wait."""
+        edges, records, map_s = self.edges, self.records, self.network.time_s[self.edges]
+        if at is None:
+            learned_s = np.maximum(records["level"] - (self.scale_s[edges] - map_s), 0)
+            learned_s += mean_waits(records, edges, *self.kin, 0.0)[0][edges]
+        else:
+            learned_s = self.forecast(at).times[edges]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            map_kph, learned_kph = self.network.length_m[edges] * 3.6 / np.array([map_s, learned_s])
+        return Speeds(edges, records["count"].copy(), map_s, learned_s, map_kph, learned_kph)
 
     def records_of(self, edges: Indices) -> Records:
         """A copy of some edges' records, with blank ones for edges never observed."""

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from routeq.geo import metres_per_unit
 from routeq.kernels.arrays import Indices
+from routeq.learning.clock import Time
+from routeq.learning.model import Speeds
 from routeq.network.network import Network
 from routeq.render import layers, style, units
 from routeq.render.layers import Bands, Layer
 from routeq.render.map import Map
-from routeq.routing.observing import DriftEvent, Speeds
-from routeq.routing.times import Time
+from routeq.routing.trips.report import DriftEvent
 
 if TYPE_CHECKING:
     from routeq.routing.router import Router

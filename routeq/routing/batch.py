@@ -1,10 +1,10 @@
 """Many trips at once. Their planning, which needs no Python, is shared among the cores."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 
 from routeq.errors import InputError, RouteqError
@@ -16,29 +16,37 @@ from routeq.network.snapping import Spot
 from routeq.routing import legs
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, stances
-from routeq.routing.trips import plan_trip
+from routeq.routing.stops import plan_trip
 
-CORES = os.cpu_count() or 1
-_TRIPS_A_ROUND = 256 * CORES  # so that Ctrl-C is heard
+_TRIPS_A_CALL = 256  # so that Ctrl-C is heard
 
 Planned = tuple[Onward, list[Spot]] | RouteqError
+
+
+@cache
+def cores() -> int:
+    """As many as this process may use, which in a container is fewer than the machine has."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 def plan_trips(
     learner: Learner, places: Places, conditions: Conditions, pairs: Sequence[tuple[Place, Place]]
 ) -> Iterator[Planned]:
     """For each pair, what `plan_trip` gives or raises."""
-    floor = conditions.floor
-    if len(pairs) > PLAIN_TRIPS:
-        learner.shaping.tighten(floor)  # the threads then only read the potential
+    if len(pairs) <= PLAIN_TRIPS:
+        yield from (_alone(learner, places, conditions, pair) for pair in pairs)
+        return
+    floor, threads = conditions.floor, cores()
+    learner.shaping.tighten(floor)  # the threads then only read the potential
 
     def plan(share: Sequence[tuple[Ends, Ends]]) -> list[Way | None]:
         return [learner.best_way(conditions.cost, floor, *ends) for ends in share]
 
-    threads = CORES if len(pairs) > PLAIN_TRIPS else 1
     with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, len(pairs), _TRIPS_A_ROUND):
-            some = pairs[first : first + _TRIPS_A_ROUND]
+        for first in range(0, len(pairs), _TRIPS_A_CALL * threads):
+            some = pairs[first : first + _TRIPS_A_CALL * threads]
             plain = _plain_trips(places, conditions, some)
             facing = [
                 (stances(learner.network, start), list(map(Onward, stances(learner.network, goal))))

@@ -1,6 +1,7 @@
 """What each edge costs once closures and pessimism are counted."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class Conditions:
     """Costs kept up to date in place, so that a change takes as long as it is large."""
 
     def __init__(self, network: Network, open_cost: Floats, pessimism: float = 0.0) -> None:
-        if not 0 <= pessimism < math.inf:
+        if not (isinstance(pessimism, float | Real) and 0 <= pessimism < math.inf):
             raise InputError(f"pessimism must be zero or more, not {pessimism!r}.")
         self.network = network
         self.open_cost = self.cost = open_cost  # shared until the first change

@@ -30,7 +30,7 @@ from routeq.network.storeys import part_on
 from routeq.routing import legs
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
-from routeq.routing.trips import usable
+from routeq.routing.stops import usable
 from routeq.routing.way_out import inside_at, lead_out
 
 MOST_LIMITS = 20

@@ -18,10 +18,10 @@ from routeq.network.layout import offsets
 from routeq.network.places import Place, Places
 from routeq.network.snapping import Spot
 from routeq.routing import legs
-from routeq.routing.batch import CORES
+from routeq.routing.batch import cores
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, stances
-from routeq.routing.trips import joined_on_stub, usable
+from routeq.routing.stops import joined_on_stub, usable
 from routeq.routing.way_out import inside_at, lead_out
 
 MOST_CELLS = 250_000_000  # 2 GB
@@ -176,7 +176,7 @@ def _fill_from_hierarchy(
 
     if len(starts) <= step:
         return fill(0)
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         list(pool.map(fill, range(0, len(starts), step)))
     return None
 

@@ -16,8 +16,8 @@ from routeq.routing import legs
 from routeq.routing.closures import LIFTS_ARE_OFF, Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, Stance, stances
-from routeq.routing.route import Route
-from routeq.routing.trips import joined_on_stub, usable
+from routeq.routing.route import Route, as_route
+from routeq.routing.stops import joined_on_stub, usable
 from routeq.routing.way_out import inside_at, lead_out
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class Policy:
         self._place_goals()
         self._values = Values(self.network, self._conditions.cost, self._ends)
 
+    def __repr__(self) -> str:
+        return f"Policy({self.router}, goals: {len({goal.label for goal in self.goals}):,})"
+
     def cost(self, place: Place) -> float:
         """Seconds or metres to the nearest goal, plus what pessimism adds; infinite if cut off."""
         with self.router.lock:
@@ -58,8 +61,7 @@ class Policy:
                     f"No route from {start.label}: it is cut off from every goal.{hint}"
                 )
             stops = [start, self._spots[trip.goal]]
-            times, spread = self.router.learner.model.forecast(self._when())
-            return Route(self.network, trip.path, stops, times, self._conditions.closures, spread)
+            return as_route(self.router.learner, self._conditions, self._when(), trip, stops)
 
     @property
     def closures(self) -> tuple[Closure, ...]:

@@ -12,12 +12,14 @@ import shapely
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.lines import trace
+from routeq.learning.learner import Learner
 from routeq.learning.spread import UNLEARNED, Spread
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
+from routeq.routing.conditions import Conditions
 from routeq.routing.directions import Step, directions
-from routeq.routing.legs import Path, Piece, stances
+from routeq.routing.legs import Onward, Path, Piece, stances
 
 if TYPE_CHECKING:
     from routeq.render.map import Map
@@ -159,6 +161,14 @@ class Route:
             "steps": [asdict(step) for step in self.steps],
             "geometry": self.line(),
         }
+
+
+def as_route(
+    learner: Learner, conditions: Conditions, when: float, trip: Onward, stops: Sequence[Spot]
+) -> Route:
+    """A planned trip, with the times that are expected at its departure."""
+    times, spread = learner.model.forecast(when)
+    return Route(learner.network, trip.path, stops, times, conditions.closures, spread)
 
 
 def _flatten(path: Path) -> tuple[Indices, Floats, Floats]:

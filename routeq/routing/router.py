@@ -1,46 +1,79 @@
 """The router: every question that users ask of a network."""
 
-from collections.abc import Iterable
+import math
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
 from routeq.kernels.arrays import Floats
-from routeq.learning.learner import check_weight
+from routeq.learning.clock import Time, departure, timestamp
+from routeq.learning.learner import Learner, check_weight
 from routeq.network.cache import open_network
-from routeq.network.places import Place
-from routeq.network.snapping import Spot
+from routeq.network.network import Network
+from routeq.network.places import Place, Places
+from routeq.network.storeys import OnLevel
 from routeq.routing.alternatives import MOST_ALTERNATIVES, alternatives
 from routeq.routing.batch import plan_trips
+from routeq.routing.closures import Closure, area_closure, lifts_off, road_closure
 from routeq.routing.conditions import Conditions
-from routeq.routing.legs import Onward
 from routeq.routing.matrix import matrix
 from routeq.routing.policy import Policy
-from routeq.routing.route import Route
-from routeq.routing.situation import Situation
-from routeq.routing.times import Time, unix_seconds
-from routeq.routing.trips import Stops, plan_trip
+from routeq.routing.route import Route, as_route
+from routeq.routing.state.experience import Experience
+from routeq.routing.stops import Stops, plan_trip
+from routeq.routing.trips.passages import trip_through
+from routeq.routing.trips.report import DriftEvent
 
 if TYPE_CHECKING:
+    import networkx as nx
     from geopandas import GeoDataFrame
 
     from routeq.render.map import Map
-    from routeq.routing.matching.match import Match
-    from routeq.routing.matching.matcher import Matcher
-    from routeq.routing.matching.report import TripReport
     from routeq.routing.training.result import Training
     from routeq.routing.training.world import AnyWorld
+    from routeq.routing.trips.match import Match
+    from routeq.routing.trips.matcher import Matcher
+    from routeq.routing.trips.report import TripReport
 
 MAX_VIA = 10_000
 
+Answer = TypeVar("Answer")
 
-class Router(Situation):
+
+class Router:
     """Routes on a networkx graph, by `weight` time or length. Threads may share one.
 
     `mode` sets the speeds where the graph has none; the default is the graph's own, or drive.
     `state` is a file that keeps learned times and closures, which processes may share.
     """
+
+    def __init__(
+        self,
+        graph: "nx.Graph | Network",
+        weight: str = "time",
+        *,
+        mode: str | None = None,
+        state: FilePath | None = None,
+    ) -> None:
+        if not isinstance(graph, Network):
+            from routeq.network.compile import compile_network  # brings in scipy
+            from routeq.network.graph_columns import graph_columns  # and networkx
+
+            graph = compile_network(graph_columns(graph, mode))
+        self.network: Network = graph
+        self.places = Places(graph)
+        self.learner = Learner(graph, weight)
+        self.lock = threading.RLock()
+        self.experience = Experience(self.learner.model, state, self.lock)
+        self._conditions = Conditions(graph, self.learner.costs(time.time()))
+        # A floor's own hazards belong to its file, and stay out of the state.
+        self.hazards: tuple[Closure, ...] = ()
+        if graph.hazards:
+            self.hazards = (area_closure(self.places, graph.hazards),)
 
     def __repr__(self) -> str:
         return f"Router({self.network}, by {self.learner.weight})"
@@ -66,24 +99,8 @@ class Router(Situation):
         if len(passed) - 1 > MAX_VIA:
             raise InputError(f"A route may pass {MAX_VIA:,} places, not {len(passed) - 1:,}.")
         stops = [*([self.places.find_one(place)] for place in passed), self.places.find(goal)]
-        when = unix_seconds(depart, "depart")
+        when = departure(depart)
         return self.route_through(stops, when, avoid, pessimism, explore=explore, lifts=lifts)
-
-    def route_through(
-        self,
-        stops: Stops,
-        when: float,
-        avoid: Any = None,
-        pessimism: float = 0.0,
-        *,
-        explore: bool = False,
-        lifts: bool | None = None,
-    ) -> Route:
-        """`route`, for places that have been found."""
-        with self.lock:
-            conditions = self.conditions(when, avoid, pessimism, explore=explore, lifts=lifts)
-            trip, spots = plan_trip(self.learner, self.places, conditions, stops)
-            return self._as_route(trip, spots, conditions, when)
 
     def alternatives(
         self,
@@ -100,23 +117,24 @@ class Router(Situation):
         if count not in range(MOST_ALTERNATIVES + 1):
             raise InputError(f"Ask for 0 to {MOST_ALTERNATIVES} alternatives, not {count!r}.")
         stops = [self.places.find_one(start)], self.places.find(goal)
-        when = unix_seconds(depart, "depart")
+        when = departure(depart)
         with self.lock:
             conditions = self.conditions(when, avoid, pessimism, lifts=lifts)
             best, spots = plan_trip(self.learner, self.places, conditions, stops)
             trips = best, *alternatives(self.network, conditions, best, spots[0], spots[1], count)
-            return [self._as_route(trip, spots, conditions, when) for trip in trips]
+            return [as_route(self.learner, conditions, when, trip, spots) for trip in trips]
 
     def routes(
         self, pairs: Iterable[tuple[Place, Place]], *, avoid: Any = None, depart: Time | None = None
     ) -> list[Route | RouteqError]:
         """For each start and goal, the best route, or the error that `route` would raise."""
-        when = unix_seconds(depart, "depart")
+        when = departure(depart)
         with self.lock:
             conditions = self.conditions(when, avoid)
+            learner = self.learner
             return [
-                got if isinstance(got, RouteqError) else self._as_route(*got, conditions, when)
-                for got in plan_trips(self.learner, self.places, conditions, list(pairs))
+                got if isinstance(got, RouteqError) else as_route(learner, conditions, when, *got)
+                for got in plan_trips(learner, self.places, conditions, list(pairs))
             ]
 
     def matrix(
@@ -134,7 +152,7 @@ class Router(Situation):
         """
         rows = _listed(origins)
         columns = rows if destinations is None else _listed(destinations)
-        when = unix_seconds(depart, "depart")
+        when = departure(depart)
         with self.lock:
             conditions, other = self.conditions(when, avoid), None
             if measure is not None and measure != self.learner.weight:
@@ -153,7 +171,7 @@ class Router(Situation):
         """What can be reached from a place: a row for each limit, in seconds (or metres)."""
         from routeq.routing.isochrones import isochrones  # brings in geopandas and scipy
 
-        start, when = self.places.find_one(place), unix_seconds(depart, "depart")
+        start, when = self.places.find_one(place), departure(depart)
         with self.lock:
             conditions = self.conditions(when, avoid)
             return isochrones(self.learner, self.places, conditions, start, limits)
@@ -177,9 +195,45 @@ class Router(Situation):
             spots = [spot for goal in _listed(goals) for spot in self.places.find(goal)]
         if not spots:
             raise InputError("There is nowhere to go. Give at least one exit or goal.")
-        when = None if depart is None else unix_seconds(depart, "depart")
+        when = None if depart is None else departure(depart)
         with self.lock:
             return Policy(self, spots, self._avoided(avoid, lifts, alarm=True), pessimism, when)
+
+    def close(
+        self,
+        area: Any = None,
+        *,
+        road: tuple[Hashable, Hashable] | None = None,
+        until: Time | None = None,
+        level: float | str | None = None,
+    ) -> str:
+        """Close an area, on one level or all, or the road between two nodes. Returns its id."""
+        if (area is None) == (road is None):
+            raise InputError("Give either an area or a road to close.")
+        end = math.inf if until is None else timestamp(until, "until")
+        if road is None:
+            closure = area_closure(
+                self.places, area if level is None else OnLevel(area, level), end
+            )
+        else:
+            closure = road_closure(self.places, road, end)
+        self.experience.close(closure)
+        return closure.id
+
+    def reopen(self, closure_id: str) -> None:
+        with self.lock:
+            if any(closure.id == closure_id for closure in self.hazards):
+                self.hazards = ()
+            elif not self.experience.reopen(closure_id):
+                raise InputError(f"There is no closure with the id {closure_id!r}.")
+
+    def closures(self, at: Time | None = None) -> tuple[Closure, ...]:
+        """The closures in force now, or at a time."""
+        when = timestamp(at, "at")
+        with self.lock:
+            self.experience.refresh()
+            closures = *self.hazards, *self.experience.closures.values()
+            return tuple(closure for closure in closures if when < closure.until)
 
     def train(
         self,
@@ -195,6 +249,12 @@ class Router(Situation):
 
         return train(self, start, goal, world, self._avoided(avoid), settings)
 
+    def observe(self, nodes: Iterable[Hashable], times: Iterable[Time]) -> list[DriftEvent]:
+        """Learn from one trip, given a time at each node. Returns the drift that it reveals."""
+        with self.lock:
+            trip = trip_through(self.places, nodes, times, self.learner.costs)
+            return self.experience.observe(trip)
+
     def learn(
         self,
         trips: Any,
@@ -205,13 +265,13 @@ class Router(Situation):
         day_first: bool | None = None,
     ) -> "TripReport":
         """Learn from files, DataFrames or traces: one, or any number. See docs/trips.md."""
-        from routeq.routing.matching.learn import learn_trips
+        from routeq.routing.trips.learn import learn_trips
 
         return learn_trips(self, trips, noise_m, stop_s, zone, day_first)
 
     def match(self, trace: Any, *, noise_m: float | None = None) -> "Match":
         """The way that one trace took. It learns nothing, and pays no heed to closures."""
-        from routeq.routing.matching.match import match_trace
+        from routeq.routing.trips.match import match_trace
 
         return match_trace(self, trace, noise_m)
 
@@ -221,17 +281,71 @@ class Router(Situation):
 
         return speed_map(self, at, **options)
 
+    def prepare(self) -> None:
+        """Make routes fast now. Otherwise that happens, on a large network, at the ninth."""
+        with self.lock:
+            self.learner.shaping.tighten(self.conditions(time.time()).floor)
+
+    def steadily(self, ask: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Call `ask`, whose questions all see one state, whatever others write meanwhile."""
+        with self.lock:
+            experience = self.experience
+            experience.refresh()
+            was_held, experience.is_held = experience.is_held, True
+            try:
+                return ask(*arguments)
+            finally:
+                experience.is_held = was_held
+
+    # What follows is for routeq's other packages.
+
+    def route_through(
+        self,
+        stops: Stops,
+        when: float,
+        avoid: Any = None,
+        pessimism: float = 0.0,
+        *,
+        explore: bool = False,
+        lifts: bool | None = None,
+    ) -> Route:
+        """`route`, for places that have been found."""
+        with self.lock:
+            conditions = self.conditions(when, avoid, pessimism, explore=explore, lifts=lifts)
+            trip, spots = plan_trip(self.learner, self.places, conditions, stops)
+            return as_route(self.learner, conditions, when, trip, spots)
+
     @cached_property
     def matcher(self) -> "Matcher":
-        from routeq.routing.matching.matcher import Matcher
+        from routeq.routing.trips.matcher import Matcher
 
         return Matcher(self.network)
 
-    def _as_route(
-        self, trip: Onward, spots: list[Spot], conditions: Conditions, when: float
-    ) -> Route:
-        times, spread = self.learner.model.forecast(when)
-        return Route(self.network, trip.path, spots, times, conditions.closures, spread)
+    def conditions(
+        self,
+        when: float,
+        avoid: Any = None,
+        pessimism: float = 0.0,
+        *,
+        explore: bool = False,
+        lifts: bool | None = None,
+    ) -> Conditions:
+        """The costs for one question. They are valid for as long as the caller holds the lock."""
+        closures = self.closures(when)  # first, since it takes in other processes' trips too
+        costs = self.learner.costs(when, explore=explore)
+        conditions = Conditions(self.network, costs, pessimism) if pessimism else self._conditions
+        alarm = any(closure.area is not None for closure in closures)
+        conditions.update(costs, closures, self._avoided(avoid, lifts, alarm=alarm))
+        return conditions
+
+    def _avoided(
+        self, avoid: Any, lifts: bool | None = None, *, alarm: bool = False
+    ) -> tuple[Closure, ...]:
+        nothing = avoid is None or (isinstance(avoid, list | tuple) and not avoid)
+        areas = () if nothing else (area_closure(self.places, avoid),)
+        if lifts is None:
+            lifts = not (self.network.cell_m and (alarm or areas))
+        return areas if lifts else areas + lifts_off(self.network)
 
 
 def open_router(

@@ -1,1 +1,1 @@
-"""Training between places: the world, the course, and what was learned."""
+"""Training in a made-up world. It keeps a model of its own, and leaves the router's alone."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from routeq.kernels.arrays import Flags, Floats, Indices, Moves
 from routeq.kernels.dyna import Task
-from routeq.learning.training.course import Course, leads_to_goal
 from routeq.network.layout import offsets
 from routeq.network.snapping import Spot
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Path, Piece, stances
+from routeq.routing.training.course import Course, leads_to_goal
 
 
 class Layout:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from routeq.errors import NoRouteError, TrainingError
 from routeq.kernels.arrays import Floats, Indices, Links
-from routeq.learning.training.course import Planner
-from routeq.learning.training.trainer import EdgeAlarm, Trainer
 from routeq.routing.closures import Closure
 from routeq.routing.route import Route
 from routeq.routing.training.arrows import arrows
+from routeq.routing.training.course import Planner
 from routeq.routing.training.layout import Layout
+from routeq.routing.training.trainer import EdgeAlarm, Trainer
 
 if TYPE_CHECKING:
     from routeq.render.report import Report

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from routeq.errors import InputError
-from routeq.learning.training.settings import Settings
-from routeq.learning.training.trainer import Trainer
 from routeq.network.places import Place
 from routeq.routing.closures import Closure
 from routeq.routing.conditions import Conditions
+from routeq.routing.stops import plan_trip, usable
 from routeq.routing.training.layout import Layout
 from routeq.routing.training.result import Training
+from routeq.routing.training.settings import Settings
+from routeq.routing.training.trainer import Trainer
 from routeq.routing.training.world import AnyWorld, World, as_world, hide
-from routeq.routing.trips import plan_trip, usable
 
 if TYPE_CHECKING:
     from routeq.routing.router import Router

@@ -14,13 +14,13 @@ from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
 from routeq.kernels.arrays import Floats, Indices
 from routeq.learning.shaping import lowest_cost_per_m
-from routeq.learning.training.course import Course
-from routeq.learning.training.settings import number
-from routeq.learning.training.trainer import Hidden
 from routeq.network.places import Places
 from routeq.readers.documents import read_toml
 from routeq.readers.source import existing_file
 from routeq.routing.closures import area_closure, road_closure
+from routeq.routing.training.course import Course
+from routeq.routing.training.settings import number
+from routeq.routing.training.trainer import Hidden
 
 MAX_CHANGES = 1000
 

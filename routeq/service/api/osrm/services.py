@@ -12,9 +12,9 @@ from routeq.geo import distance_m
 from routeq.kernels.arrays import Floats
 from routeq.network.snapping import Spot, coordinates_text
 from routeq.routing.alternatives import MOST_ALTERNATIVES
-from routeq.routing.matching.match import Snapped
-from routeq.routing.matching.traces import Trace
 from routeq.routing.route import Route
+from routeq.routing.trips.match import Snapped
+from routeq.routing.trips.traces import Trace
 from routeq.service import limits
 from routeq.service.api.osrm import requests
 from routeq.service.api.osrm.objects import Object, edge_at, route_object, waypoint

@@ -11,7 +11,7 @@ import pytest
 import routeq
 from benchmarks.traces import START, Simulator, overlap
 from routeq import InputError, Router, Trace
-from routeq.routing.matching.learn import LEAST_CONFIDENCE
+from routeq.routing.trips.learn import LEAST_CONFIDENCE
 from tests.graphs import lattice, streets, tangle
 
 pytestmark = pytest.mark.kernels

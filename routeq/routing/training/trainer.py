@@ -16,8 +16,8 @@ import numpy as np
 from routeq.kernels import dyna
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.drift import TEST_WIDTH
-from routeq.learning.training.course import Course, Planner, leads_to_goal
-from routeq.learning.training.settings import CHOICES, Settings
+from routeq.routing.training.course import Course, Planner, leads_to_goal
+from routeq.routing.training.settings import CHOICES, Settings
 
 ALARM_REACH = 3  # moves from an edge, within which an alarm resets exploration
 LEAST_TRIES = 3  # of each edge of a route, before its costs are believed

@@ -14,11 +14,11 @@ from dateutil.tz import tzlocal
 from routeq.errors import InputError
 from routeq.geo import distance_m
 from routeq.readers.trips import Calendar
-from routeq.routing.matching.report import TripReport
-from routeq.routing.matching.spool import Spool, Trip
-from routeq.routing.matching.timing import STANDING_NOISES, STOP_S, timed
-from routeq.routing.matching.traces import is_file, is_one_source, rows_in
-from routeq.routing.trip_times import TimedTrip, trip_through
+from routeq.routing.trips.passages import TimedTrip, trip_through
+from routeq.routing.trips.report import TripReport
+from routeq.routing.trips.spool import Spool, Trip
+from routeq.routing.trips.timing import STANDING_NOISES, STOP_S, timed
+from routeq.routing.trips.traces import is_file, is_one_source, rows_in
 
 if TYPE_CHECKING:
     from routeq.routing.router import Router

@@ -8,7 +8,7 @@ import pytest
 import routeq
 from benchmarks.traces import START, Simulator, write_csv
 from routeq import InputError, Router, Trace
-from routeq.routing.matching import learn
+from routeq.routing.trips import learn
 from tests.graphs import streets
 
 NODES = "abcdefghi"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.kernels.arrays import Flags, Floats, Indices
-from routeq.routing.matching.matcher import Matcher, Stretch
+from routeq.routing.trips.matcher import Matcher, Stretch
 
 STOP_S = 120.0  # standing for longer than a traffic light's cycle is parking
 STANDING_NOISES = 3.0  # getting no farther than this many times the noise is standing

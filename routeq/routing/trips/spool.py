@@ -13,8 +13,8 @@ from routeq.errors import RouteqError
 from routeq.kernels.arrays import Floats
 from routeq.learning.clock import FIRST_S, LAST_S
 from routeq.readers.trips import Rows
-from routeq.routing.matching.matcher import LONGEST_GAP_S
-from routeq.routing.matching.report import TripReport
+from routeq.routing.trips.matcher import LONGEST_GAP_S
+from routeq.routing.trips.report import TripReport
 
 LONGEST_TRIP_S = 4 * 3600  # a logger that is never off has its trace cut on the hour
 

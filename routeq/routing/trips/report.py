@@ -1,12 +1,48 @@
-"""What became of the trips that `Router.learn` was given."""
+"""What became of the trips that a router was given, and the drift that they revealed."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from routeq.routing.observing import DriftEvent
-
 MOST_NAMED = 1000  # trips left out, and drift events; the counts go on
+
+
+@dataclass(frozen=True)
+class DriftEvent:
+    """An edge's recent times differ from its earlier ones."""
+
+    street: str  # its name, or else its two ends
+    time: datetime  # on the network's clock
+    earlier_s: float  # the two samples' means
+    recent_s: float
+    nodes: tuple[Hashable, Hashable]
+
+    def __str__(self) -> str:
+        means = f"from {self.earlier_s:,.1f} s to {self.recent_s:,.1f} s"
+        return f"{self.street} went {means} at {self.time:%Y-%m-%d %H:%M %Z}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"time": self.time.isoformat(), "nodes": list(self.nodes)}
+
+
+class SetAside(NamedTuple):
+    trip: int  # its position in the batch
+    name: str
+    reason: str
+    edges: int | None = None  # how many of its edges; None for the whole trip
+
+
+@dataclass
+class Learned:
+    """What became of a batch of trips. Each trip is used, a duplicate or wholly set aside."""
+
+    used: list[int] = field(default_factory=list)  # positions in the batch
+    duplicates: list[int] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+    passages: int = 0  # how many times over an edge the model took in
+    events: list[DriftEvent] = field(default_factory=list)
 
 
 class LeftOut(NamedTuple):

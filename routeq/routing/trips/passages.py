@@ -9,10 +9,9 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.kernels.arrays import Flags, Floats, Indices
-from routeq.learning.clock import FIRST_S, LAST_S
+from routeq.learning.clock import FIRST_S, LAST_S, Time, timestamp
 from routeq.network.network import Network
 from routeq.network.places import Places
-from routeq.routing.times import Time, unix_seconds
 from routeq.runs import ranges
 
 FASTEST_KPH = {"drive": 250.0, "bike": 90.0, "walk": 30.0, "wheelchair": 30.0}
@@ -70,7 +69,7 @@ def trip_through(
         if when is None:
             raise InputError(f"{name} has no time at the node {node_id!r}.")
         passed.append(node)
-        seconds.append(unix_seconds(when, f"{name}'s time at the node {node_id!r}"))
+        seconds.append(timestamp(when, f"{name}'s time at the node {node_id!r}"))
 
     at, path = np.array(seconds), np.array(passed, np.uint32)
     for step in np.flatnonzero(np.diff(at) < 0)[:1]:

@@ -13,9 +13,9 @@ from routeq.network.network import Network
 from routeq.network.snapping import Spot, coordinates_text
 from routeq.readers.trips import Calendar
 from routeq.routing.legs import Path, Piece
-from routeq.routing.matching.matcher import Stretch
-from routeq.routing.matching.traces import rows_in
 from routeq.routing.route import Route
+from routeq.routing.trips.matcher import Stretch
+from routeq.routing.trips.traces import rows_in
 
 if TYPE_CHECKING:
     from routeq.routing.router import Router

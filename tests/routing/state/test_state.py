@@ -14,7 +14,7 @@ from routeq import InputError, Router
 from tests.driving import DAY, HOUR, MAIN, MONDAY, SIDE, drive, drive_many, time_between, two_ways
 from tests.graphs import lattice
 
-ROOT = Path(__file__).parent.parent.parent
+ROOT = Path(__file__).parents[3]
 ON_MAIN = shapely.Point(-0.108, 51.5).buffer(0.0005)
 
 

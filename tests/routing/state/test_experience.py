@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from routeq import InputError, Router
-from routeq.routing import experience
-from routeq.routing.trip_times import TimedTrip
+from routeq.routing.state import experience
+from routeq.routing.trips.passages import TimedTrip
 from tests.driving import HOUR, MAIN, MONDAY, drive, drive_many, time_between, two_ways
 
 

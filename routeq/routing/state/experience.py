@@ -12,14 +12,13 @@ import shapely
 from routeq.errors import InputError
 from routeq.files import FilePath
 from routeq.kernels.records import RECORD
-from routeq.learning.clock import local_datetime
-from routeq.learning.model import Alarm, Model
-from routeq.routing.carry_over import Keys
+from routeq.learning.clock import Time, local_datetime, timestamp
+from routeq.learning.model import Alarm, Model, Speeds
 from routeq.routing.closures import Closure
-from routeq.routing.observing import DriftEvent, Learned, SetAside, Speeds, learned_speeds
-from routeq.routing.state import State
-from routeq.routing.times import Time, unix_seconds
-from routeq.routing.trip_times import Passages, TimedTrip, checked, digest
+from routeq.routing.state.database import State
+from routeq.routing.state.keys import Keys
+from routeq.routing.trips.passages import Passages, TimedTrip, checked, digest
+from routeq.routing.trips.report import DriftEvent, Learned, SetAside
 
 KEPT_TRIPS, KEPT_BATCHES, KEPT_EVENTS = 50_000, 10_000, 10_000
 WILD = "unusual for the edge: held back until another trip confirms it"
@@ -90,7 +89,7 @@ class Experience:
         """The observed edges' learned speeds beside the map's: at a time, or over the whole day."""
         with self._lock:
             self.refresh()
-            return learned_speeds(self.model, None if at is None else unix_seconds(at, "at"))
+            return self.model.speeds(None if at is None else timestamp(at, "at"))
 
     def close(self, closure: Closure) -> None:
         with self._lock:

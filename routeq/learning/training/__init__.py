@@ -1,1 +1,0 @@
-"""Training in a made-up world. It keeps a model of its own, and leaves the router's alone."""

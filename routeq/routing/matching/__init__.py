@@ -1,1 +1,0 @@
-"""From trips that people made to times on edges: matching traces, timing them, and reporting."""

@@ -1,0 +1,1 @@
+"""What a router has been told, and the file that keeps it."""
