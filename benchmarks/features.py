@@ -13,7 +13,7 @@ from pathlib import Path
 import routeq
 from benchmarks.measure import DATA, SHARED, print_table, seconds
 from benchmarks.traces import Simulator, write_csv
-from routeq.readers.table import write_table
+from routeq.files import write_table
 from routeq.samples import sample
 
 PORTO = DATA / "osm/porto-portugal.osm.pbf"

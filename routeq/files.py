@@ -1,10 +1,13 @@
 """Writing files so that a reader finds the old content or the new, never a part."""
 
+import csv
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -12,6 +15,8 @@ from routeq.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')
 _unfinished: set[Path] = set()  # drafts and scratch folders
 
 
@@ -58,6 +63,18 @@ def replacing(path: FilePath) -> Iterator[Path]:
 def write_text(path: FilePath, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_table(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV that a spreadsheet opens as UTF-8, and in which it finds no formula."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream).writerows(map(_inert, row) for row in chain([header], rows))
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, (float, int)) or re.fullmatch(r"-\d+(\.\d+)?", str(cell)):
+        return cell
+    return _FORMULA.sub(r"\1'", str(cell))
 
 
 @contextmanager

@@ -46,8 +46,8 @@ def matrix(
     """Write the seconds or metres from each of many places to each of others."""
     options.check_output(out, (".csv",), network, origins, destinations, *avoid or ())
     with output.progress("Opening the map") as show:
+        from routeq.files import write_table
         from routeq.readers.places import read_places
-        from routeq.readers.table import write_table
 
         router = open_with_state(network, state, mode=mode, weight=weight)
         areas, when = options.avoided(avoid, router.network), departure(depart, router)
@@ -102,8 +102,8 @@ def routes(
     """Find the best route for each row of a table."""
     options.check_output(out, (".csv", ".geojson"), network, trips, *avoid or ())
     with output.progress("Opening the map") as show:
+        from routeq.files import write_table
         from routeq.readers.places import read_pairs
-        from routeq.readers.table import write_table
 
         router = open_with_state(network, state, mode=mode, weight=weight)
         areas, when = options.avoided(avoid, router.network), departure(depart, router)

@@ -92,12 +92,12 @@ def avoided(files: Sequence[Path] | None, network: "Network") -> list["Shape"]:
     """The areas in the files of `--avoid`."""
     if not files:
         return []
-    from routeq.readers.layers import read_area, read_layer
+    from routeq.readers.layers import read_layer
 
     network.require_coordinates("An area")
     if network.cell_m and len(network.levels) > 1:  # each feature may name its level
-        return [read_layer(file, on_earth=network.on_earth) for file in files]
-    return [read_area(file, on_earth=network.on_earth) for file in files]
+        return [read_layer(file, on_earth=network.on_earth).features() for file in files]
+    return [read_layer(file, on_earth=network.on_earth).area() for file in files]
 
 
 def reading(settings: Sequence[str] | None) -> dict[str, Any]:

@@ -11,8 +11,7 @@ import numpy as np
 import shapely
 
 from routeq.evacuation.losses import node_name
-from routeq.files import FilePath, replacing_together, write_text
-from routeq.readers.table import write_table
+from routeq.files import FilePath, replacing_together, write_table, write_text
 
 if TYPE_CHECKING:
     from routeq.evacuation.result import Result

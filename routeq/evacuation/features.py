@@ -1,6 +1,5 @@
 """The shapes and columns of a scenario's entry, whether it names a place, an area or a file."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from routeq.geo import Shape, as_shape, widened
 from routeq.network.network import Network
 from routeq.network.snapping import LEAST_REACH_M
 from routeq.readers.columns import PLACE, POSITION, Table
+from routeq.readers.layers import read_layer, table_layer
 from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.spelling import plain
 from routeq.readers.table import read_table
@@ -60,23 +60,20 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Fea
     table = None
     if entry.file.name.lower().endswith(TABLE_SUFFIXES):
         table = read_table(entry.file, expect=[*PLACE, *POSITION, *filter(None, columns)])
-        table = _rows(table, _chosen(table, entry))
+        table = table.take(_chosen(table, entry))
         if hasattr(entry, "at") and (table.find("at") or not table.find(POSITION)):
             if not table.find(PLACE):
                 raise table.lacks("places (a column `at`, lat and lon, x and y, or wkt)")
             return Features(entry.file.name, places=table.text(PLACE), table=table)
 
-    from routeq.readers import layers  # brings in geopandas
-
     network.require_coordinates(str(entry.file))
     options: dict[str, Any] = {"on_earth": network.on_earth, "crs": entry.crs}
     if table is not None:
-        shapes = layers.table_layer(table, **options).geometry.to_numpy()
+        shapes = table_layer(table, **options).shapes
         return Features(entry.file.name, shapes, table=table)
-    layer = layers.read_layer(entry.file, layer=entry.layer, **options)
-    table = layers.attributes(layer)
+    shapes, table = read_layer(entry.file, layer=entry.layer, **options)
     rows = _chosen(table, entry)
-    return Features(entry.file.name, layer.geometry.to_numpy()[rows], table=_rows(table, rows))
+    return Features(entry.file.name, shapes[rows], table=table.take(rows))
 
 
 def read_shapes(entry: Located, network: Network, *columns: str | None) -> Features:
@@ -128,10 +125,3 @@ def _chosen(table: Table, entry: Located) -> list[int]:
 
 def _canonical(value: object) -> str:
     return plain(str(value)).removesuffix(".0")
-
-
-def _rows(table: Table, rows: list[int]) -> Table:
-    if len(rows) == len(table):
-        return table
-    columns = [[column[row] for row in rows] for column in table.columns]
-    return replace(table, columns=columns, lines=[table.lines[row] for row in rows])

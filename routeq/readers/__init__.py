@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ Graph = Any  # a networkx graph; networkx ships no types
 _SUFFIXES = {
     "osm": (".pbf", ".osm", ".osm.gz", ".osm.bz2"),
     "graphml": (".graphml", ".graphml.gz"),
-    "edge table": TABLE_SUFFIXES,
     "text floor": (".txt",),
+    "edge table": TABLE_SUFFIXES,
     "grid": (".map",),
     "building": (".toml", *PLAN_SUFFIXES),
 }
@@ -81,10 +82,12 @@ def _read(path: Path, mode: str | None, reading: dict[str, Any]) -> Graph:
 
 
 def file_kind(path: Path) -> str:
+    if path.name.lower().endswith(("edges.txt", "links.txt")):  # as Excel saves "Unicode Text"
+        return "edge table"
     for kind, suffixes in _SUFFIXES.items():
         if path.name.lower().endswith(suffixes):
             return kind
-    known = ", ".join(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
+    known = ", ".join(dict.fromkeys(chain(*_SUFFIXES.values())))
     raise InputError(f"{path} is not a kind of map that routeq reads. Give one of {known}.")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 
@@ -9,9 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from routeq.errors import InputError
-from routeq.readers.spelling import BLANKS, decimal_marks, number, plain
+from routeq.geo import Floats
+from routeq.readers.spelling import (
+    BLANKS,
+    StoredNumber,
+    decimal_marks,
+    number,
+    plain,
+    points_may_group,
+    spellings,
+)
 
-Floats = NDArray[np.float64]
 Names = str | Sequence[str]  # a column's name, or its spellings with the best first
 
 LATITUDE = ("lat", "latitude", "緯度")
@@ -25,6 +34,7 @@ PLACE = ("at", "place", "node", "node_id")
 _YES = ("yes", "y", "true", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", "vrai")
 _NO = ("no", "n", "false", "0", "0.0", "0,0", "nein", "non", "não", "falsch", "faux")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys((*_NO, *BLANKS), False)
+_USUAL_DECIMAL = {",": {"."}, ";": {","}}  # by separator
 _MORE_NUMBER = re.compile(r" ?(?:[-~\N{EN DASH}\N{WAVE DASH}] ?\d|k\b|[百千万%])")
 
 
@@ -41,12 +51,25 @@ class Table:
     header: Sequence[str]
     columns: Sequence[Sequence[str]]
     lines: Sequence[int]
-    separator: str = ","
+    separator: str = ","  # empty for a workbook or a layer
     row_word: str = "line"
     as_typed: Mapping[str, str] = field(default_factory=dict)  # for columns that were renamed
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = [[column[row] for row in rows] for column in self.columns]
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
+
+    def with_cells(self, names: Names, cells: Sequence[str]) -> "Table":
+        """This table with other cells in one column."""
+        columns = list(self.columns)
+        columns[self.header.index(self.require(names))] = cells
+        return replace(self, columns=columns)
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, {self.row_word} {self.lines[row]}"
 
     def find(self, names: Names) -> str | None:
         """The header of the first of these columns that is there, in any letter case."""
@@ -75,7 +98,7 @@ class Table:
         cell, title = self._cells(names)[row].strip(), self.require(names)
         title = self.as_typed.get(title, title)
         return InputError(
-            f"{self.source}, {self.row_word} {self.lines[row]}, column {title!r}: "
+            f"{self.where(row)}, column {title!r}: "
             f"{f'{cell!r:.80}' if cell else 'the empty cell'} {problem}"
         )
 
@@ -108,7 +131,7 @@ class Table:
         maximum: float = np.inf,
     ) -> Floats:
         """Finite numbers, and NaN for an empty cell where that is allowed."""
-        values = self._parse(names, self._cells(names))
+        values = self._parse(names, maximum)
         if not blank_ok:
             self.refuse(np.isnan(values), names, "needs a number.")
         self.refuse(np.isinf(values), names, "is not a finite number.")
@@ -128,9 +151,7 @@ class Table:
             if text not in BLANKS and (len(found) != 1 or _MORE_NUMBER.match(found[0][1])):
                 raise self.error(row, names, f"needs {label!r} once, with one number after it.")
             cells.append(found[0][0] if found else "")
-        columns = list(self.columns)
-        columns[self.header.index(self.require(names))] = cells
-        return replace(self, columns=columns)
+        return self.with_cells(names, cells)
 
     def times(
         self,
@@ -187,37 +208,39 @@ class Table:
             values = np.where(values > 1e11, values / 1000, values)
         return values
 
-    def _parse(self, names: Names, cells: Sequence[str]) -> Floats:
-        if self.separator == ",":
-            try:
+    def _parse(self, names: Names, maximum: float) -> Floats:
+        cells = self._cells(names)
+        if not points_may_group(cells):
+            with suppress(ValueError):  # unless they are not as a program writes them
                 return np.fromiter(map(float, cells), np.float64, len(cells))
-            except ValueError:
-                pass  # Not as a program writes them: go by the spelling.
-        spelled = {cell: plain(cell) for cell in dict.fromkeys(cells)}
-        marks = decimal_marks(spelled.values())
-        if not marks:
+        spelled = spellings(cells)
+        mark = self._decimal_mark(names, spelled, maximum)
+        typed = {cell: number(text, mark) for cell, text in spelled.items()}
+        values = [float(cell) if isinstance(cell, StoredNumber) else typed[cell] for cell in cells]
+        return np.array(values, dtype=np.float64)
+
+    def _decimal_mark(self, names: Names, spelled: Mapping[str, str], maximum: float) -> str:
+        def refusal(cell: str, problem: str) -> InputError:
+            return self.error(self._cells(names).index(cell), names, problem)
+
+        if not (marks := decimal_marks(spelled.values())):
             marks = {".", ","}
             for cell, text in spelled.items():
-                if not decimal_marks([text]):
-                    raise self.error(cells.index(cell), names, "is not a number.")
-                if not (marks := marks & decimal_marks([text])):
-                    problem = "has another decimal mark than the numbers above it."
-                    raise self.error(cells.index(cell), names, problem)
-        if len(marks) > 1:
-            doubt = next((cell for cell in spelled if "." in cell or "," in cell), None)
-            marks = {"."} if doubt is None else self._usual_marks(doubt)
-            if doubt is not None and len(marks) != 1:
-                problem = "may have a decimal mark or a thousands separator. Write 1234 or 1.2340."
-                raise self.error(cells.index(doubt), names, problem)
-        (mark,) = marks
-        values = {cell: number(text, mark) for cell, text in spelled.items()}
-        return np.array([values[cell] for cell in cells], dtype=np.float64)
+                if not (own := decimal_marks([text])):
+                    raise refusal(cell, "is not a number.")
+                if not (marks := marks & own):
+                    raise refusal(cell, "has another decimal mark than the numbers above it.")
+        for cell, text in spelled.items() if len(marks) > 1 else ():
+            if own := marks & set(text):  # such as 1,250, which either mark makes a number
+                if maximum >= 1000:  # The other columns and the separator must not disagree.
+                    own = self._shown_marks() | own & _USUAL_DECIMAL.get(self.separator, set())
+                if len(own) != 1:
+                    problem = "may have a decimal mark or a thousands separator."
+                    raise refusal(cell, f"{problem} Write 1234 or 1.2340.")
+                return own.pop()
+        return marks.pop()
 
-    def _usual_marks(self, cell: str) -> set[str]:
-        """The decimal mark for a cell such as 1,234: that of the other columns, or the format's."""
-        if self.separator == "," and "." in cell:
-            return {"."}
-        fitting = [decimal_marks(map(plain, column[:1000])) for column in self.columns]
-        shown = {mark for marks in fitting if len(marks) == 1 for mark in marks}
-        usual = "," if self.separator == ";" else "."
-        return shown or {usual} & set(cell)
+    def _shown_marks(self) -> set[str]:
+        """The decimal marks of the columns that can be read only one way."""
+        fitting = (decimal_marks(spellings(column[:1000]).values()) for column in self.columns)
+        return {mark for marks in fitting if len(marks) == 1 for mark in marks}

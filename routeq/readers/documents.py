@@ -3,12 +3,14 @@
 import json
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from routeq.errors import InputError
 from routeq.geo import MAX_NESTING, MAX_VERTICES
 from routeq.readers.source import MB, read_text
+from routeq.readers.spelling import tidy
 
 MAX_TOML_BYTES = 20 * MB
 MAX_JSON_BYTES = 300 * MB
@@ -25,17 +27,12 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_toml(text: str, source: Path | str) -> dict[str, Any]:
-    text = re.sub(r"\r\n?", "\n", text)
-    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in what is copied from a web page
+    text = re.sub(r"\r\n?", "\n", tidy(text))
     if _LONG_KEY.search(text):
         raise _too_deep(source)
-    try:
-        document = tomllib.loads(text)
-    except RecursionError:
-        raise _too_deep(source) from None
-    except ValueError as error:
-        raise InputError(f"{source} is not valid TOML: {error}.{_toml_hint(text, error)}") from None
-    _check_nesting(source, document)
+    document: dict[str, Any] = _parsed(
+        tomllib.loads, text, source, lambda why: f"is not valid TOML: {why}.{_toml_hint(text, why)}"
+    )
     return document
 
 
@@ -43,14 +40,7 @@ def read_json(path: Path) -> Any:
     text = read_text(path, MAX_JSON_BYTES)
     if text.count("[") + text.count("{") > MAX_VERTICES:
         raise InputError(f"{path} has more than {MAX_VERTICES:,} vertices. Cut or simplify it.")
-    try:
-        document = json.loads(text)
-    except RecursionError:
-        raise _too_deep(path) from None
-    except ValueError as error:
-        raise InputError(f"{path} is cut short, or is not JSON ({error}).") from error
-    _check_nesting(path, document)
-    return document
+    return _parsed(json.loads, text, path, lambda why: f"is cut short, or is not JSON ({why}).")
 
 
 def read_yaml(path: Path) -> Any:
@@ -87,7 +77,15 @@ def _toml_hint(text: str, error: ValueError) -> str:
     return ""
 
 
-def _check_nesting(source: Path | str, document: Any) -> None:
+def _parsed(
+    parse: Callable[[str], Any], text: str, source: Path | str, fault: Callable[[ValueError], str]
+) -> Any:
+    try:
+        document = parse(text)
+    except RecursionError:
+        raise _too_deep(source) from None
+    except ValueError as error:
+        raise InputError(f"{source} {fault(error)}") from None
     level: list[Any] = [[document]]
     for _ in range(MAX_NESTING + 1):
         level = [
@@ -98,6 +96,7 @@ def _check_nesting(source: Path | str, document: Any) -> None:
         ]
     if level:
         raise _too_deep(source)
+    return document
 
 
 def _too_deep(source: Path | str) -> InputError:

@@ -8,7 +8,8 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table
+from routeq.geo import Floats
+from routeq.readers.columns import LATITUDE, LONGITUDE, Table
 from routeq.readers.table import read_table
 
 _MILE_M = 1609.344

@@ -12,7 +12,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyogrio
 import shapely
 
 from routeq.errors import InputError
@@ -107,6 +106,8 @@ def _choose(path: Path, names: list[str], layer: str | None) -> str:
 
 
 def _read_binary(path: Path, layer: str | None) -> Features:
+    import pyogrio  # brings in geopandas, which is slow to import
+
     suffix = path.suffix.lower()
     parts = [path, *(path.with_suffix(end) for end in (".dbf", ".DBF") if suffix == ".shp")]
     check_size(path, max(part.stat().st_size for part in parts if part.exists()), MAX_BINARY_BYTES)
@@ -122,7 +123,8 @@ def _read_binary(path: Path, layer: str | None) -> Features:
         raise
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path} is damaged or incomplete ({error}).") from error
-    columns = {name: frame[name].tolist() for name in frame if name != frame.geometry.name}
+    values = frame.drop(columns=frame.geometry.name).astype(object)
+    columns = values.where(values.notna(), None).to_dict("list")
     return Features(frame.geometry.to_numpy(), columns, frame.crs)
 
 

@@ -1,12 +1,10 @@
 """Points, lines and areas with their attributes, from the files that agencies publish."""
 
-from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
-import geopandas as gpd
 import numpy as np
-import pyproj
 import shapely
+from numpy.typing import NDArray
 
 from routeq.errors import InputError
 from routeq.files import FilePath
@@ -14,17 +12,36 @@ from routeq.geo import MAX_VERTICES, Shape, from_wkt, repaired
 from routeq.readers.columns import POSITION, WKT, Table
 from routeq.readers.gis_formats import GIS_SUFFIXES, read_features
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
+from routeq.readers.spelling import cell_text
 from routeq.readers.table import read_table
+
+
+class Layer(NamedTuple):
+    """A valid shape for each row of a table: in lon, lat on the Earth, as given on a plane."""
+
+    shapes: NDArray[Any]
+    table: Table
+
+    def area(self) -> Shape:
+        return shapely.union_all(self.shapes)
+
+    def features(self) -> list[dict[str, Any]]:
+        """As GeoJSON, with the cells that are filled as properties."""
+        columns = list(zip(self.table.header, self.table.columns, strict=True))
+        return [
+            {
+                "type": "Feature",
+                "geometry": shape.__geo_interface__,
+                "properties": {title: cells[row] for title, cells in columns if cells[row].strip()},
+            }
+            for row, shape in enumerate(self.shapes)
+        ]
 
 
 def read_layer(
     path: FilePath, *, on_earth: bool = True, crs: Any = None, layer: str | None = None
-) -> gpd.GeoDataFrame:
-    """A file's features, each with a valid shape: in lon, lat on the Earth, as given on a plane.
-
-    `crs` is for a file that names none, and `layer` for one that holds several. The index is each
-    feature's number, or its line in a table. Read the other columns through `attributes`.
-    """
+) -> Layer:
+    """`crs` is for a file that names none, and `layer` for one that holds several."""
     file = existing_file(path)
     if file.name.lower().endswith(TABLE_SUFFIXES):
         return table_layer(read_table(file, expect=POSITION), on_earth=on_earth, crs=crs)
@@ -32,12 +49,14 @@ def read_layer(
         known = ", ".join(GIS_SUFFIXES + TABLE_SUFFIXES)
         raise InputError(f"{path} is not a kind of layer that routeq reads. Give one of {known}.")
     shapes, columns, own_crs = read_features(file, layer)
-    frame = gpd.GeoDataFrame(columns, index=range(1, len(shapes) + 1))
-    frame.attrs.update(source=str(file), separator=",", row_word="feature")
-    return _located(frame, shapes, own_crs or crs, on_earth=on_earth)
+    if not len(shapes):
+        raise InputError(f"{file} has no features.")
+    cells = [list(map(cell_text, values)) for values in columns.values()]
+    table = Table(str(file), list(columns), cells, range(1, len(shapes) + 1), "", "feature")
+    return _located(shapes, table, own_crs or crs, on_earth=on_earth)
 
 
-def table_layer(table: Table, *, on_earth: bool = True, crs: Any = None) -> gpd.GeoDataFrame:
+def table_layer(table: Table, *, on_earth: bool = True, crs: Any = None) -> Layer:
     """`read_layer` for a table that is already read."""
     if table.find(WKT):
         shapes = np.empty(len(table), dtype=object)
@@ -50,85 +69,46 @@ def table_layer(table: Table, *, on_earth: bool = True, crs: Any = None) -> gpd.
         xy, in_degrees = positions
         if in_degrees and not on_earth:
             raise InputError(f"{table.source} has lat and lon, but the map needs x, y in metres.")
-        shapes, crs = shapely.points(xy), 4326 if in_degrees else crs
+        shapes, crs = shapely.points(xy), None if in_degrees else crs
     else:
         raise table.lacks("positions (lat and lon, x and y, or wkt)")
-    uses = Counter(table.header)
-    frame = gpd.GeoDataFrame(
-        # A title used twice is left out, so that asking for it gives an error and not a guess.
-        {t: cells for t, cells in zip(table.header, table.columns, strict=True) if uses[t] == 1},
-        index=table.lines,
-    )
-    frame.attrs.update(source=table.source, separator=table.separator, row_word=table.row_word)
-    return _located(frame, shapes, crs, on_earth=on_earth)
+    return _located(shapes, table, crs, on_earth=on_earth)
 
 
-def attributes(layer: gpd.GeoDataFrame) -> Table:
-    """A layer's other columns, to be read as text, numbers, flags or times."""
-    names = [name for name in layer.columns if name != layer.geometry.name]
-    columns = [
-        [
-            "" if blank else _text(value)
-            for value, blank in zip(layer[name].tolist(), layer[name].isna(), strict=True)
-        ]
-        for name in names
-    ]
-    origin = {"source": "The layer", "separator": ",", "row_word": "feature"} | layer.attrs
-    return Table(
-        origin["source"],
-        list(map(str, names)),
-        columns,
-        layer.index.tolist(),
-        origin["separator"],
-        origin["row_word"],
-    )
+def _located(shapes: NDArray[Any], table: Table, crs: Any, *, on_earth: bool) -> Layer:
+    def refuse(rows: NDArray[np.intp], problem: str) -> None:
+        if len(rows):
+            raise InputError(f"{table.where(rows[0])} {problem}")
 
-
-def read_area(path: FilePath, *, on_earth: bool) -> Shape:
-    """Everything in a file, as one shape."""
-    return shapely.union_all(read_layer(path, on_earth=on_earth).geometry.to_numpy())
-
-
-def _text(value: object) -> str:
-    # A column of whole numbers with a gap comes as floats, and an id must not turn into 7.0.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def _located(frame: gpd.GeoDataFrame, shapes: Any, crs: Any, *, on_earth: bool) -> gpd.GeoDataFrame:
-    source = frame.attrs["source"]
-
-    def refuse(bad: Any, problem: str) -> None:
-        if len(bad):
-            where = f"{frame.attrs['row_word']} {frame.index[bad[0]]}"
-            raise InputError(f"{source}, {where} {problem}")
-
-    if not len(shapes):
-        raise InputError(f"{source} has no features.")
     if shapely.get_num_coordinates(shapes).sum() > MAX_VERTICES:
-        raise InputError(f"{source} has more than {MAX_VERTICES:,} vertices. Cut or simplify it.")
+        raise InputError(
+            f"{table.source} has more than {MAX_VERTICES:,} vertices. Cut or simplify it."
+        )
     blank = shapely.is_missing(shapes) | shapely.is_empty(shapes)
     refuse(np.flatnonzero(blank), "has no geometry. Give it one, or remove it.")
     shapes = shapely.force_2d(shapes)
     if on_earth and crs:
-        try:
-            shapes = gpd.GeoSeries(shapes, crs=crs).to_crs(4326).to_numpy()
-        except pyproj.exceptions.ProjError as error:
-            raise InputError(
-                f"{source}: the coordinate system {crs!s:.80} is unknown, or is not on the Earth."
-            ) from error
-    xy, owners = shapely.get_coordinates(shapes, return_index=True)
-    refuse(owners[~np.isfinite(xy).all(axis=1)], "has coordinates that are not finite numbers.")
+        shapes = _in_degrees(shapes, crs, table.source)
+    xy, rows = shapely.get_coordinates(shapes, return_index=True)
+    refuse(rows[~np.isfinite(xy).all(axis=1)], "has coordinates that are not finite numbers.")
     if on_earth:
         refuse(
-            owners[(np.abs(xy) > (180.001, 90)).any(axis=1)],
+            rows[(np.abs(xy) > (180.001, 90)).any(axis=1)],
             "is not in longitude, latitude (in that order). "
             "Save the file in EPSG:4326, or in a format that names its coordinate system.",
         )
-    shapes = np.array(shapes)
-    for index in np.flatnonzero(~shapely.is_valid(shapes)):
-        shapes[index] = repaired(shapes[index])
-    located = frame.set_geometry(
-        gpd.GeoSeries(shapes, index=frame.index, crs=4326 if on_earth else None)
-    )
-    located.attrs.update(frame.attrs)
-    return located
+    for row in np.flatnonzero(~shapely.is_valid(shapes)):
+        shapes[row] = repaired(shapes[row])
+    return Layer(shapes, table)
+
+
+def _in_degrees(shapes: NDArray[Any], crs: Any, source: str) -> Any:
+    import pyproj
+
+    try:
+        to_degrees = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(
+            f"{source}: the coordinate system {crs!s:.80} is unknown, or is not on the Earth."
+        ) from error
+    return shapely.transform(shapes, lambda xy: np.column_stack(to_degrees.transform(*xy.T)))

@@ -1,6 +1,6 @@
 """Lists of places, and of trips between them. A bad row is reported, and spoils no other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import shapely
 
 from routeq.errors import InputError
-from routeq.readers.columns import LATITUDE, LONGITUDE, PLACE, POSITION, WKT, Table, header_key
+from routeq.readers.columns import LATITUDE, LONGITUDE, PLACE, POSITION, Table, header_key
+from routeq.readers.layers import read_layer, table_layer
+from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.table import read_table
 
 LABEL = ("name", "id", "label", "address")
 START, GOAL = ("from", "origin", "start"), ("to", "destination", "goal", "end")
 MAX_BAD_ROWS = 2000
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 
 
 class Listed(NamedTuple):
@@ -25,13 +26,11 @@ class Listed(NamedTuple):
 
 def read_places(path: Path, *, on_earth: bool) -> list[Listed]:
     """A table with an `at` column, coordinates or names, or a GIS layer."""
-    if path.suffix.lower() in _TABLES:
+    if path.name.lower().endswith(TABLE_SUFFIXES):
         table = read_table(path, expect=(*PLACE, *LABEL, *POSITION))
         return _listed(table, _places(table, on_earth=on_earth))
-    from routeq.readers.layers import attributes, read_layer
-
-    layer = read_layer(path, on_earth=on_earth)
-    return _listed(attributes(layer), list(shapely.point_on_surface(layer.geometry.to_numpy())))
+    shapes, table = read_layer(path, on_earth=on_earth)
+    return _listed(table, list(shapely.point_on_surface(shapes)))
 
 
 def read_pairs(path: Path, *, on_earth: bool) -> list[tuple[Listed, Listed]]:
@@ -57,18 +56,8 @@ def _places(table: Table, *, on_earth: bool) -> list[Any]:
         if not table.find(PLACE + LABEL):
             raise table.lacks("column `at`, `name`, or `lat` and `lon`")
         return list(table.text(PLACE + LABEL, blank_ok=True))
-
-    def points(rows: Table) -> list[Any]:
-        positions = None if rows.find(WKT) else rows.coordinates()
-        if positions and positions[1] == on_earth:  # geopandas takes longer to import than all else
-            return list(shapely.points(positions[0]))
-        from routeq.readers.layers import table_layer
-
-        shapes = table_layer(rows, on_earth=on_earth).geometry.to_numpy()
-        return list(shapely.point_on_surface(shapes))
-
     found, bad = list[Any](), list[InputError]()
-    for place in _sparing_good_rows(table, points):
+    for place in _points(table, on_earth=on_earth):
         found.append(place)
         if isinstance(place, InputError):
             bad.append(place)
@@ -79,23 +68,22 @@ def _places(table: Table, *, on_earth: bool) -> list[Any]:
     return found
 
 
-def _sparing_good_rows(table: Table, read: Callable[[Table], list[Any]]) -> Iterator[Any]:
-    """Halve the table until each bad row stands alone."""
+def _points(table: Table, *, on_earth: bool) -> Iterator[Any]:
+    """Each row's point or error. The table is halved until each bad row stands alone."""
     try:
-        yield from read(table)
+        yield from shapely.point_on_surface(table_layer(table, on_earth=on_earth).shapes)
     except InputError as error:
         if len(table) <= 1:
             yield error
             return
-        for half in slice(len(table) // 2), slice(len(table) // 2, None):
-            columns, lines = [column[half] for column in table.columns], table.lines[half]
-            yield from _sparing_good_rows(replace(table, columns=columns, lines=lines), read)
+        for half in range(len(table) // 2), range(len(table) // 2, len(table)):
+            yield from _points(table.take(half), on_earth=on_earth)
 
 
 def _listed(table: Table, places: list[Any]) -> list[Listed]:
     named = table.find(LABEL + PLACE)
     labels = table.text(named, blank_ok=True) if named else [""] * len(table)
     return [
-        Listed(label or f"{table.row_word} {line}", f"{table.source}, {table.row_word} {line}", at)
-        for label, line, at in zip(labels, table.lines, places, strict=True)
+        Listed(label or f"{table.row_word} {table.lines[row]}", table.where(row), place)
+        for row, (label, place) in enumerate(zip(labels, places, strict=True))
     ]

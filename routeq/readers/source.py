@@ -2,9 +2,7 @@
 
 import bz2
 import gzip
-import io
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,11 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import webencodings
+
 from routeq.errors import InputError
 from routeq.files import FilePath
+from routeq.readers.spelling import tidy
 
 MB = 1_000_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".txt")
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _AS_UTF_8 = "Save it as UTF-8; in Excel, as 'CSV UTF-8' or as a workbook."
 
@@ -96,25 +97,37 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         ) from error
 
 
+def read_text(path: Path, limit: int) -> str:
+    check_file(path, limit)
+    return tidy("".join(_decoded(path)))
+
+
 def text_blocks(path: Path, longest_line: int) -> Iterator[str]:
-    """A UTF-8 file's text, about a megabyte of whole lines at a time."""
-    with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", newline="") as stream:
+    """A file's text, about a megabyte of whole lines at a time."""
+    rest = ""
+    for piece in _decoded(path):
+        text = rest + piece
+        # A return at the very end may be half of a Windows line end.
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        if len(rest := text[end:]) > longest_line:
+            raise InputError(f"{path} has a line of more than {longest_line // MB} MB.")
+        if end:
+            yield tidy(text[:end])
+    if rest:
+        yield tidy(rest)
+
+
+def _decoded(path: Path) -> Iterator[str]:
+    """UTF-8, or the UTF-16 that a byte-order mark announces. Code pages cannot be told apart."""
+    with open_bytes(path) as stream:
         try:
-            while block := stream.read(MB):
-                rest = stream.readline(longest_line)
-                if len(rest) == longest_line:
-                    raise InputError(f"{path} has a line of more than {longest_line // MB} MB.")
-                if "\0" in (block := block + rest):
+            chunks = iter(lambda: stream.read(MB), b"")
+            for piece in webencodings.iter_decode(chunks, "utf-8", errors="strict")[0]:
+                if "\0" in piece:
                     raise InputError(f"{path} is damaged, or is not UTF-8 text. {_AS_UTF_8}")
-                # An id with an accent must match across files.
-                yield unicodedata.normalize("NFC", block)
+                yield piece
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 15, 0) : error.end + 15]
             raise InputError(
                 f"{path} is not UTF-8 text, near {repr(near)[1:]}. {_AS_UTF_8}"
             ) from error
-
-
-def read_text(path: Path, limit: int) -> str:
-    check_file(path, limit)
-    return "".join(text_blocks(path, limit))

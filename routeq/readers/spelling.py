@@ -1,8 +1,8 @@
-"""Numbers as people and spreadsheets spell them."""
+"""Text and numbers as people and spreadsheets spell them."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # What stands for no value in a column of numbers, flags or times. In a column of text it is text.
 BLANKS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none"])
@@ -16,11 +16,45 @@ def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
+
+
+class StoredNumber(str):
+    """A cell that its file holds as a number. Its point is decimal, however its author writes."""
+
+    __slots__ = ()
+
+
+def cell_text(value: object) -> str:
+    """A value from a workbook or a layer, as a table's cell."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):  # An id must not turn into 7.0.
+        return str(int(value)) if value.is_integer() else StoredNumber(value)
+    return tidy(str(value))
+
+
+def tidy(text: str) -> str:
+    """Text with one spelling of each accent and of the space, so that ids match across files."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def plain(cell: str) -> str:
     """A cell in lower case, with ordinary digits, spaces and signs."""
     return unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().lower()
+
+
+def spellings(cells: Iterable[str]) -> dict[str, str]:
+    """The `plain` form of each different cell that was typed as text."""
+    typed = dict.fromkeys(cell for cell in cells if not isinstance(cell, StoredNumber))
+    return {cell: plain(cell) for cell in typed}
+
+
+def points_may_group(cells: Sequence[str]) -> bool:
+    """Whether there are points, and each that was typed could separate thousands, as in 1.250."""
+    return "." in "".join(cells) and all(
+        isinstance(cell, StoredNumber) or _GROUPED.fullmatch(cell) for cell in cells if "." in cell
+    )
 
 
 def number(cell: str, decimal: str) -> float | None:

@@ -1,17 +1,15 @@
-"""The one reader and the one writer of tables."""
+"""The one reader of tables."""
 
 import csv
 import io
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from numbers import Real
 from pathlib import Path
 from statistics import median_low
 
 from routeq.errors import InputError
-from routeq.files import FilePath, write_text
+from routeq.files import FilePath
 from routeq.readers.columns import Table, header_key
 from routeq.readers.source import MB, check_file, existing_file, text_blocks
 from routeq.readers.workbook import Row, open_sheets
@@ -76,20 +74,6 @@ class _Text:
         self._ends_cleanly = block.endswith(("\n", "\r"))
 
 
-def write_table(path: FilePath, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV that a spreadsheet opens as UTF-8, and in which it finds no formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in chain([header], rows))
-    write_text(path, "\N{BYTE ORDER MARK}" + text.getvalue())
-
-
-def _inert(cell: object) -> object:
-    if cell is None or isinstance(cell, Real) or re.fullmatch(r"-\d+(\.\d+)?", str(cell)):
-        return cell
-    # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-    return re.sub(r"(^|[;\t\r\n])(?=[ \"]*[-=+@])", r"\1'", str(cell))
-
-
 def _read_workbook(path: Path, keys: set[str]) -> Table:
     with open_sheets(path, MAX_BYTES, MAX_CELLS) as sheets:
         tops = {name: top for name, rows in sheets.items() if (top := [*islice(rows, _TOP_ROWS)])}
@@ -103,7 +87,7 @@ def _read_workbook(path: Path, keys: set[str]) -> Table:
                 "Put its rows on one sheet, and remove the other."
             )
         header, rows = _header(path, chain(tops[best], sheets[best]), keys)
-        return _table(path, header, rows, ",", "row")[0]
+        return _table(path, header, rows, "", "row")[0]
 
 
 def _rows(path: Path, blocks: Iterable[str], separator: str) -> Iterator[Row]:
@@ -176,9 +160,10 @@ def _table(
     for line, row in rows:
         if len(row) != width:
             if "".join(row[width:]).strip():
+                quote = separator and f", and put quotation marks around cells with {separator!r}"
                 raise InputError(
                     f"{path}, {row_word} {line} has more cells than the header's {width}. "
-                    f"Name every column, and put quotation marks around cells with {separator!r}."
+                    f"Name every column{quote}."
                 )
             if len(row) < width:
                 short_lines.append(line)

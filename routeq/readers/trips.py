@@ -10,7 +10,8 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.readers.columns import LATITUDE, LONGITUDE, Floats, Table, X, Y
+from routeq.geo import Floats
+from routeq.readers.columns import LATITUDE, LONGITUDE, Table, X, Y
 from routeq.readers.gpx import read_gpx
 from routeq.readers.source import TABLE_SUFFIXES, existing_file
 from routeq.readers.table import read_chunks
@@ -56,7 +57,7 @@ def read_trips(path: FilePath, calendar: Calendar, *, on_earth: bool) -> Iterato
     file = existing_file(path)
     if file.name.lower().endswith(GPX_SUFFIXES):
         return _trips(read_gpx(file), Calendar(), on_earth)  # GPX's times are UTC
-    if not file.name.lower().endswith((*TABLE_SUFFIXES, ".txt")):
+    if not file.name.lower().endswith(TABLE_SUFFIXES):
         kinds = ", ".join((*GPX_SUFFIXES, *TABLE_SUFFIXES))
         raise InputError(f"{path} is not a file of trips. Its name must end in one of {kinds}.")
     return _trips(read_chunks(file, _EXPECTED), calendar, on_earth)

@@ -10,6 +10,7 @@ from typing import Any
 
 from routeq.errors import InputError
 from routeq.readers.source import check_archive
+from routeq.readers.spelling import cell_text
 
 Row = tuple[int, list[str]]  # a line's number and its cells
 _LAST_ROW = 1_048_576  # Excel's own limit
@@ -53,12 +54,9 @@ def _rows(path: Path, sheet: Any, max_cells: int) -> Iterator[Row]:
 
 def _text(cell: Any) -> str:
     value = cell.value
-    if value is None:
-        return ""
     if isinstance(value, timedelta):
-        return str(value.total_seconds())
-    if type(value) in (int, float) and value % 1 == 0:
+        value = value.total_seconds()
+    elif type(value) in (int, float) and value % 1 == 0 and re.fullmatch("0+", cell.number_format):
         # The id 007 is often the number 7 in the format 000.
-        digits = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0
-        return str(int(value)).zfill(digits)
-    return str(value)
+        return cell_text(value).zfill(len(cell.number_format))
+    return cell_text(value)

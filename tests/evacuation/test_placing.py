@@ -193,6 +193,7 @@ def test_raw_washington_files(shared, run):
     assert summary["assumed_capacities"] > 0
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:pyogrio")  # the oracle's, of repeated ids
 def test_palisades_perimeters_grow_from_their_first_date(shared):
     graph = nx.DiGraph(crs=4326)
     for index, lon in enumerate(np.linspace(-118.75, -118.40, 100)):

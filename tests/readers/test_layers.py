@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from routeq import InputError
-from routeq.readers.layers import attributes, read_area, read_layer
+from routeq.readers.layers import read_layer
 
 BLOCK = shapely.box(24.94, 60.16, 24.95, 60.17)
 POINT = {"type": "Point", "coordinates": [1, 2]}
@@ -31,36 +31,48 @@ def test_each_format_comes_back_in_degrees(tmp_path, projected, name):
     else:
         projected.to_file(path)
     layer = read_layer(path, crs=crs)
-    assert layer.geometry.iloc[0].normalize().equals_exact(BLOCK.normalize(), 1e-7)
-    assert attributes(layer).text("id") == ["007"]
-    assert attributes(layer).numbers("count") == [12]
-    assert read_area(path, on_earth=False).area == pytest.approx(projected.area[0])
+    assert layer.shapes[0].normalize().equals_exact(BLOCK.normalize(), 1e-7)
+    assert layer.table.text("id") == ["007"]
+    assert layer.table.numbers("count") == [12]
+    assert read_layer(path, on_earth=False).area().area == pytest.approx(projected.area[0])
 
 
 def test_tables_of_points(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Shelters\nLatitude;Longitude;beds\n60,5;24,5;1.200\n\n61;25;many\n")
     layer = read_layer(path)
-    assert layer.geometry.iloc[0] == shapely.Point(24.5, 60.5)
-    assert attributes(layer[:1]).numbers("beds") == [1200]
+    assert layer.shapes[0] == shapely.Point(24.5, 60.5)
+    assert layer.table.take([0]).numbers("beds") == [1200]
     with pytest.raises(InputError, match=r"a\.csv, line 5, column 'beds': 'many'"):
-        attributes(layer).numbers("beds")
+        layer.table.numbers("beds")
     with pytest.raises(InputError, match="needs x, y in metres"):
         read_layer(path, on_earth=False)
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.gpkg"])
+def test_properties_as_cells(tmp_path, name):
+    columns = {"id": [7, None], "depth": [1.234, None], "people": ["1.250", None]}
+    gpd.GeoDataFrame(columns, geometry=[BLOCK] * 2, crs=4326).to_file(tmp_path / name)
+    layer = read_layer(tmp_path / name)
+    assert layer.table.text("id", blank_ok=True) == ["7", ""]
+    np.testing.assert_array_equal(layer.table.numbers("depth", blank_ok=True), [1.234, np.nan])
+    assert layer.features()[1]["properties"] == {}
+    with pytest.raises(InputError, match=r"feature 1, column 'people'.* thousands separator"):
+        layer.table.numbers("people", blank_ok=True)
 
 
 def test_metres_suit_a_floor_but_not_the_earth(tmp_path):
     room = shapely.box(100, 200, 110, 205)
     (tmp_path / "a.geojson").write_text(shapely.to_geojson(room))
-    assert read_area(tmp_path / "a.geojson", on_earth=False).equals(room)
+    assert read_layer(tmp_path / "a.geojson", on_earth=False).area().equals(room)
     with pytest.raises(InputError, match="feature 1 is not in longitude, latitude"):
-        read_area(tmp_path / "a.geojson", on_earth=True)
+        read_layer(tmp_path / "a.geojson", on_earth=True).area()
 
 
 def test_several_shapes_in_wkt(tmp_path):
     text = "POLYGON ((0 0, 1 0,\n 1 1, 0 1))\r\n\r\npolygon z ((2 0 9, 4 0 9, 4 1 9, 2 0 9))\n"
     (tmp_path / "a.wkt").write_text(text)
-    assert read_area(tmp_path / "a.wkt", on_earth=False).area == 2
+    assert read_layer(tmp_path / "a.wkt", on_earth=False).area().area == 2
 
 
 def test_a_choice_of_layers_is_not_guessed(tmp_path, projected):
@@ -68,7 +80,7 @@ def test_a_choice_of_layers_is_not_guessed(tmp_path, projected):
     projected.assign(Count=5).to_file(tmp_path / "a.gpkg", layer="fire")
     with pytest.raises(InputError, match="has the layers 'flood', 'fire'"):
         read_layer(tmp_path / "a.gpkg")
-    assert read_layer(tmp_path / "a.gpkg", layer="fire")["Count"].tolist() == [5]
+    assert read_layer(tmp_path / "a.gpkg", layer="fire").table.numbers("Count").tolist() == [5]
 
 
 @pytest.mark.parametrize("part", ["a.shp", "a.dbf", "a.shx"])
@@ -121,9 +133,9 @@ def test_bad_geojson(tmp_path, document, message):
 
 def test_the_palisades_perimeters_keep_their_published_area(shared):
     layer = read_layer(shared / "data/hazards/palisades-fire-2025-perimeters.geojson")
-    table = attributes(layer)
-    assert layer.is_valid.all()
-    acres = layer.to_crs(32611).area.to_numpy() / 4046.86
+    table = layer.table
+    assert shapely.is_valid(layer.shapes).all()
+    acres = gpd.GeoSeries(layer.shapes, crs=4326).to_crs(32611).area.to_numpy() / 4046.86
     assert acres == pytest.approx(table.numbers("poly_GISAcres"), rel=0.03)
     assert (np.diff(table.times("snapshot_utc")) > 0).all()
     assert table.times("poly_PolygonDateTime") == pytest.approx(1.7363e9, rel=1e-3)
@@ -132,18 +144,18 @@ def test_the_palisades_perimeters_keep_their_published_area(shared):
 def test_the_flood_areas_lose_nothing(shared):
     path = shared / "data/hazards/dc-flood-hazard-areas.geojson"
     layer, raw = read_layer(path), gpd.read_file(path)
-    assert layer.is_valid.all()
+    assert shapely.is_valid(layer.shapes).all()
     assert not raw.is_valid.all()
-    for ours, published in zip(layer.geometry, raw.geometry, strict=True):
+    for ours, published in zip(layer.shapes, raw.geometry, strict=True):
         assert published.buffer(0).difference(ours).area < 1e-15
         assert ours.area < 1.2 * published.area
 
 
 def test_the_nanao_shelters(shared):
     layer = read_layer(shared / "data/hazards/nanao-shelters.csv")
-    table, capacity = attributes(layer), "想定収容人数"
-    assert (len(layer), table.text("名称")[1]) == (112, "七尾中学校")
-    assert layer.geometry.iloc[1] == shapely.Point(136.95849, 37.03803)
+    table, capacity = layer.table, "想定収容人数"
+    assert (len(table), table.text("名称")[1]) == (112, "七尾中学校")
+    assert layer.shapes[1] == shapely.Point(136.95849, 37.03803)
     with pytest.raises(InputError, match="is not a number"):
         table.numbers(capacity, blank_ok=True)
     indoor = table.after(capacity, "屋内").numbers(capacity, blank_ok=True)

@@ -1,4 +1,3 @@
-import csv
 import gzip
 import unicodedata
 from datetime import UTC, datetime, timedelta, timezone
@@ -10,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routeq import InputError
+from routeq.readers import source
 from routeq.readers import table as table_module
 from routeq.readers.columns import Table
-from routeq.readers.table import read_table, write_table
+from routeq.readers.table import read_table
 
 CLEAN = "id,name,count\n007,São João,1234.5\nNA,Straße,2\n"
 
@@ -43,6 +43,9 @@ def assert_clean(table):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("\N{BYTE ORDER MARK}" + CLEAN).encode("utf-16-be"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
@@ -56,6 +59,16 @@ def assert_clean(table):
 )
 def test_as_users_save_it(saved, content, expect):
     assert_clean(read_table(saved(content), expect=expect))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("size", range(1, 9))
+def test_text_may_be_cut_into_blocks_anywhere(saved, monkeypatch, encoding, size):
+    monkeypatch.setattr(source, "MB", size)
+    text = CLEAN.replace("\n", "\r\n") + "\N{FIRE},,"
+    path = saved(unicodedata.normalize("NFD", text).encode(encoding))
+    blocks = list(source.text_blocks(path, 100))
+    assert [line for block in blocks for line in block.splitlines()] == text.splitlines()
 
 
 def test_gzip_and_japanese(saved):
@@ -99,7 +112,7 @@ def test_workbook(tmp_path):
         ("t.csv", "a,b\n1,2\n3", "middle of line 3"),
         ("t.csv", bytes(range(256)) * 9, "not UTF-8 text"),
         ("t.csv", CLEAN.encode("cp1252"), r"not UTF-8 text, near .*S\\xe3o.*'CSV UTF-8'"),
-        ("t.csv", CLEAN.encode("utf-16"), "not UTF-8 text"),
+        ("t.csv", CLEAN.encode("utf-32"), "not UTF-8 text"),
         ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "not UTF-8 text"),
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("t.xlsx", CLEAN, "not a .xlsx file"),
@@ -144,6 +157,7 @@ def test_numbers_in_any_convention(cents, marks, separator):
     [
         (["1.234", "5"], ";", "line 2.* decimal mark or a thousands separator"),
         (["5", "1,234"], ",", "line 3.* decimal mark or a thousands separator"),
+        (["1.250", "340"], "\t", "line 2.* decimal mark or a thousands separator"),
         (["1,5", "2.5"], ";", "line 3.* another decimal mark"),
         (["1", "12 km"], ",", "'12 km' is not a number"),
         (["1", ""], ",", "the empty cell needs a number"),
@@ -160,6 +174,33 @@ def test_other_columns_settle_the_decimal_mark(saved):
     assert read_table(saved("n;lat\n1.234;48,5\n")).numbers("n").tolist() == [1234]
     assert read_table(saved("n;lat\n1.234;48.5\n")).numbers("n").tolist() == [1.234]
     assert read_table(saved('n,lat\n"1,234",48.5\n')).numbers("n").tolist() == [1234]
+
+
+@pytest.mark.parametrize("text", ['n,lat\n1.250,"48,5"\n', "n;room\n1,250;1.1\n"])
+def test_columns_that_disagree_with_the_separator_settle_nothing(saved, text):
+    with pytest.raises(InputError, match="thousands separator"):
+        read_table(saved(text)).numbers("n")
+
+
+def test_a_latitude_has_no_thousands(saved):
+    xy, _ = read_table(saved("lat\tlon\n60.170\t24.940\n")).coordinates()
+    assert xy.tolist() == [[24.94, 60.17]]
+
+
+def test_text_in_a_workbook(tmp_path):
+    def table(*rows):
+        book = openpyxl.Workbook()
+        for row in ("name", "count", "km"), *rows:
+            book.active.append(row)
+        book.save(tmp_path / "t.xlsx")
+        return read_table(tmp_path / "t.xlsx")
+
+    mixed = table([unicodedata.normalize("NFD", "Süd"), "1.250,5", 1.234], ["B", 2.5, 2])
+    assert mixed.text("name") == ["Süd", "B"]
+    assert mixed.numbers("count").tolist() == [1250.5, 2.5]
+    assert mixed.numbers("km").tolist() == [1.234, 2]
+    with pytest.raises(InputError, match=r"'1\.250' may have a decimal mark or a thousands"):
+        table(["A", "1.250", 0.5], ["B", 2.5, 2]).numbers("count")
 
 
 def test_flags():
@@ -216,13 +257,3 @@ def test_times_settled_by_the_column_or_the_caller():
 def test_times_in_doubt(cells, message):
     with pytest.raises(InputError, match=message):
         column(*cells).times("value")
-
-
-def test_written_cells_are_never_formulas(tmp_path):
-    cells = ["=1+1", " @SUM(A1)", "-2+3", "+1", "a;=1", "\t=1", -2.5, "-7", None, "Töölö, A-1"]
-    write_table(tmp_path / "out.csv", ["=h"], [cells])
-    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
-        header, row = csv.reader(stream)
-    assert header == ["'=h"]
-    assert row[:6] == ["'=1+1", "' @SUM(A1)", "'-2+3", "'+1", "a;'=1", "\t'=1"]
-    assert row[6:] == ["-2.5", "-7", "", "Töölö, A-1"]

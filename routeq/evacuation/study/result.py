@@ -18,9 +18,8 @@ from routeq.evacuation.study.advice import Proposal
 from routeq.evacuation.study.cases import Case
 from routeq.evacuation.study.statistics import beyond_the_worst
 from routeq.evacuation.study.tally import Tally, plain
-from routeq.files import FilePath, replacing_together, write_text
+from routeq.files import FilePath, replacing_together, write_table, write_text
 from routeq.network.places import Places
-from routeq.readers.table import write_table
 
 PLAN_REPORT, RUNS = "plan.html", "runs.csv"
 FILES = (*export.FILES, PLAN_REPORT, RUNS)
