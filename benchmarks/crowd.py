@@ -19,7 +19,7 @@ import shapely
 
 import routeq
 from benchmarks.measure import print_table, seconds
-from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.building.stages import play_building
 from routeq.evacuation.placing import place
 from routeq.evacuation.run import solve
 

@@ -17,3 +17,14 @@ def ranges(first: Whole, counts: Whole, step: Whole | None = None) -> NDArray[np
     """Each run counts from its first, by a step of 1 or -1."""
     along = ranks(counts) if step is None else ranks(counts) * np.repeat(step, counts)
     return np.asarray(np.repeat(first, counts) + along)
+
+
+def firsts(keys: Whole, count: int = 0) -> NDArray[np.int64]:
+    """Where each key's run starts once the keys are sorted, and where the last one ends."""
+    return np.append(0, np.cumsum(np.bincount(keys, minlength=count)))
+
+
+def members(first: Whole, keys: Whole) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every index in the runs of some keys, and the position in `keys` that each belongs to."""
+    counts = first[keys + 1] - first[keys]
+    return ranges(first[keys], counts), np.repeat(np.arange(len(keys)), counts)

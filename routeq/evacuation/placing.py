@@ -8,7 +8,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.anchors import Anchors
-from routeq.evacuation.building.placing import place_building, refuse_floor_keys
+from routeq.evacuation.building.placing.building import place_building, refuse_floor_keys
 from routeq.evacuation.capacities import capacities
 from routeq.evacuation.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
 from routeq.evacuation.exits import place_exits

@@ -7,7 +7,7 @@ import numpy as np
 from routeq.errors import InputError
 from routeq.evacuation.bound import lower_bound_s
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.solving import solve_building
+from routeq.evacuation.building.stages import solve_building
 from routeq.evacuation.placing import place
 from routeq.evacuation.plan import Plan, sums_before
 from routeq.evacuation.planner import made_safe, make_plan, merit

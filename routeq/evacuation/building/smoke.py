@@ -6,6 +6,7 @@ import numpy as np
 
 from routeq.kernels.arrays import Counts, Floats
 
+REFLECTING, LIT = 3.0, 8.0  # a sign's visibility times the extinction (Jin)
 FRONT_M_S = 1.0  # Heselden and Hinkley
 # Our assumptions.
 THICKENING_PER_M_S = 0.02  # at the fire

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from routeq.errors import InputError
-from routeq.evacuation.building.crowd import roles
+from routeq.evacuation.building.crowd.simulation import roles
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.scenario import Advice, Scenario

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from routeq.evacuation.building.accounts import Walks, losses_of, outcome_of
-from routeq.evacuation.building.crowd import Run, simulate_crowd
-from routeq.evacuation.building.guidance import ORIGIN_M, Guidance
-from routeq.evacuation.building.names import Names
+from routeq.evacuation.building.crowd.simulation import Run, simulate_crowd
+from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.solving import planned, play_building, solve_building
-from routeq.evacuation.building.views import Floorways
+from routeq.evacuation.building.results.cost_to_go import CostToGo
+from routeq.evacuation.building.results.losses import losses_of
+from routeq.evacuation.building.results.outcome import outcome_of
+from routeq.evacuation.building.results.place_names import Names
+from routeq.evacuation.building.results.walks import Walks
+from routeq.evacuation.building.stages import planned, play_building, solve_building
 from routeq.evacuation.study.cases import in_words, place_of
 from routeq.evacuation.study.jobs import Job, Measure, Record, Site, record_of
 from routeq.kernels.arrays import Counts
@@ -64,8 +66,7 @@ def _handed_on(kept: Kept, building: Building) -> Guidance:
     if not len(told):
         return Guidance([], route)
     before, now = kept.building.occupants.node[told], building.occupants.node
-    keys = np.column_stack([zone[before], np.floor(xy[before] / ORIGIN_M)])
-    _, group, size = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    size = np.bincount(group := building.groups_of(before))
     spots = [np.column_stack([xy[nodes], 1e6 * zone[nodes]]) for nodes in (before, now)]
     nearest = cKDTree(spots[0]).query(spots[1])[1]
     who = np.flatnonzero((zone[before[nearest]] == zone[now]) & (building.occupants.exit < 0))
@@ -83,7 +84,7 @@ def _handed_on(kept: Kept, building: Building) -> Guidance:
 def _sites(names: Names, played: Run, measure: Measure) -> list[Site]:
     """Promise is the time that the unguided who pass lose from there on, the late ones' most."""
     building, walks = names.building, Walks.of(played)
-    network, ways = building.network, Floorways(building)
+    network, ways = building.network, CostToGo(building)
     person, node = walks.person, building.layout.steps.tail[walks.step]
     walked_s = np.append(0.0, np.cumsum(ways.time_s[walks.step] * building.pace[person]))
     ahead_s = walked_s[walks.first[person + 1]] - walked_s[:-1]
@@ -116,8 +117,7 @@ def _sites(names: Names, played: Run, measure: Measure) -> list[Site]:
 def _tiles(building: Building) -> tuple[Counts, Counts]:
     """Each room in squares: every cell's square, and each square's middle cell."""
     xy = building.network.xy
-    keys = np.column_stack([building.layout.zone, np.floor(xy / SITE_M)])
-    _, tile, size = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    size = np.bincount(tile := building.groups_of(np.arange(len(xy)), size_m=SITE_M))
     centres = np.column_stack([np.bincount(tile, axis) / size for axis in xy.T])
     order = np.lexsort([np.hypot(*(xy - centres[tile]).T), tile])
     return tile, order[np.cumsum(size) - size]

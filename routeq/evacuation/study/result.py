@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from routeq.errors import OffMapError
 from routeq.evacuation import export
-from routeq.evacuation.building.locating import cell_at
+from routeq.evacuation.building.placing.sites import cell_at
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.result import CATEGORIES
 from routeq.evacuation.run import solve

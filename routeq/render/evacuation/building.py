@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.building.results.result import BuildingResult
 from routeq.evacuation.result import Result
 from routeq.render import charts, layers, style, units
 from routeq.render.evacuation import building_maps as maps

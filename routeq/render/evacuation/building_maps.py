@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.result import BuildingResult
-from routeq.evacuation.building.views import FALLEN, STANDING, WALKING, Door, Ways
+from routeq.evacuation.building.results.cost_to_go import Ways
+from routeq.evacuation.building.results.doors import Door
+from routeq.evacuation.building.results.replay import FALLEN, STANDING, WALKING
+from routeq.evacuation.building.results.result import BuildingResult
 from routeq.kernels.arrays import Floats
 from routeq.render import base, layers, storeys, style, units
 from routeq.render.evacuation import territory, words

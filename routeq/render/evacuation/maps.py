@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.building.results.result import BuildingResult
 from routeq.evacuation.result import Result
 from routeq.evacuation.zones import FEW_ORIGINS, Zone
 from routeq.geo import Shape

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
 
-from routeq.evacuation.building.result import BuildingResult
+from routeq.evacuation.building.results.result import BuildingResult
 from routeq.evacuation.result import Result
 from routeq.render import charts, style, units
 from routeq.render.evacuation import building, maps, words

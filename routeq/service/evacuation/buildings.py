@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.doors import place_doors
-from routeq.evacuation.building.fire import Threats
+from routeq.evacuation.building.placing.exits import place_doorways
+from routeq.evacuation.building.placing.hazards import Threats
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Outline, Problem
@@ -27,7 +27,7 @@ def as_problem(building: Building, scenario: Scenario, router: Router) -> tuple[
     plain = Problem(**{field.name: getattr(building, field.name) for field in fields(Problem)})
     outlines = _outlines(network, np.where(danger.inside, 0.0, danger.burns_s))
     problem = replace(plain, unsafe_s=np.minimum(edge_s, deadly_s), outlines=outlines)
-    return problem, place_doors(scenario, router.places, [])[2]
+    return problem, place_doorways(scenario, router.places, [])[2]
 
 
 def _outlines(network: Network, burns_s: Floats) -> tuple[Outline, ...]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from shapely import box
 
-from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.building.stages import play_building
 from routeq.evacuation.placing import place
 
 HALL = box(0, 0, 30, 12)

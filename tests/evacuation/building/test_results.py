@@ -6,7 +6,7 @@ import pytest
 from shapely import box
 
 import routeq
-from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.building.stages import play_building
 from routeq.evacuation.placing import place
 from routeq.samples import sample
 

@@ -5,7 +5,7 @@ import pytest
 import shapely
 from shapely import LineString, Point, affinity, box
 
-from routeq.evacuation.building.solving import play_building
+from routeq.evacuation.building.stages import play_building
 from routeq.evacuation.placing import place
 
 HALL = box(0, 0, 30, 20)

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from routeq.evacuation.building import views
-from routeq.evacuation.building.accounts import Walks, losses_of, outcome_of
-from routeq.evacuation.building.crowd import Run
-from routeq.evacuation.building.names import Names
+from routeq.evacuation.building.crowd.simulation import Run
 from routeq.evacuation.building.problem import Building
+from routeq.evacuation.building.results.cost_to_go import CostToGo
+from routeq.evacuation.building.results.doors import Door, doors_of
+from routeq.evacuation.building.results.losses import losses_of
+from routeq.evacuation.building.results.outcome import outcome_of
+from routeq.evacuation.building.results.place_names import Names
+from routeq.evacuation.building.results.replay import Frame, replay_of
+from routeq.evacuation.building.results.walks import Walks
 from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Bottleneck, Curve, Result, curve_of, figures
 from routeq.evacuation.zones import Order, Zone
@@ -85,8 +89,8 @@ class BuildingResult(Result):
         return super().curves | others
 
     @cached_property
-    def doors(self) -> list[views.Door]:
-        return views.doors(self.problem, self.run, self.walks, self.names)
+    def doors(self) -> list[Door]:
+        return doors_of(self.problem, self.run, self.walks, self.names)
 
     @cached_property
     def bottlenecks(self) -> list[Bottleneck]:
@@ -100,8 +104,8 @@ class BuildingResult(Result):
         ]
 
     @cached_property
-    def replay(self) -> list[views.Frame]:
-        return views.replay(self.problem, self.run, self.walks)
+    def replay(self) -> list[Frame]:
+        return replay_of(self.problem, self.run, self.walks)
 
     @cached_property
     def peak_density(self) -> Floats:
@@ -110,7 +114,12 @@ class BuildingResult(Result):
 
     @cached_property
     def needed_s(self) -> Floats:
-        return views.needed_s(self.problem, self.run, self.walks)
+        """By node: when the last person left its patch. NaN if none came, inf if one stayed."""
+        layout, run, walks = self.problem.layout, self.run, self.walks
+        patch, last_s = layout.patches.of_node, np.full(len(layout.patches.xy), np.nan)
+        np.fmax.at(last_s, patch[layout.steps.tail[walks.step]], walks.at_s)
+        np.fmax.at(last_s, patch[run.node], np.where(run.is_safe, run.end_s, np.inf))
+        return np.asarray(last_s[patch])
 
     @cached_property
     def spare_s(self) -> Floats:
@@ -119,9 +128,9 @@ class BuildingResult(Result):
         return np.asarray(available_s - np.minimum(self.needed_s, 1e12))
 
     @cached_property
-    def ways(self) -> views.Floorways:
+    def ways(self) -> CostToGo:
         """`ways.clear()` and `ways.at(time_s)` give the cost to go and the arrows."""
-        return views.Floorways(self.problem)
+        return CostToGo(self.problem)
 
     @cached_property
     def zones(self) -> list[Zone]:

@@ -6,8 +6,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from routeq.evacuation.building.graphs import firsts, runs
-from routeq.evacuation.building.necks import Walls
+from routeq.evacuation.building.layout.walls import Walls
 from routeq.evacuation.capacities import (
     ON_STAIRS_PER_M_S,
     UNUSED_WIDTH_M,
@@ -17,6 +16,7 @@ from routeq.evacuation.capacities import (
 from routeq.geo import Shape
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.network.network import Network
+from routeq.runs import firsts, members
 
 ALWAYS_A_GATE_M = 3.0
 _ASIDE_M = np.array([1.3e-5, 2.9e-5])  # keeps a neck off the middles of cells
@@ -67,7 +67,7 @@ def find_crossings(network: Network, walls: dict[float, Walls], exits: list[Gate
         reach_m = width_m / 2 + 3 * (network.cell_m or 0)
         near = cKDTree(network.xy[nodes]).query_ball_point(ends.mean(axis=1), reach_m)
         for line, width, cells in zip(ends, width_m.tolist(), near, strict=True):
-            edges = runs(first_in, nodes[cells])[0]
+            edges = members(first_in, nodes[cells])[0]
             edges = edges[flat[edges]]
             way = _way_across(network, edges, line + _ASIDE_M)
             crossed[edges[way != 0]] += 1

@@ -7,14 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from routeq.evacuation.building.graphs import doubled
-from routeq.evacuation.building.guidance import Guidance
-from routeq.evacuation.building.influence import Influence
-from routeq.evacuation.building.knowledge import Knowledge
-from routeq.evacuation.building.legs import Legs
-from routeq.evacuation.building.minds import Minds
+from routeq.evacuation.building.crowd.following import Following
+from routeq.evacuation.building.crowd.known_ways import KnownWays
+from routeq.evacuation.building.crowd.route_choice import RouteChoice
+from routeq.evacuation.building.crowd.start import set_scene
+from routeq.evacuation.building.layout.legs import Legs, doubled
+from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.scenery import set_scene
 from routeq.evacuation.building.smoke import harm
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.crowd import (
@@ -82,7 +81,7 @@ def roles(building: Building, guided: float | None = None) -> tuple[Flags, Flags
 def simulate_crowd(building: Building, guidance: Guidance, guided: float | None = None) -> Run:
     told, leaders = roles(building, guided)
     simulation = _Simulation(building, np.maximum(building.ready_s, guidance.leave_s * told))
-    simulation.minds.begin(told, guidance, _entrances(building))
+    simulation.choice.begin(told, guidance, _entrances(building))
     return simulation.run(told, ~told & (building.occupants.exit < 0), leaders)
 
 
@@ -92,9 +91,9 @@ def simulate_nearest(building: Building) -> Run:
         np.zeros(len(building.ready_s), bool),
         _Simulation(building, building.ready_s),
     )
-    simulation.minds.dodges_exits = False
+    simulation.choice.dodges_exits = False
     none = np.full(len(nobody), NONE)
-    simulation.minds.begin(nobody, Guidance([], none), none)
+    simulation.choice.begin(nobody, Guidance([], none), none)
     return simulation.run(nobody, nobody, nobody)
 
 
@@ -116,8 +115,8 @@ class _Simulation:
         self.building, self.step_s = building, building.crowd.step_s
         self.ground, self.scene = set_scene(building, start_s)
         self.legs = Legs(building.layout, self.ground.shut_s, self.scene.weight, -np.inf)
-        self.knowledge = Knowledge(building, self.legs)
-        self.minds = Minds(building, self.scene, self.knowledge)
+        self.knowledge = KnownWays(building, self.legs)
+        self.choice = RouteChoice(building, self.scene, self.knowledge)
         self.dose = np.zeros(len(building.ready_s))
         self._list_closings()
         self._survey(0.0)
@@ -129,11 +128,11 @@ class _Simulation:
             self.scene.people,
             self.scene.counts,
         )
-        influence = Influence(self.minds, open_minded, leaders)
+        following = Following(self.choice, open_minded, leaders)
         strides = np.empty(2 * MOST_STEPS * len(people), STRIDE)
         marks = np.full(len(scene.patches), -1)
         eventful = building.danger.spreads or len(self._closing) or (scene.room < np.inf).any()
-        calm = not eventful and (self.minds.on_plan | (people["state"] == STRANDED)).all()
+        calm = not eventful and (self.choice.on_plan | (people["state"] == STRANDED)).all()
         steps = max(round(LOOK_S / self.step_s), 1)
         patience_s = (
             _GRIDLOCK_S + 500 * building.layout.steps.length_m.max() / people["speed"].min()
@@ -157,11 +156,11 @@ class _Simulation:
                 self._suffer(since_s, now_s)
             if eventful:
                 self._survey(now_s, fully=looks % LOOKS_A_SURVEY == 0)
-            if self.minds.on_plan.any() and scene.gates["queue"].any():
-                self.minds.trade(np.flatnonzero(people["state"] == WALKING))
+            if self.choice.on_plan.any() and scene.gates["queue"].any():
+                self.choice.trade(np.flatnonzero(people["state"] == WALKING))
             if not calm:
-                self.minds.think(np.flatnonzero(people["state"] == WALKING), now_s)
-                influence.act(np.flatnonzero(people["state"] == WALKING), now_s)
+                self.choice.think(np.flatnonzero(people["state"] == WALKING), now_s)
+                following.act(np.flatnonzero(people["state"] == WALKING), now_s)
             if time.monotonic() > told + _PROGRESS_S:
                 told, share = time.monotonic(), np.mean(people["state"] == SAFE)
                 log.info("Simulated %.0f minutes: %.0f%% are safe", now_s / 60, 100 * share)
@@ -225,7 +224,7 @@ class _Simulation:
             node=node,
             exit=exit,
             guided=guided,
-            changes=self.minds.changes,
+            changes=self.choice.changes,
             dose=self.dose,
             strides=strides,
             gates=scene.gates,

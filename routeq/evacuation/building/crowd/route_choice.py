@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from routeq.evacuation.building.guidance import Guidance
-from routeq.evacuation.building.knowledge import ALL_EXITS, Knowledge, Known
+from routeq.evacuation.building.crowd.known_ways import ALL_EXITS, Known, KnownWays
+from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Flags
 from routeq.kernels.choices import GAIN_M, Options, choose
@@ -15,8 +15,8 @@ PATIENCE_S = 10.0  # between two changes of mind over a way that is still open
 MOST_DODGES = 2  # changes of exit on account of queues
 
 
-class Minds:
-    def __init__(self, building: Building, scene: Scene, knowledge: Knowledge) -> None:
+class RouteChoice:
+    def __init__(self, building: Building, scene: Scene, knowledge: KnownWays) -> None:
         self.building, self.scene, self.knowledge = building, scene, knowledge
         layout, count = building.layout, len(scene.people)
         self.table = np.zeros(count, np.int64)

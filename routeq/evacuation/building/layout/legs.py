@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from routeq.evacuation.building.graphs import doubled, runs
-from routeq.evacuation.building.layout import Layout
+from routeq.evacuation.building.layout.zones import Layout
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.crowd import LEG, NONE
 from routeq.kernels.sweep import empty_queue, sweep
+from routeq.runs import members
 
 GLIMPSE_M = 10.0  # what is seen through a door is taken to go on this far
 _BAND_M = 1.0
@@ -45,7 +45,7 @@ class Legs:
         for zone in zones.tolist():
             self._costs.pop(zone, None)
         self.stale |= np.isin(layout.ports.zone[self.records["port"]], zones)
-        self.freshen(runs(layout.first_port, zones)[0])
+        self.freshen(members(layout.first_port, zones)[0])
 
     def freshen(self, legs: NDArray[Any]) -> None:
         for leg in np.unique(legs[self.stale[legs]]).tolist():
@@ -60,7 +60,7 @@ class Legs:
         """By passage: the cost from the middle of its first port, or from its nearest end."""
         layout, ports = self.layout, self.layout.ports
         first, second = layout.passages.first[passages], layout.passages.second[passages]
-        entries, passage = runs(ports.first_step, first)
+        entries, passage = members(ports.first_step, first)
         cost = self.at(second[passage], layout.steps.head[ports.steps[entries]])
         if not least:
             cost += layout.off_middle_m[entries]
@@ -106,3 +106,10 @@ class Legs:
             cost = steps.length_m[inner] * self.weight[steps.head[inner]]
             self._costs[zone] = np.where(self.shut_s[inner] > self.now_s, cost, np.inf)
         return self._costs[zone]
+
+
+def doubled(rows: NDArray[Any]) -> NDArray[Any]:
+    """With room for as many more, which takes no memory until it is written to."""
+    more = np.zeros((2 * len(rows), *rows.shape[1:]), rows.dtype)
+    more[: len(rows)] = rows
+    return more

@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.doors import exit_called, place_doors
-from routeq.evacuation.building.fire import Threats
-from routeq.evacuation.building.layout import Doorway, Layout, lay_out
-from routeq.evacuation.building.locating import cell_at
-from routeq.evacuation.building.occupants import Usher
+from routeq.evacuation.building.layout.zones import Doorway, Layout, lay_out
+from routeq.evacuation.building.placing.exits import exit_called, place_doorways
+from routeq.evacuation.building.placing.hazards import Threats
+from routeq.evacuation.building.placing.people import Usher
+from routeq.evacuation.building.placing.sites import cell_at
 from routeq.evacuation.building.problem import Building, SignView
 from routeq.evacuation.capacities import ON_STAIRS_PER_M_S, UNUSED_WIDTH_M, WALKERS_PER_M_S
 from routeq.evacuation.problem import Assumption, Exit
@@ -50,7 +50,7 @@ def place_building(scenario: Scenario, router: Router) -> Building:
         raise InputError(f"There are {len(scenario.signs):,} signs. The limit is {MOST_SIGNS:,}.")
     log.info("Measuring doors and corridors, and placing people")
     assumptions: list[Assumption] = []
-    exits, doorways, exit_shut_s = place_doors(scenario, places, assumptions)
+    exits, doorways, exit_shut_s = place_doorways(scenario, places, assumptions)
     layout = _layout(network, doorways)
     threats = Threats(
         scenario, router, scenario.start.timestamp() if scenario.start else time.time()

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from routeq.evacuation.building.accounts import Walks, outcome_of
-from routeq.evacuation.building.crowd import Run, roles, simulate_crowd, simulate_nearest
-from routeq.evacuation.building.guidance import Guidance, bound_s, guide, least_pace
+from routeq.evacuation.building.crowd.simulation import Run, roles, simulate_crowd, simulate_nearest
+from routeq.evacuation.building.planning.bound import bound_s
+from routeq.evacuation.building.planning.guidance import Guidance, guide
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.result import BuildingResult
-from routeq.evacuation.building.views import Floorways
+from routeq.evacuation.building.results.cost_to_go import CostToGo
+from routeq.evacuation.building.results.outcome import outcome_of
+from routeq.evacuation.building.results.result import BuildingResult
+from routeq.evacuation.building.results.walks import Walks
 from routeq.kernels.crowd import OVERCOME
 
 log = logging.getLogger(__name__)
@@ -43,8 +45,8 @@ def solve_building(building: Building, *, compare: bool = True) -> BuildingResul
 
     log.info("Finding the lower bound")
     walks, safe = Walks.of(run), np.flatnonzero(run.is_safe)
-    alone_s = Floorways(building).at(0.0, wary=False).time_s[building.occupants.node]
-    alone_s = building.ready_s + alone_s * least_pace(building)
+    alone_s = CostToGo(building).at(0.0, wary=False).time_s[building.occupants.node]
+    alone_s = building.ready_s + alone_s * building.least_pace
     least_s = max(bound_s(building, safe), float(alone_s[safe].max(initial=0.0)))
     nearest, partial = (others.get(name) for name in ("nearest_exit", "partial_compliance"))
     return BuildingResult(

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.gates import Crossings, Gate, find_crossings
-from routeq.evacuation.building.graphs import components, firsts, moves_of, runs
-from routeq.evacuation.building.necks import Walls
-from routeq.evacuation.building.patches import Patches, find_patches, floor_areas
+from routeq.evacuation.building.layout.bare_network import components, moves_of
+from routeq.evacuation.building.layout.gates import Crossings, Gate, find_crossings
+from routeq.evacuation.building.layout.patches import Patches, find_patches, floor_areas
+from routeq.evacuation.building.layout.walls import Walls
 from routeq.kernels.arrays import Counts, Floats, Links, Moves
 from routeq.kernels.strides import find_strides
 from routeq.network.network import Network
+from routeq.runs import firsts, members
 
 SHORTEST_STEP_M = 0.01
 _ELBOW_M = 0.09  # how far a stride keeps from a wall
@@ -94,7 +95,7 @@ def lay_out(network: Network, doorways: list[Doorway]) -> Layout:
     tail, head = network.tail.astype(np.int64), network.head.astype(np.int64)
     within = crossings.usable & (crossings.gate < 0)
     zone = components(tail[within], head[within], len(network.xy))
-    by_zone, first_node = np.argsort(zone, kind="stable"), firsts(zone, 0)
+    by_zone, first_node = np.argsort(zone, kind="stable"), firsts(zone)
     local = np.empty_like(zone)
     local[by_zone] = np.arange(len(zone)) - first_node[zone[by_zone]]
 
@@ -182,12 +183,12 @@ def _steps(
     exit_of = np.array([-1] * len(crossings.gates) + [way.exit for way in doorways])
     zones, beyond, gates = keys.T[:3].copy()
     by_port = through[np.argsort(steps.port[through], kind="stable")]
-    return steps, Ports(zones, beyond, gates, exit_of[gates], firsts(which, 0), by_port)
+    return steps, Ports(zones, beyond, gates, exit_of[gates], firsts(which), by_port)
 
 
 def _passages(ports: Ports, first_port: Counts) -> Passages:
     inward = np.flatnonzero(ports.beyond >= 0)
-    second, owner = runs(first_port, ports.beyond[inward])
+    second, owner = members(first_port, ports.beyond[inward])
     order = np.argsort(second, kind="stable")
     first, second = inward[owner[order]], second[order]
     return Passages(first, second, firsts(second, len(ports.zone)))

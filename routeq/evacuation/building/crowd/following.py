@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from routeq.evacuation.building.fire import LIT, REFLECTING
-from routeq.evacuation.building.graphs import firsts, runs
-from routeq.evacuation.building.knowledge import ALL_EXITS
-from routeq.evacuation.building.minds import Minds
+from routeq.evacuation.building.crowd.known_ways import ALL_EXITS
+from routeq.evacuation.building.crowd.route_choice import RouteChoice
+from routeq.evacuation.building.smoke import LIT, REFLECTING
 from routeq.kernels.arrays import Counts, Flags
 from routeq.kernels.crowd import WALKING
+from routeq.runs import firsts, members
 
 SMOKE_PANIC = 0.5  # the panic of somebody in untenable smoke or near a fire; our assumption
 SMALLEST_CROWD = 3
 
 
-class Influence:
-    def __init__(self, minds: Minds, open_minded: Flags, leaders: Flags) -> None:
+class Following:
+    def __init__(self, choice: RouteChoice, open_minded: Flags, leaders: Flags) -> None:
         """The `open_minded` are those who are neither guided nor have an exit assigned."""
-        self.minds, self.building, self.people = minds, minds.building, minds.scene.people
+        self.choice, self.building, self.people = choice, choice.building, choice.scene.people
         self.open_minded, self.leaders = open_minded.copy(), leaders
         count, signs, crowd = len(leaders), self.building.signs, self.building.crowd
         random = np.random.default_rng([self.building.seed, 4])
@@ -53,13 +53,13 @@ class Influence:
         reach_m = self.building.crowd.leader_reach_m
         gap_m, nearest = cKDTree(spots[0]).query(spots[1], distance_upper_bound=reach_m)
         who, nearest = who[gap_m < np.inf], nearest[gap_m < np.inf]
-        self.minds.table[who], self.open_minded[who] = self.minds.table[leaders[nearest]], False
-        self.minds.decide(who)
+        self.choice.table[who], self.open_minded[who] = self.choice.table[leaders[nearest]], False
+        self.choice.decide(who)
 
     def _read_signs(self, who: Counts) -> None:
         """Each person has one chance with each sign, once they can see it through any smoke."""
-        signs, extinction = self.building.signs, self.minds.scene.extinction
-        views, owner = runs(self._first_view, self.people["node"][who])
+        signs, extinction = self.building.signs, self.choice.scene.extinction
+        views, owner = members(self._first_view, self.people["node"][who])
         hits = self._notices[self._sign[views], who[owner]]
         views, who = views[hits], who[owner[hits]]
         for index in np.unique(self._sign[views]).tolist():
@@ -80,7 +80,7 @@ class Influence:
         who = who[self._resolve[who] < crowd.herding ** (1 - panic) * (crowd.herding > 0)]
         if not len(who):
             return
-        zone, exits, heading = building.layout.zone, len(building.exits), self.minds.exit
+        zone, exits, heading = building.layout.zone, len(building.exits), self.choice.exit
         zones, own = np.unique(zone[node[who]], return_inverse=True)
         seen = walking[np.isin(zone[node[walking]], zones)]
         cells = zones.searchsorted(zone[node[seen]]) * exits + heading[seen]
@@ -93,5 +93,5 @@ class Influence:
 
     def _send(self, who: Counts, exits: tuple[int, ...]) -> None:
         who = who[self.people["state"][who] == WALKING]
-        self.minds.table[who] = self.minds.widened(who, exits)
-        self.minds.decide(who)
+        self.choice.table[who] = self.choice.widened(who, exits)
+        self.choice.decide(who)

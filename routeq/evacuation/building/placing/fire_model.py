@@ -4,8 +4,8 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.locating import LEVEL, cells_in, levels_for, stated_levels
-from routeq.evacuation.building.smoke import Series
+from routeq.evacuation.building.placing.sites import LEVEL, cells_in, levels_for, stated_levels
+from routeq.evacuation.building.smoke import REFLECTING, Series
 from routeq.evacuation.features import read_shapes
 from routeq.evacuation.problem import Assumption
 from routeq.evacuation.scenario import Hazard, Located, Smoke
@@ -52,7 +52,7 @@ def read_smoke(entry: Smoke, places: Places, assumptions: list[Assumption]) -> l
         thickness = table.numbers(_EXTINCTION, minimum=0)
     elif table.find(_VISIBILITY):
         visibility_m = table.numbers(_VISIBILITY, minimum=0)
-        thickness = 3 / np.maximum(visibility_m, 0.01)
+        thickness = REFLECTING / np.maximum(visibility_m, 0.01)
     else:
         raise table.lacks("smoke (a column extinction_per_m or visibility_m)")
     moments_s, moment = np.unique(table.numbers(_TIME, minimum=0), return_inverse=True)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.building.graphs import doubled, network_of
-from routeq.evacuation.building.guidance import crossing_m
-from routeq.evacuation.building.legs import Legs
+from routeq.evacuation.building.layout.bare_network import network_of
+from routeq.evacuation.building.layout.legs import Legs, doubled
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.choices import Tables
@@ -22,11 +21,11 @@ class Known(NamedTuple):
     told: bool = False  # kept up to date on the whole building, as the guided are
 
 
-class Knowledge:
+class KnownWays:
     def __init__(self, building: Building, legs: Legs) -> None:
         """`legs` must be those of the building as it is on any other day."""
         self.legs, self.layout = legs, building.layout
-        self.crossing_m, passages = crossing_m(building), building.layout.passages
+        self.crossing_m, passages = building.crossing_m, building.layout.passages
         self.usual_m = legs.across() + self.crossing_m[passages.second]
         self.present_m = self.usual_m.copy()
         self.version = np.zeros(len(self.layout.zones), np.int64)

@@ -1,65 +1,30 @@
-"""When each place becomes unsafe: from fires that spread over the floor, and mapped hazards."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""A scenario's fires, smoke, hazards and closures, gathered into one `Danger`."""
 
 import numpy as np
 import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.building import smoke
-from routeq.evacuation.building.layout import Layout
-from routeq.evacuation.building.locating import cell_at, levels_for
-from routeq.evacuation.building.models import read_arrivals, read_smoke
+from routeq.evacuation.building.danger import Danger
+from routeq.evacuation.building.layout.zones import Layout
+from routeq.evacuation.building.placing.fire_model import read_arrivals, read_smoke
+from routeq.evacuation.building.placing.sites import cell_at, levels_for
 from routeq.evacuation.hazards import Hazards
 from routeq.evacuation.problem import Assumption, Outline
 from routeq.evacuation.roads import edges_of, values_to
 from routeq.evacuation.scenario import Crowd, Fire, Hazard, Scenario
 from routeq.geo import Shape
-from routeq.kernels.arrays import Flags, Floats
+from routeq.kernels.arrays import Floats
 from routeq.network.places import Places
 from routeq.network.storeys import part_on
 from routeq.routing.router import Router
 
-REFLECTING, LIT = 3.0, 8.0  # a sign's visibility times the extinction (Jin)
 # Our assumptions.
 FLAME_M_S = 0.02
 BURNS_FOR_S = 1800.0
 FIRST_RADIUS_M = 0.5
 WARY_S = 5.0  # nobody steps toward a cell that burns sooner than this
 NEAR_M = 2.0
-NEAR_FIRE_COST, SMOKE_COST, INSIDE_COST = 4.0, 2.0, 20.0  # times the distance walked
-
-
-@dataclass(frozen=True, eq=False)
-class Danger:
-    burns_s: Floats  # by node, as are the next four: when fire or a mapped hazard arrives
-    near_s: Floats  # when it is near
-    untenable_s: Floats  # when it or untenable smoke arrives
-    deadly_s: Floats  # when somebody who stays is overcome
-    inside: Flags  # in an area that is closed from the start
-    shut_s: Floats  # by step
-    smoke: tuple[smoke.Source, ...]
-    untenable_per_m: float
-
-    @cached_property
-    def spreads(self) -> bool:
-        return bool(self.smoke or (self.burns_s < np.inf).any())
-
-    def extinction(self, time_s: float) -> Floats:
-        return smoke.extinction_at(self.smoke, time_s, len(self.burns_s))
-
-    def weight(self, time_s: float, extinction: Floats, pessimism: float) -> Floats:
-        """By node: what a metre costs now. It rises in a few steps, so values seldom change."""
-        grade = sum(extinction >= self.untenable_per_m * times for times in (1, 3, 9))
-        fear = SMOKE_COST * grade + NEAR_FIRE_COST * (self.near_s <= time_s)
-        return np.asarray(1 + pessimism * fear + INSIDE_COST * self.inside)
-
-    def foreseen_weight(self, until_s: float, pessimism: float) -> Floats:
-        """The same, by the share of the evacuation for which each place is bad."""
-        smoky, near = (1 - (at_s / until_s).clip(0, 1) for at_s in (self.untenable_s, self.near_s))
-        fear = SMOKE_COST * smoky + NEAR_FIRE_COST * near
-        return np.asarray(1 + pessimism * fear + INSIDE_COST * self.inside)
 
 
 class Threats:
@@ -103,7 +68,7 @@ class Threats:
         exit_of = np.append(layout.ports.exit, -1)[steps.port]
         shut_s = np.minimum(shut_s, np.append(exit_shut_s, np.inf)[exit_of])
         shut_s[(exit_of >= 0) & self.inside[steps.tail]] = 0
-        limit_per_m = REFLECTING / crowd.untenable_visibility_m
+        limit_per_m = smoke.REFLECTING / crowd.untenable_visibility_m
         sources = tuple(self.smoke)
         limits = smoke.limits_s(sources, len(burns_s), limit_per_m, crowd.smoke_dose_s_per_m)
         untenable_s, deadly_s = (np.minimum(burns_s, at_s) for at_s in limits)
@@ -151,7 +116,7 @@ class Threats:
     def _add_fire(self, fire: Fire) -> None:
         """Flames and smoke go round walls, through every doorway, and up stairs but not down."""
         node = cell_at(self.places, fire.at, fire.level, "The fire")
-        distance_m = spread_m(self.places, node)
+        distance_m = _spread_m(self.places, node)
         speed, until_s = fire.speed_m_s or FLAME_M_S, fire.until_s or fire.from_s + BURNS_FOR_S
         for times, reach_m in ((self.burns_s, 0.0), (self.near_s, NEAR_M)):
             when_s = fire.from_s + (distance_m - FIRST_RADIUS_M - reach_m).clip(0) / speed
@@ -172,7 +137,7 @@ class Threats:
             self.assumptions.append(Assumption("Smoke", value, source))
 
 
-def spread_m(places: Places, node: int) -> Floats:
+def _spread_m(places: Places, node: int) -> Floats:
     """By node: the way from a cell, never downward. Values flow against the edges."""
     network = places.network
     upward = network.level[network.tail] >= network.level[network.head]

@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.doors import exit_called
-from routeq.evacuation.building.layout import Layout
-from routeq.evacuation.building.locating import Site, cells_in, sites_of
+from routeq.evacuation.building.layout.zones import Layout
+from routeq.evacuation.building.placing.exits import exit_called
+from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
 from routeq.evacuation.building.problem import Occupants
 from routeq.evacuation.delays import ON_FLOORS, delay_assumption, draw_delays
 from routeq.evacuation.problem import Assumption, Exit

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.graphs import firsts
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts
+from routeq.runs import firsts
 
 WIDEST_DOOR_M = 1.9
 
@@ -56,7 +56,7 @@ class Names:
     def _room_of_zone(self) -> list[int]:
         """The room that most of each zone lies in, or -1."""
         order = np.lexsort([self.room, self.layout.zone])
-        first = firsts(self.layout.zone, 0)
+        first = firsts(self.layout.zone)
         return list(self.room[order[(first[:-1] + first[1:]) // 2]].tolist())
 
     @cached_property

@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.gates import Gate
-from routeq.evacuation.building.layout import Doorway
-from routeq.evacuation.building.locating import Site, cells_in, sites_of
+from routeq.evacuation.building.layout.gates import Gate
+from routeq.evacuation.building.layout.zones import Doorway
+from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
 from routeq.evacuation.exits import LOST, distinctly_named, exit_capacities, exit_names
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
@@ -28,7 +28,7 @@ class Doors(NamedTuple):
     shut_s: Floats  # by exit
 
 
-def place_doors(scenario: Scenario, places: Places, assumptions: list[Assumption]) -> Doors:
+def place_doorways(scenario: Scenario, places: Places, assumptions: list[Assumption]) -> Doors:
     """The scenario's exits, or else those that the plan marks."""
     found: list[tuple[Exits, str, float, list[Site]]] = []
     for entry in scenario.exits:

@@ -7,8 +7,8 @@ import scipy.sparse
 import shapely
 from scipy.spatial import cKDTree
 
-from routeq.evacuation.building.graphs import components
-from routeq.evacuation.building.necks import Walls
+from routeq.evacuation.building.layout.bare_network import components
+from routeq.evacuation.building.layout.walls import Walls
 from routeq.kernels.arrays import Counts, Floats
 from routeq.network.network import Network
 

@@ -1,36 +1,14 @@
-"""Small networks that are derived from a floor's, for the learner and the planner to work on."""
+"""Networks with no coordinates, such as that of a building's gates, for the learner to sweep."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from routeq.kernels.arrays import Counts, Floats, Indices, Moves
 from routeq.network.network import Network
-from routeq.runs import ranges
-
-Whole = NDArray[np.integer[Any]]
-
-
-def firsts(keys: Whole, count: int) -> Counts:
-    """Where each key's run starts among sorted keys, and where the last one ends."""
-    return np.append(0, np.cumsum(np.bincount(keys, minlength=count)))
-
-
-def runs(first: Counts, keys: Whole) -> tuple[Counts, Counts]:
-    """Every index in the runs of some keys, and the position in `keys` that each belongs to."""
-    counts = first[keys + 1] - first[keys]
-    return ranges(first[keys], counts), np.repeat(np.arange(len(keys)), counts)
-
-
-def doubled(rows: NDArray[Any]) -> NDArray[Any]:
-    """With room for as many more, which takes no memory until it is written to."""
-    more = np.zeros((2 * len(rows), *rows.shape[1:]), rows.dtype)
-    more[: len(rows)] = rows
-    return more
+from routeq.runs import Whole, firsts
 
 
 def components(tail: Whole, head: Whole, count: int) -> Counts:

@@ -1,0 +1,1 @@
+"""A building's floors as a crowd meets them: walls, gates, zones and patches."""

@@ -1,0 +1,1 @@
+"""Putting a scenario's exits, people and hazards on the floors."""

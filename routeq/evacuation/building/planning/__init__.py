@@ -1,0 +1,1 @@
+"""The streets' planner and bound, on a building's network of gates."""

@@ -1,0 +1,55 @@
+"""The way out from every cell, with and without the hazards."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from routeq.evacuation.building.layout.bare_network import network_of
+from routeq.evacuation.building.problem import Building
+from routeq.kernels.arrays import Counts, Floats
+from routeq.learning.values import Ends, Values
+
+
+class Ways(NamedTuple):
+    """By node: the walk to the nearest exit at the usual speed, with no queue."""
+
+    time_s: Floats  # inf where there is none
+    toward: Counts  # the next node on it, or the node itself
+
+
+class CostToGo:
+    """The learner's values over every step of a building."""
+
+    def __init__(self, building: Building) -> None:
+        steps, self.building = building.layout.steps, building
+        inner = np.flatnonzero(steps.edges[:, 0] >= 0)
+        self.inner, self.out = (
+            inner[np.argsort(steps.head[inner], kind="stable")],
+            np.flatnonzero(steps.edges[:, 0] < 0),
+        )
+        self.time_s = steps.length_m / building.usual_m_s
+        plain = (steps.edges[:, 0] >= 0) & (steps.edges[:, 1] < 0) & (steps.port >= 0)
+        self.time_s[plain] = building.time_s[steps.edges[plain, 0]]
+        ends = steps.tail[self.inner], steps.head[self.inner]
+        self.network = network_of(
+            building.network, *ends, self.time_s[self.inner], len(building.layout.zone)
+        )
+
+    def clear(self) -> Ways:
+        """On a day with no fire, and every exit open."""
+        return self._ways(self.time_s)
+
+    def at(self, time_s: float, *, wary: bool = True) -> Ways:
+        """Round what is shut by a time. If `wary`, a metre in smoke or near fire counts more."""
+        danger, head = self.building.danger, self.building.layout.steps.head
+        cost = np.where(danger.shut_s > time_s, self.time_s, np.inf)
+        if wary:
+            pessimism = self.building.crowd.pessimism
+            cost *= danger.weight(time_s, danger.extinction(time_s), pessimism)[head]
+        return self._ways(cost)
+
+    def _ways(self, cost: Floats) -> Ways:
+        goals = Ends(self.building.layout.steps.tail[self.out].astype(np.uint32), cost[self.out])
+        values = Values(self.network, cost[self.inner], goals)
+        heads = np.append(self.network.head, 0)[values.choice.clip(0)]
+        return Ways(values.value, np.where(values.choice >= 0, heads, np.arange(len(heads))))

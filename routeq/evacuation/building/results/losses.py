@@ -1,0 +1,62 @@
+"""Who is not safe after a run: how many, why, and in which room."""
+
+from collections import Counter
+
+import numpy as np
+
+from routeq.evacuation.building.crowd.simulation import Run
+from routeq.evacuation.building.layout.bare_network import components
+from routeq.evacuation.building.problem import Building
+from routeq.evacuation.building.results.place_names import Names
+from routeq.evacuation.problem import Category, Loss
+from routeq.kernels.arrays import Counts
+from routeq.kernels.crowd import OVERCOME, STRANDED, WALKING
+
+NO_WAY = "no open way leads to an exit"
+CUT_OFF = "every way out was shut before they could pass"
+NO_ROOM = "no exit that they can reach has room"
+NOT_READY = "fire or smoke reached them before they set out"
+CAUGHT = "fire or smoke caught them on their way, or cut it"
+GRIDLOCK = "they are stuck in the crowd"
+
+
+def losses_of(building: Building, run: Run, names: Names) -> list[Loss]:
+    """Largest first. Those in one room are counted together."""
+    who = np.flatnonzero(~run.is_safe)
+    state, node = run.state[who], run.node[who]
+    used = np.bincount(run.exit[run.is_safe], minlength=len(building.exits))
+    standing = np.array([not exit.unused for exit in building.exits])
+    filled = np.flatnonzero(standing & (building.room - used < 1))
+    kinds: list[tuple[Category, str]] = [
+        ("overcome", NOT_READY),
+        ("overcome", CAUGHT),
+        ("trapped", GRIDLOCK),
+        ("unsheltered", NO_ROOM),
+        ("trapped", NO_WAY),
+        ("trapped", CUT_OFF),
+    ]
+    cases = [
+        (state == OVERCOME) & (run.end_s[who] <= run.start_s[who]),
+        state == OVERCOME,
+        state == WALKING,
+        (state == STRANDED) & _joined(building, node, filled),
+        node == building.occupants.node[who],
+    ]
+    counts, at = Counter[tuple[int, str]](), dict[tuple[int, str], int]()
+    for kind, cell in zip(np.select(cases, range(5), 5).tolist(), node.tolist(), strict=True):
+        counts[key := (kind, names.place(cell))] += 1
+        at[key] = cell
+    return [
+        Loss(*kinds[kind], people, place, tuple(building.network.xy[at[kind, place]].tolist()))
+        for (kind, place), people in counts.most_common()
+    ]
+
+
+def _joined(building: Building, nodes: Counts, exits: Counts) -> np.ndarray:
+    """Whether each node is in one piece with any of some exits."""
+    ports = building.layout.ports
+    inner = ports.beyond >= 0
+    piece = components(ports.zone[inner], ports.beyond[inner], len(building.layout.zones))
+    return np.isin(
+        piece[building.layout.zone[nodes]], piece[ports.zone[np.isin(ports.exit, exits)]]
+    )
