@@ -21,6 +21,7 @@ from routeq.network.network import Network
 SLOT_S = 60  # times are worked out for the middle of each minute
 KEPT_SLOTS = 4
 WAIT_DOUBT = 2.0  # passages
+SAME_PASSAGE_S = 5.0  # two matches of one trace may time it a little differently
 USUAL_TRIPS, TRIP_MEMORY = 5, 2000
 
 
@@ -110,20 +111,21 @@ class Model:
         return found
 
     def learn(
-        self, edges: Indices, at: Floats, times: Floats, trips: Indices
+        self, edges: Indices, at: Floats, times: Floats, trips: Indices, begun: float | None = None
     ) -> tuple[list[Alarm], Flags]:
         """Learn passages over whole edges, in any order. `trips` numbers the trip of each.
 
+        Records tell trips apart by when they began: `begun`, or else at their first passage.
         Returns the alarms, and which passages were held back as wild.
         """
         order = np.argsort(at, kind="stable")
         edges, at, scale = edges[order], at[order], self.scale_s[edges[order]]
         padding = scale - self.network.time_s[edges]
         times = np.maximum(times[order] + padding, scale / 50)
-        trips, begun = trips[order], np.full(trips.max() + 1, np.inf)
-        np.minimum.at(begun, trips, at)
+        trips, firsts = trips[order], np.full(trips.max() + 1, np.inf)
+        np.minimum.at(firsts, trips, at if begun is None else begun)
         clock, pace = on_the_clock(at, self.zone), self._paces(edges, times / scale, trips)
-        passages = np.column_stack([begun[trips], at, clock, times, pace])
+        passages = np.column_stack([firsts[trips], at, clock, times, pace])
         self._rows(edges)
         tests, now = self.records["test"], time.time()
         scores, means = absorb(self._roads(), tests, edges, passages, now, self.settings)
@@ -136,6 +138,12 @@ class Model:
         wild = np.empty(len(order), bool)
         wild[order] = scores == np.inf
         return alarms, wild
+
+    def trip_begun(self, edges: Indices, at: Floats) -> float | None:
+        """When the trip that made these passages began, if one is still its edge's latest."""
+        records = self.records_of(edges)
+        gaps = np.abs(records["score_at"] - at)
+        return float(records["score_trip"][gaps.argmin()]) if gaps.min() < SAME_PASSAGE_S else None
 
     def speeds(self, at: float | None) -> Speeds:
         """At a time or, with None, each edge's own level over the whole day, with its mean wait."""

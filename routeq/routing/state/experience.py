@@ -11,16 +11,19 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.files import FilePath
+from routeq.kernels.arrays import Flags
 from routeq.kernels.records import RECORD
 from routeq.learning.clock import Time, local_datetime, timestamp
 from routeq.learning.model import Alarm, Model, Speeds
 from routeq.routing.closures import Closure
 from routeq.routing.state.database import State
 from routeq.routing.state.keys import Keys
-from routeq.routing.trips.passages import Passages, TimedTrip, checked, digest
+from routeq.routing.state.repeats import remember
+from routeq.routing.trips.passages import Passages, TimedTrip, checked
 from routeq.routing.trips.report import DriftEvent, Learned, SetAside
 
-KEPT_TRIPS, KEPT_BATCHES, KEPT_EVENTS = 50_000, 10_000, 10_000
+KEPT_EVENTS = 10_000
+REPEATED = "learned before, from another part of the trip"
 WILD = "unusual for the edge: held back until another trip confirms it"
 
 log = logging.getLogger(__name__)
@@ -57,12 +60,13 @@ class Experience:
                 learned.set_aside.append(SetAside(index, trip.name, str(error)))
         if not sound:
             return learned
-        digests = {index: trip.digest(self.network) for index, trip in sound.items()}
         with self._lock, self._undone_on_failure(sound.values()), self._writing():
-            learned.used = self._remember(digests)
-            learned.duplicates = sorted(sound.keys() - learned.used)
-            if learned.used:
-                self._learn({index: sound[index] for index in learned.used}, learned)
+            new = remember(self.state, self.network, sound)
+            learned.used, learned.duplicates = list(new), sorted(sound.keys() - new)
+            if whole := {index: sound[index] for index in new if new[index].all()}:
+                self._learn(whole, learned)
+            for index in sorted(new.keys() - whole):
+                self._learn_rest(index, sound[index], new[index], learned)
         learned.set_aside.sort(key=lambda entry: entry.trip)
         return learned
 
@@ -138,40 +142,32 @@ class Experience:
     def _undone_on_failure(self, trips: Iterable[TimedTrip]) -> Iterator[None]:
         """If the file cannot be written, memory goes back too, so that a retry counts once."""
         model, edges = self.model, np.unique(np.concatenate([trip.edges for trip in trips]))
-        before = model.records_of(edges), model.correlation, self._revision
+        before = model.records_of(edges), model.correlation, model.correlated_trips, self._revision
         try:
             yield
         except BaseException:
-            records, model.correlation, self._revision = before
+            records, model.correlation, model.correlated_trips, self._revision = before
             model.restore(edges, records)
             self.state.read_again()
             raise
 
-    def _remember(self, digests: dict[int, int]) -> list[int]:
-        """The trips that are new. A whole batch is remembered for longer than its trips are."""
-        state = self.state
-        if len(digests) > 1:
-            whole = digest(np.array(sorted(digests.values()), "<i8").tobytes())
-            if state.rows("SELECT 1 FROM batches WHERE digest = ?", whole):
-                return []
-        new: dict[int, int] = {}
-        for index, own in digests.items():
-            if not state.rows("SELECT 1 FROM trips WHERE digest = ?", own):
-                new.setdefault(own, index)
-        state.put("trips", ([own] for own in new), keep=KEPT_TRIPS)
-        if new and len(digests) > 1:
-            state.put("batches", [[whole]], keep=KEPT_BATCHES)
-        return list(new.values())
+    def _learn_rest(self, index: int, trip: TimedTrip, new: Flags, learned: Learned) -> None:
+        """The model must take it for the same trip, or it would confirm its own delays."""
+        begun = self.model.trip_begun(trip.edges[~new], trip.entered[~new])
+        self._learn({index: trip.only(new)}, learned, begun)
+        learned.set_aside.append(SetAside(index, trip.name, REPEATED, int((~new).sum())))
 
-    def _learn(self, trips: dict[int, TimedTrip], learned: Learned) -> None:
+    def _learn(
+        self, trips: dict[int, TimedTrip], learned: Learned, begun: float | None = None
+    ) -> None:
         model, passages = self.model, Passages.of(trips)
         faults = passages.faults(self.network)
         usable = ~np.any(list(faults.values()), axis=0)
         faults[WILD] = np.zeros(len(usable), bool)
         if usable.any():
             edges, at, durations, shares, owners = Passages._make(part[usable] for part in passages)
-            alarms, faults[WILD][usable] = model.learn(edges, at, durations / shares, owners)
-            learned.passages = int(usable.sum() - faults[WILD].sum())
+            alarms, faults[WILD][usable] = model.learn(edges, at, durations / shares, owners, begun)
+            learned.passages += int(usable.sum() - faults[WILD].sum())
             self._record(alarms, learned)
             if self.state.path:
                 self._write(np.unique(edges))
@@ -189,7 +185,7 @@ class Experience:
             tail, head = (str(network.node_ids.item(node)) for node in ends)
             rows.append((at, street, tail, head, earlier_s, recent_s))
         self.state.put("events", rows, keep=KEPT_EVENTS)
-        learned.events = [self._event(*row) for row in rows]
+        learned.events += [self._event(*row) for row in rows]
 
     def _event(self, at: float, street: str, tail: str, head: str, *means: float) -> DriftEvent:
         nodes = self._keys.node_id(tail), self._keys.node_id(head)

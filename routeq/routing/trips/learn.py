@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
@@ -134,7 +135,7 @@ class _Learning:
         except InputError as error:
             detail = str(error).replace("it's ", "its ", 1).removesuffix(".")
             raise Unusable("an unknown node" if None in passed else INVALID, detail) from None
-        return TimedTrip(found.edges, found.entered, found.durations_s, name=trip.name)
+        return replace(found, name=trip.name)
 
     def _matched(self, trip: Trip) -> TimedTrip:
         matcher, report = self.router.matcher, self.report
@@ -160,10 +161,8 @@ class _Learning:
         report.fixes_left_out["off the way taken, or off the map"] += len(trip.times) - placed
         report.fixes_left_out[DOUBTFUL] += placed - trusted
         report.passages_left_out.update(faults)
-        # The same fixes are the same trip, whichever file or format they come in.
-        fixes = np.column_stack([trip.xy * matcher.network.unit_m / 0.11, trip.times * 10])
-        identity = np.round(fixes).astype("<i8").tobytes()
-        return TimedTrip(edges, entered, durations_s, shares, trip.name, identity)
+        fixes = np.column_stack([trip.xy, trip.times])
+        return TimedTrip(edges, entered, durations_s, shares, trip.name, fixes)
 
     def _on_map(self, xy: np.ndarray) -> int:
         low, high = np.reshape(self.router.network.bounds, (2, 2))

@@ -1,6 +1,5 @@
 """A real trip as timed edges, and the checks that keep a bad one away from the model."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -31,19 +30,13 @@ class TimedTrip:
     durations_s: Floats
     shares: Floats | None = None  # how much of each edge the duration covers; by default all
     name: str = "The trip"  # for reports
-    identity: bytes = b""  # what makes it the same trip again; by default its nodes and times
+    fixes: Floats | None = None  # rows of x, y and time, if it was read from a trace
 
-    def digest(self, network: Network) -> int:
-        content = self.identity
-        if not content:
-            nodes = network.node_ids[[*network.tail[self.edges], network.head[self.edges[-1]]]]
-            times = np.round(np.concatenate([self.entered, self.durations_s]) * 1000)
-            content = repr(nodes.tolist()).encode() + times.astype("<i8").tobytes()
-        return digest(content)
-
-
-def digest(content: bytes) -> int:
-    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+    def only(self, kept: Flags) -> "TimedTrip":
+        shares = None if self.shares is None else self.shares[kept]
+        return TimedTrip(
+            self.edges[kept], self.entered[kept], self.durations_s[kept], shares, self.name
+        )
 
 
 def trip_through(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,9 @@ def rows_in(source: Any, calendar: Calendar, *, on_earth: bool) -> Iterator[Rows
     try:
         trace = source if isinstance(source, Trace) else _from_rows(source)
         points = np.array(trace.points, np.float64).reshape(len(trace.points), 2)
-        times = np.full(len(points), np.nan) if trace.times is None else _seconds(trace.times)
+        times = np.full(len(points), np.nan)
+        if trace.times is not None:
+            times = _seconds(trace.times, calendar.zone)
     except (TypeError, ValueError, LookupError) as error:
         pair = "lat, lon" if on_earth else "x, y"
         raise InputError(
@@ -70,11 +72,16 @@ def _from_rows(source: Any) -> Trace:
     return Trace(np.transpose(columns[:2]), columns[2] if len(columns) == 3 else None)
 
 
-def _seconds(times: Any) -> Floats:
+def _seconds(times: Any, zone: tzinfo) -> Floats:
     given = np.asarray(times)
     if given.dtype.kind == "M":  # numpy's own, which have no zone
         given = given.astype("datetime64[us]").astype(object)
     if given.dtype == object:  # pandas' NaT is a datetime that differs from itself
-        seconds = [t.timestamp() if isinstance(t, datetime) and t == t else t for t in given]
+        seconds = [
+            datetime.combine(t.date(), t.time(), t.tzinfo or zone).timestamp()
+            if isinstance(t, datetime) and t == t
+            else t
+            for t in given
+        ]
         given = np.array([second if second == second else None for second in seconds])
     return given.astype(np.float64)

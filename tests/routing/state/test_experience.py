@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from routeq import InputError, Router
-from routeq.routing.state import experience
+from routeq.routing.state import experience, repeats
 from routeq.routing.trips.passages import TimedTrip
 from tests.driving import HOUR, MAIN, MONDAY, drive, drive_many, time_between, two_ways
 
@@ -82,7 +82,7 @@ def test_a_wild_trip_is_reported(router):
 
 
 def test_a_batch_is_remembered_after_its_trips_are_forgotten(router, monkeypatch):
-    monkeypatch.setattr(experience, "KEPT_TRIPS", 5)
+    monkeypatch.setattr(repeats, "KEPT_DIGESTS", 5)
     trips = [timed(router, MONDAY + 600 * trip) for trip in range(20)]
     router.experience.learn(trips)
     before = router.learner.model.records.tobytes()

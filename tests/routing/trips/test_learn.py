@@ -235,3 +235,11 @@ def test_walks_on_a_floor_teach_their_pace(samples, noise_m):
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
         road().learn(trace((0, 0), (320, 1600)), **options)
+
+
+def test_datetimes_with_no_zone_follow_the_zone_given():
+    fixes = trace((0, 0), (320, 1600))
+    in_tokyo = pd.to_datetime(fixes.times + 9 * 3600, unit="s")
+    (router := road()).learn(fixes)
+    for times in in_tokyo, list(in_tokyo), in_tokyo.to_pydatetime():
+        assert router.learn(Trace(fixes.points, times), zone="Asia/Tokyo").duplicates == 1

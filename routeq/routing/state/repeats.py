@@ -1,0 +1,87 @@
+"""Recognising what was learned before: a batch, a trip, or the part of a trip that an export cut.
+
+Each leaves a 64-bit digest in the state. A trip leaves one for each of its steps too: a passage, or
+in a trace the stretch from the first fix of one ten seconds to that of the next.
+"""
+
+import hashlib
+import json
+import zlib
+
+import numpy as np
+
+from routeq.kernels.arrays import Flags
+from routeq.network.network import Network
+from routeq.routing.state.database import State
+from routeq.routing.trips.passages import TimedTrip
+
+KEPT_DIGESTS, KEPT_BATCHES = 3_000_000, 10_000
+STEP_S = 10
+
+
+def remember(state: State, network: Network, trips: dict[int, TimedTrip]) -> dict[int, Flags]:
+    """Note some trips. For each that has any new passage, returns which of them are new."""
+    wholes = {index: _digest(_content(network, trip)) for index, trip in trips.items()}
+    batch = _digest(np.array(sorted(wholes.values()), "<i8").tobytes())
+    if state.rows("SELECT 1 FROM batches WHERE digest = ?", batch):
+        return {}
+    found = {}
+    for index, trip in trips.items():
+        digests = [*_steps(network, trip), wholes[index]]
+        query = "SELECT key FROM json_each(?) JOIN trips ON digest = value"
+        known = np.zeros(len(digests), bool)
+        known[[key for (key,) in state.rows(query, json.dumps(digests))]] = True
+        if not known[-1] and (new := ~_passages_in(trip, known[:-1])).any():
+            state.put("trips", zip(digests), keep=KEPT_DIGESTS)
+            found[index] = new
+    if found and len(trips) > 1:  # a batch is remembered for longer than its trips are
+        state.put("batches", [[batch]], keep=KEPT_BATCHES)
+    return found
+
+
+def _digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+
+
+def _content(network: Network, trip: TimedTrip) -> bytes:
+    if trip.fixes is not None:
+        return _rounded(network, trip.fixes).tobytes()
+    nodes = network.node_ids[[*network.tail[trip.edges], network.head[trip.edges[-1]]]]
+    times_ms = np.round(np.concatenate([trip.entered, trip.durations_s]) * 1000)
+    return repr(nodes.tolist()).encode() + times_ms.astype("<i8").tobytes()
+
+
+def _rounded(network: Network, fixes: np.ndarray) -> np.ndarray:
+    """To 11 cm and a tenth of a second, so that a fix is the same in any file or format."""
+    scaled = np.column_stack([fixes[:, :2] * network.unit_m / 0.11, fixes[:, 2] * 10])
+    return np.round(scaled).astype("<i8")
+
+
+def _marks(fixes: np.ndarray) -> np.ndarray:
+    """The fixes between steps. They follow the clock, so are the same wherever a trace is cut."""
+    return np.asarray(fixes[np.diff(np.round(fixes[:, 2], 1) // STEP_S, prepend=-np.inf) > 0])
+
+
+def _steps(network: Network, trip: TimedTrip) -> list[int]:
+    """Digests that begin with the time, so that those of one trip lie together in the file."""
+    if trip.fixes is None:
+        ends = (network.node_ids[end[trip.edges]].tolist() for end in (network.tail, network.head))
+        times_ms = np.round([trip.entered * 1000, trip.durations_s * 1000]).astype(np.int64)
+        seconds = times_ms[0] // 1000
+        contents = [repr(step).encode() for step in zip(*ends, *times_ms.tolist(), strict=True)]
+    else:
+        marks = _rounded(network, _marks(trip.fixes))
+        seconds = marks[:-1, 2] // 10
+        contents = [step.tobytes() for step in np.hstack([marks[:-1], marks[1:]])]
+    checks = np.array([zlib.crc32(content) for content in contents], np.int64)
+    return list((seconds << 30 | checks >> 2).tolist())
+
+
+def _passages_in(trip: TimedTrip, steps: Flags) -> Flags:
+    """The passages of some steps. A trace may have gone on unmarked for `STEP_S` either way."""
+    if trip.fixes is None:
+        return steps
+    at = _marks(trip.fixes)[:, 2]
+    begun = (at[:-1][steps] - STEP_S).searchsorted(trip.entered + trip.durations_s)
+    ended = (at[1:][steps] + STEP_S).searchsorted(trip.entered, "right")
+    return np.asarray(begun > ended)
