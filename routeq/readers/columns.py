@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +24,9 @@ from routeq.readers.spelling import (
 
 Names = str | Sequence[str]  # a column's name, or its spellings with the best first
 
-LATITUDE = ("lat", "latitude", "緯度")
-LONGITUDE = ("lon", "lng", "long", "longitude", "経度")
-X, Y = ("x", "x_m", "x_coord", "easting"), ("y", "y_m", "y_coord", "northing")
+LATITUDE = ("lat", "latitude", "lat_deg", "latitude_deg", "lat_dd", "緯度")
+LONGITUDE = ("lon", "lng", "long", "longitude", "lon_deg", "longitude_deg", "lon_dd", "経度")
+X, Y = ("x", "x_m", "x_coord", "point_x", "easting"), ("y", "y_m", "y_coord", "point_y", "northing")
 WKT = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
 POSITION = (*WKT, *LATITUDE, *LONGITUDE, *X, *Y)
 PLACE = ("at", "place", "node", "node_id")
@@ -35,9 +36,11 @@ _YES = ("yes", "y", "true", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", 
 _NO = ("no", "n", "false", "0", "0.0", "0,0", "nein", "non", "não", "falsch", "faux")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys((*_NO, *BLANKS), False)
 _USUAL_DECIMAL = {",": {"."}, ";": {","}}  # by separator
+_ROUNDED = re.compile(r"\d(?:[.,]\d{1,5})?E\+1\d")  # how Excel saves twelve digits or more
 _MORE_NUMBER = re.compile(r" ?(?:[-~\N{EN DASH}\N{WAVE DASH}] ?\d|k\b|[百千万%])")
 
 
+@lru_cache(maxsize=1000)
 def header_key(name: str) -> str:
     """What `Length (m)` and `length_m` have in common."""
     return re.sub(r"[\W_]+", "", plain(name))
@@ -111,6 +114,9 @@ class Table:
         cells = list(map(str.strip, self._cells(names)))
         if not blank_ok and "" in cells:
             raise self.error(cells.index(""), names, "needs a value.")
+        if "E+1" in "".join(cells) and (cut := next(filter(_ROUNDED.fullmatch, cells), None)):
+            problem = "has lost digits in a spreadsheet. Export it again, with the column as text."
+            raise self.error(cells.index(cut), names, problem)
         return cells
 
     def flags(self, names: Names) -> NDArray[np.bool_]:

@@ -10,6 +10,9 @@ from dateutil import parser
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)日?,?")
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_TIME_OF_DAY = re.compile(
+    r"(?<=[ T])(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?(?![\d.:])(?: ?([AP])\.?M\b\.?)?"
+)
 _PACKED = re.compile(r"((?:19|20)\d\d(?:0\d|1[012])[0-3]\d)(\d{4}|\d{6})?")
 
 
@@ -47,13 +50,21 @@ def unix_seconds(text: str, *, day_first: bool | None, zone: tzinfo) -> float:
     elif date := _PACKED.fullmatch(text):
         text = f"{date[1]}T{date[2] or '00'}"
     try:
-        moment = _moment(text.upper())
+        moment = _moment(_TIME_OF_DAY.sub(_as_iso, text.upper(), count=1))
         return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
     except (ValueError, ArithmeticError):
         raise ValueError(
             "is not a full date, or has an unknown time zone. "
             "Write it as 2025-01-31 14:30 or 2025-01-31T14:30-08:00."
         ) from None
+
+
+def _as_iso(time: re.Match[str]) -> str:
+    """Python reads 14.30 as a fraction of a second, and leaves 2:30 PM to the slow dateutil."""
+    hour, half = int(time[1]), time[4]
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * (half == "P")
+    return f"{hour:02}:{time[2]}:{time[3] or '00'}"
 
 
 def _moment(text: str) -> datetime:

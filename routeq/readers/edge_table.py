@@ -1,5 +1,6 @@
 """A table of edges, with or without a table of nodes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from routeq.geo import Floats
-from routeq.readers.columns import LATITUDE, LONGITUDE, Table
+from routeq.readers.columns import LATITUDE, LONGITUDE, Table, X, Y, header_key
 from routeq.readers.table import read_table
 
 _MILE_M = 1609.344
+_METRES = {
+    "m": 1,
+    "metres": 1,
+    "meters": 1,
+    "km": 1000,
+    "mi": _MILE_M,
+    "miles": _MILE_M,
+    "ft": 0.3048,
+}
+_SECONDS = {"s": 1, "sec": 1, "seconds": 1, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
 _FROM = ("from", "u", "source", "a_node", "from_node", "from_id", "from_node_id", "start", "origin")
 _TO = ("to", "v", "target", "b_node", "to_node", "to_id", "to_node_id", "end", "destination")
 _ID = ("id", "node_id", "node", "osmid", "name")
 _ONEWAY = ("oneway", "is_oneway", "directed")
-_UNCLEAR_DIRECTION = ("direction", "dir", "two_way", "bidirectional")
+_UNCLEAR_DIRECTION = re.compile(r"oneway|twoway|direction|^dir$|dir(?:of)?travel|reversecost")
 
 # For each attribute, the columns that give it and the size of their unit. The only columns
 # without a unit in their name are those whose unit docs/graphs.md fixes.
@@ -25,13 +36,13 @@ _UNITS: dict[str, dict[str, float]] = {
     "length": {
         f"{word}_{unit}": metres
         for word in ("length", "distance", "dist")
-        for unit, metres in {"m": 1, "km": 1000, "mi": _MILE_M, "ft": 0.3048}.items()
+        for unit, metres in _METRES.items()
     }
     | {"length": 1},
     "travel_time": {
         f"{word}_{unit}": seconds
         for word in ("time", "travel_time", "duration")
-        for unit, seconds in {"s": 1, "sec": 1, "min": 60, "h": 3600}.items()
+        for unit, seconds in _SECONDS.items()
     }
     | {"travel_time": 1},
     "speed_kph": {"speed_kph": 1, "speed_kmh": 1, "speed_mph": _MILE_M / 1000},
@@ -60,21 +71,23 @@ def read_edge_table(edges_path: Path, nodes_path: Path | None) -> nx.MultiGraph:
         graph.add_edge(tail, head, **values)
         if back and tail != head:
             graph.add_edge(head, tail, **values)
-    graph.graph["notes"] = _notes(table)
+    graph.graph["notes"] = _notes(table, graph)
     return graph
 
 
 def _oneway(table: Table, tails: list[str], heads: list[str]) -> NDArray[np.bool_]:
+    """Which rows stand for one direction only."""
+    listed_twice = np.zeros(len(table), np.bool_)
+    # osmnx, and transport models, which call the ends A and B, give each direction its own row.
+    if table.find("osmid") or table.find(_FROM) == table.find("a_node"):
+        pairs = set(zip(tails, heads, strict=True))
+        listed_twice[:] = [back in pairs for back in zip(heads, tails, strict=True)]
     if table.find(_ONEWAY):
-        return table.flags(_ONEWAY)
-    if title := table.find(_UNCLEAR_DIRECTION):
-        raise table.lacks(f"column 'oneway' (yes or no) to say what {title!r} means")
-    # Transport models, which call the ends A and B, list each direction of a road as its own link.
-    is_model = table.find(_FROM) == table.find("a_node")
-    listed_twice = is_model and {*zip(tails, heads, strict=True)} == {
-        *zip(heads, tails, strict=True)
-    }
-    return np.full(len(table), listed_twice)
+        return table.flags(_ONEWAY) | listed_twice
+    for title in table.header:
+        if _UNCLEAR_DIRECTION.search(header_key(title)):
+            raise table.lacks(f"column 'oneway' (yes or no) to say what {title!r:.60} means")
+    return np.full(len(table), listed_twice.mean() > 0.5)
 
 
 def _attributes(table: Table) -> list[dict[str, Any]]:
@@ -108,6 +121,8 @@ def _attributes(table: Table) -> list[dict[str, Any]]:
 def _measure(table: Table, units: Mapping[str, float], *, zero_ok: bool) -> Floats | None:
     for name, size in units.items():
         if table.find(name):
+            if name in _WEIGHTS and (unit := table.find(("unit", "units", f"{name}_unit"))):
+                raise table.lacks(f"unit in the title of {name!r}, and {unit!r} is not read")
             values = table.numbers(name, blank_ok=True, minimum=0, maximum=1e15)
             if not zero_ok:
                 table.refuse(values == 0, name, "must be above 0. Leave it empty if unknown.")
@@ -117,7 +132,7 @@ def _measure(table: Table, units: Mapping[str, float], *, zero_ok: bool) -> Floa
 
 def _add_nodes(graph: nx.MultiGraph, path: Path) -> bool:
     """Add a table's nodes, and say whether they have positions."""
-    table = read_table(path, expect=(*_ID, *LATITUDE, *LONGITUDE, "x", "y"))
+    table = read_table(path, expect=(*_ID, *LATITUDE, *LONGITUDE, *X, *Y))
     ids = table.text(_ID)
     if len(set(ids)) < len(ids):
         first: dict[str, int] = {}
@@ -129,7 +144,8 @@ def _add_nodes(graph: nx.MultiGraph, path: Path) -> bool:
         graph.add_nodes_from(
             (node, {"x": x, "y": y}) for node, x, y in zip(ids, *xy.T.tolist(), strict=True)
         )
-        if on_earth:
+        # osmnx calls longitude x and latitude y.
+        if on_earth or (table.find("osmid") and (np.abs(xy) <= (180, 90)).all()):
             graph.graph["crs"] = "epsg:4326"
     else:
         graph.add_nodes_from(ids)
@@ -139,8 +155,13 @@ def _add_nodes(graph: nx.MultiGraph, path: Path) -> bool:
     return positions is not None
 
 
-def _notes(table: Table) -> list[str]:
+def _notes(table: Table, graph: nx.MultiGraph) -> list[str]:
     known = [_FROM, _TO, _ONEWAY, *map(list, _UNITS.values()), *_TEXTS.values()]
     used = {table.find(names) for names in known}
     unused = ", ".join(title for title in table.header if title and title not in used)
-    return [f"These columns of the edge table were not used: {unused}."] if unused else []
+    notes = [f"These columns of the edge table were not used: {unused}."] if unused else []
+    first: dict[str, str] = {}
+    for node in graph:
+        if (twin := first.setdefault(node.lower().removesuffix(".0"), node)) != node:
+            return [f"Ids are text, so {twin!r:.40} and {node!r:.40} are different nodes.", *notes]
+    return notes

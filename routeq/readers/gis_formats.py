@@ -60,6 +60,13 @@ def _read_wkt(path: Path) -> Features:
 def _read_geojson(path: Path) -> Features:
     document = read_json(path)
     match document:
+        case {"exceededTransferLimit": True} | {"properties": {"exceededTransferLimit": True}}:
+            raise InputError(
+                f"{path} holds only the first features of its layer: the server that it came from "
+                "stopped at its transfer limit. Download the whole layer."
+            )
+        case {"features": [{"attributes": _}, *_]}:
+            raise InputError(f"{path} is Esri's JSON. Export it as GeoJSON.")
         case {"features": list(features)}:
             pass
         case {"type": "Feature"}:

@@ -69,15 +69,16 @@ def _places(table: Table, *, on_earth: bool) -> list[Any]:
 
 
 def _points(table: Table, *, on_earth: bool) -> Iterator[Any]:
-    """Each row's point or error. The table is halved until each bad row stands alone."""
+    """Each row's point or error. The table is divided until each bad row stands alone."""
     try:
         yield from shapely.point_on_surface(table_layer(table, on_earth=on_earth).shapes)
     except InputError as error:
         if len(table) <= 1:
             yield error
             return
-        for half in range(len(table) // 2), range(len(table) // 2, len(table)):
-            yield from _points(table.take(half), on_earth=on_earth)
+        rows, step = range(len(table)), max(len(table) // 8, 1)
+        for start in rows[::step]:
+            yield from _points(table.take(rows[start : start + step]), on_earth=on_earth)
 
 
 def _listed(table: Table, places: list[Any]) -> list[Listed]:

@@ -35,7 +35,8 @@ def cell_text(value: object) -> str:
 
 
 def tidy(text: str) -> str:
-    """Text with one spelling of each accent and of the space, so that ids match across files."""
+    """Text with one spelling of each accent and space, so that ids match across files."""
+    text = text.replace("\N{BYTE ORDER MARK}", "").replace("\N{ZERO WIDTH SPACE}", "")
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 

@@ -1,6 +1,7 @@
 import gzip
 
 import networkx as nx
+import osmnx as ox
 import pytest
 
 import routeq
@@ -54,6 +55,38 @@ def test_nodes(read, tmp_path):
     assert names == ["town.edges.csv", "Town.Nodes.csv.gz"]
 
 
+def test_excels_unicode_text(tmp_path):
+    (tmp_path / "a.edges.txt").write_text("From\tTo\tLength (miles)\nÄ\tB\t1,5\n", "utf-16")
+    (tmp_path / "a.nodes.txt").write_text("id\tx\ty\nÄ\t0\t0\nB\u200b\t9\t0\n", "utf-16")
+    graph = routeq.read(tmp_path / "a.edges.txt")
+    assert list(graph.edges(data="length")) == [("Ä", "B", pytest.approx(2414.016))]
+    assert graph.nodes["B"] == {"x": 9, "y": 0}
+
+
+def test_ids_that_look_alike_are_noted(read):
+    graph = read("from,to,length_m\n1,2.0,5\n2,3,5\n")
+    assert graph.graph["notes"] == ["Ids are text, so '2.0' and '2' are different nodes."]
+
+
+@pytest.mark.parametrize("dropped", [[], ["oneway"]])
+def test_the_tables_of_osmnx_give_its_graph(tmp_path, dropped):
+    theirs = nx.MultiDiGraph(crs="epsg:4326")
+    theirs.add_nodes_from((node, {"x": 24 + node / 100, "y": 60.1}) for node in range(3))
+    theirs.add_edges_from([(0, 1), (1, 0)], osmid=7, oneway=False, length=550.0)
+    theirs.add_edge(1, 2, osmid=8, oneway=True, length=560.0)
+    nodes, edges = ox.graph_to_gdfs(theirs)
+    nodes.to_csv(tmp_path / "nodes.csv")
+    edges.drop(columns=dropped).to_csv(tmp_path / "edges.csv")
+    ours = routeq.read(tmp_path / "edges.csv")
+    assert sorted(ours.edges()) == [("0", "1"), ("1", "0"), ("1", "2")]
+    assert ours.graph["crs"] == "epsg:4326"
+
+
+def test_a_transport_model_may_have_one_way_links(read):
+    graph = read("a_node,b_node,length_m\n1,2,5\n2,1,5\n2,3,5\n")
+    assert list(graph.edges()) == [("1", "2"), ("2", "1"), ("2", "3")]
+
+
 def test_a_transport_model_keeps_one_edge_for_each_link(shared):
     graph = routeq.read(shared / "data/traffic/sioux-falls/links.csv")
     assert (graph.is_directed(), len(graph), graph.number_of_edges()) == (True, 24, 76)
@@ -71,6 +104,10 @@ def test_a_transport_model_keeps_one_edge_for_each_link(shared):
         ("from,to,distance\nA,B,1\n", None, "no length or time with a unit.*'distance'"),
         ("from,to,length_m,speed_kph\nA,B,1,0\n", None, "must be above 0"),
         ("from,to,length_m,direction\nA,B,1,-1\n", None, "no column 'oneway'"),
+        ("from,to,length_m,One-way street\nA,B,1,x\n", None, "what 'One-way street' means"),
+        ("source,target,length_m,reverse_cost\nA,B,1,-1\n", None, "no column 'oneway'"),
+        ("from,to,length,unit\nA,B,1,km\n", None, "no unit in the title of 'length'"),
+        ("from,to,length_m\n7,1.23457E+11,1\n", None, "column 'to'.* has lost digits"),
         ("from,to,length_m\nA,B,1\n", "id,x,y\nA,0,0\n", "line 2, column 'to': 'B' is not a node"),
         ("from,to,length_m\nA,A,1\n", "id,x,y\nA,0,0\nA,1,1\n", "line 3.* on line 2 too"),
         ("from,to,length_m\nA,A,1\n", "id,lat,lon\nA,120,0\n", "'lat': '120' is above 90"),

@@ -115,6 +115,8 @@ def test_a_url_is_refused(tmp_path, projected):
         ('{"type": "Feat', "cut short"),
         ("[" * 100_000, "nests more than 32"),
         ({"a": 1}, "not GeoJSON"),
+        ({"features": [], "properties": {"exceededTransferLimit": True}}, "only the first"),
+        ({"features": [{"attributes": {}, "geometry": {"x": 1, "y": 2}}]}, "Esri's JSON"),
         ({"features": []}, "no features"),
         ({"features": [{"geometry": POINT}, {"geometry": None}]}, "feature 2 has no geometry"),
         ({"features": [{"geometry": {"type": "Blob"}}]}, "feature 1 is not GeoJSON"),

@@ -226,11 +226,19 @@ def test_a_number_after_a_label():
         *("2025-01-31T06:30:00-08:00", "2025-01-31 14:30:00 UTC", "2025年1月31日 14:30"),
         *("31/01/2025 14:30", "1/31/25 2:30 PM", "31.01.2025, 14:30", "31-Jan-2025 14:30"),
         *("January 31, 2025 2:30 pm", "Fri, 31 Jan 2025 17:30:00 GMT+0300"),
+        *("2025-01-31 14.30", "31.1.2025 14.30.00", "2025-01-31T14:30:00.00"),
         *("1738333800", "1738333800000", "1,738,333,800"),
     ],
 )
 def test_date_spellings(text):
     assert column(text).times("value") == datetime(2025, 1, 31, 14, 30, tzinfo=UTC).timestamp()
+
+
+@given(st.datetimes(datetime(2001, 1, 1), datetime(2090, 1, 1)))
+def test_the_twelve_hour_clock(moment):
+    moment = moment.replace(microsecond=0, tzinfo=UTC)
+    text = f"{moment:%m/%d/%Y} {moment.hour % 12 or 12}:{moment:%M:%S %p}"
+    assert column(text).times("value", day_first=False) == moment.timestamp()
 
 
 def test_times_settled_by_the_column_or_the_caller():
