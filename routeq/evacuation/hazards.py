@@ -1,6 +1,5 @@
 """When the hazard reaches any shape: from areas with times, arrival rasters and spreading fires."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +17,7 @@ from routeq.geo import Shape, metres_per_unit, widened
 from routeq.kernels.arrays import Floats
 from routeq.network.network import Network
 from routeq.network.places import Places
+from routeq.readers.columns import SECONDS_IN, time_unit
 from routeq.readers.raster import RASTER_SUFFIXES, read_raster
 from routeq.routing.closures import with_width
 
@@ -27,8 +27,6 @@ Arrival = Callable[[Shapes], Floats]
 FIRE_SPEED_M_S = 0.3
 FIRE_LASTS_S = 3 * 3600.0
 _OUTLINES = 12  # drawn for a hazard that spreads smoothly
-_UNIT_S = {"s": 1.0, "min": 60.0, "h": 3600.0}
-_UNIT_WORDS = {"min": "mins?|minutes?", "h": "h|hrs?|hours?"}
 _EARLIEST_DATE_S = 1e8  # a larger time is a date, and a smaller one an offset
 
 
@@ -125,12 +123,10 @@ class Hazards:
         table.refuse(times < 0, column, "is negative.")
         if any(":" in cell for cell in table.text(column)):
             return times
-        words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower())
-        named = (u for u, word in _UNIT_WORDS.items() if words and re.fullmatch(word, words[-1]))
-        unit: str = next(named, "s") if entry.time_unit is None else entry.time_unit
+        unit = entry.time_unit or time_unit(column)
         source = "scenario" if entry.time_unit else "the column's name"
         self.assumptions.append(Assumption(f"Unit of {column} in {features.source}", unit, source))
-        return times * _UNIT_S[unit]
+        return times * SECONDS_IN[unit]
 
     def _add_raster(self, entry: Hazard, network: Network) -> None:
         assert entry.file is not None
@@ -139,7 +135,7 @@ class Hazards:
         network.require_coordinates(str(entry.file))
         raster = read_raster(entry.file, on_earth=network.on_earth, crs=entry.crs)
         require_near([raster.extent], entry.file.name, network)
-        times = entry.from_s + raster.values * _UNIT_S[entry.time_unit]
+        times = entry.from_s + raster.values * SECONDS_IN[entry.time_unit]
         times[~(raster.values >= 0)] = np.inf
         later = np.where(times > 0, times, np.inf)
         self.mapped.append(lambda shapes: raster.least_on(shapes, later))

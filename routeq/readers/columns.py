@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +29,8 @@ X, Y = ("x", "x_m", "x_coord", "point_x", "easting"), ("y", "y_m", "y_coord", "p
 WKT = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
 POSITION = (*WKT, *LATITUDE, *LONGITUDE, *X, *Y)
 PLACE = ("at", "place", "node", "node_id")
+SECONDS_IN = {"s": 1.0, "min": 60.0, "h": 3600.0}
+_UNIT_WORDS = {"min": "mins?|minutes?", "h": "h|hrs?|hours?"}
 
 # Not T and F: in GIS road data, F marks a one-way street.
 _YES = ("yes", "y", "true", "1", "1.0", "1,0", "x", "ja", "oui", "sim", "wahr", "vrai")
@@ -40,10 +41,16 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d{1,5})?E\+1\d")  # how Excel saves twelve dig
 _MORE_NUMBER = re.compile(r" ?(?:[-~\N{EN DASH}\N{WAVE DASH}] ?\d|k\b|[百千万%])")
 
 
-@lru_cache(maxsize=1000)
 def header_key(name: str) -> str:
     """What `Length (m)` and `length_m` have in common."""
     return re.sub(r"[\W_]+", "", plain(name))
+
+
+def time_unit(title: str) -> str:
+    """The unit that a title such as `arrival_min` or `ArrivalHours` ends in, or else seconds."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    named = (unit for unit, word in _UNIT_WORDS.items() if words and re.fullmatch(word, words[-1]))
+    return next(named, "s")
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,11 @@ class Table:
 
     def find(self, names: Names) -> str | None:
         """The header of the first of these columns that is there, in any letter case."""
+        titles: dict[str, list[str]] = {}
+        for title in self.header:
+            titles.setdefault(header_key(title), []).append(title)
         for name in [names] if isinstance(names, str) else names:
-            alike = [title for title in self.header if header_key(title) == header_key(name)]
+            alike = titles.get(header_key(name), [])
             alike = [title for title in alike if title == name] or alike
             if len(alike) > 1:
                 raise InputError(f"{self.source} has two columns called {name!r}. Rename one.")

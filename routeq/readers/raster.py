@@ -85,6 +85,7 @@ def read_raster(path: FilePath, *, on_earth: bool, crs: Any = None) -> Raster:
             if source.width * source.height > MAX_CELLS:
                 raise InputError(f"{path} has more than {MAX_CELLS:,} cells. Cut or resample it.")
             values = source.read(1, masked=True).astype(np.float64).filled(np.nan)
+            values = values * source.scales[0] + source.offsets[0]  # if packed as integers
             transform, crs = source.transform, source.crs or crs
         if on_earth and not crs:
             raise InputError(f"{path} names no coordinate system. Give one with crs.")

@@ -12,14 +12,14 @@ from routeq.evacuation.scenario import Hazard, Located, Smoke
 from routeq.kernels.arrays import Counts, Floats
 from routeq.learning.values import Ends, Values
 from routeq.network.places import Places
-from routeq.readers.columns import Table
+from routeq.readers.columns import SECONDS_IN, Table, time_unit
 from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.table import read_table
 
 REACH_M = 5.0  # a reading stands for the floor that is nearest to it, this far at most
 MOST_READINGS = 20_000_000  # points times moments
 _TIME = ("time_s", "time", "t")
-_ARRIVAL = ("arrival_s", "from_s", *_TIME)
+_ARRIVAL = ("arrival_s", "arrival_min", "arrival_time", "arrival", "from_s", *_TIME, "time_min")
 _EXTINCTION = ("extinction_per_m", "extinction", "extinction_coefficient")
 _VISIBILITY = ("visibility_m", "visibility")
 
@@ -29,12 +29,12 @@ def read_arrivals(entry: Hazard, places: Places, assumptions: list[Assumption]) 
     if not entry.file or not entry.file.name.lower().endswith(TABLE_SUFFIXES):
         return None
     table = read_table(entry.file, expect=["x", "y", "wkt", "geometry", *_ARRIVAL])
-    if not table.find("x") or not (column := entry.time_column or table.find(_ARRIVAL)):
+    if not table.find(("x", "x_m")) or not (column := entry.time_column or table.find(_ARRIVAL)):
         return None
     if entry.where:
         raise InputError(f"`where` does not work on the points of {table.source}. Use level.")
     times = table.numbers(column, blank_ok=True, minimum=0)
-    times *= {"s": 1, "min": 60, "h": 3600}[entry.time_unit or "s"]
+    times *= SECONDS_IN[entry.time_unit or time_unit(column)]
     point_of_row, nodes, point = _points(table, entry, places, assumptions)
     first_s = np.full(point_of_row.max() + 1, np.inf)
     np.fmin.at(first_s, point_of_row, entry.from_s + times)
