@@ -14,6 +14,7 @@ import shapely
 import routeq
 from benchmarks import osrm_peer
 from benchmarks.measure import DATA, in_turns, median_ms, print_table, seconds
+from routeq.routing.trips.passages import TimedTrip
 
 PORTO = DATA / "osm/porto-portugal.osm.pbf"
 TRIP = "41.1496,-8.6110", "41.2350,-8.6200"
@@ -27,16 +28,27 @@ def python(*arguments, **env):
     return subprocess.run(command, env=os.environ | env, check=True, capture_output=True).stdout
 
 
-def after_changes():
-    router, rng = routeq.open(PORTO), np.random.default_rng(0)
+def after_changes(earlier_trips=0, state=None):
+    """The times to close a road and to learn a trip, each with the next route."""
+    router, rng = routeq.open(PORTO, state=state), np.random.default_rng(0)
     router.prepare()
     network = router.network
     core = network.node_ids[np.logical_and(*network.joined_nodes)]
+
+    def routes(count):
+        found = router.routes(rng.choice(core, (count, 2)).tolist())
+        return [route for route in found if isinstance(route, routeq.Route) and route.time_s]
+
+    def times(route, until):
+        pace = rng.uniform(0.8, 1.6) * rng.lognormal(0, 0.2, len(route.edges))
+        spent = np.r_[0, np.cumsum(network.time_s[route.edges] * pace)]
+        return until - spent[-1] + spent
+
+    week = [(r, times(r, time.time() - rng.uniform(0, 7 * 86400))) for r in routes(earlier_trips)]
+    router.experience.learn(TimedTrip(route.edges, at[:-1], np.diff(at)) for route, at in week)
     closing, learning = [], []
-    for _ in range(100):
-        driven, asked = rng.choice(core, (2, 2)).tolist()
-        if isinstance(route := router.routes([driven])[0], routeq.RouteqError):
-            continue
+    for route in routes(100):
+        asked = rng.choice(core, 2).tolist()
         area = shapely.Point(route.geometry.interpolate(0.5, normalized=True)).buffer(2e-4)
         start = time.perf_counter()
         closure = router.close(area)
@@ -44,9 +56,8 @@ def after_changes():
             router.route(*asked)
         closing.append(time.perf_counter() - start)
         router.reopen(closure)
-        spent = np.r_[0, np.cumsum(network.time_s[route.edges] * rng.uniform(0.8, 1.6))]
         start = time.perf_counter()
-        router.observe(route.nodes, time.time() - spent[-1] + spent)
+        router.observe(route.nodes, times(route, time.time()))
         router.route(*asked)
         learning.append(time.perf_counter() - start)
     return median_ms(closing), median_ms(learning)
@@ -66,6 +77,9 @@ def main():
     }
     command, imports = map(median_ms, in_turns(jobs, range(10)).values())
     closing, learning = after_changes()
+    seasoned = after_changes(2000)[1]
+    with tempfile.TemporaryDirectory() as folder:
+        saved = after_changes(2000, Path(folder, "state"))[1]
     customize = median_ms(customizing)
     rows = [
         (
@@ -76,6 +90,8 @@ def main():
         ),
         ("Close a road, then route", closing, "osrm-customize", customize),
         ("Learn a trip, then route", learning, "osrm-customize", customize),
+        ("The same, after 2,000 trips", seasoned, "osrm-customize", customize),
+        ("The same, saved to a state file", saved, "osrm-customize", customize),
         ("routeq route, cached, whole process", command, "importing numba and shapely", imports),
     ]
     print_table(

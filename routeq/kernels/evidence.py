@@ -17,11 +17,11 @@ from routeq.kernels.records import (
     UNKNOWN,
     Record,
     Settings,
-    around,
     before_today,
     bin_of,
     calm,
     gap,
+    on_earlier_days,
     restless,
     scatter,
     usual_shape,
@@ -93,7 +93,7 @@ def absorb(
 @inline
 def _earlier_days(record: Record, passage: Passage) -> float:
     """What earlier days took at this time: the nearer reading, as a rush may be steep or smooth."""
-    smooth = around(record, passage.clock, False)[1]
+    smooth = on_earlier_days(record, passage.clock)[1]
     weight, own = before_today(record, passage.clock)
     return own if weight > 0 and abs(own - passage.time) < abs(smooth - passage.time) else smooth
 

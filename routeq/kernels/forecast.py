@@ -1,34 +1,20 @@
-"""From the records of the observed edges to every edge's expected time.
+"""From the readings of the observed edges to every edge's expected time.
 
 A time is the map's, times three factors: a level, a pattern for the time of day, and what the
 latest passages add. Edges share each with their street, and streets share the first two with their
 road class, as in a hierarchical normal model. Waits are not in it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.jams import FRESH_S, Roads
+from routeq.kernels.jams import Roads
 from routeq.kernels.jit import inline, kernel
-from routeq.kernels.records import (
-    DAY_S,
-    USUAL_SD,
-    Settings,
-    around,
-    bin_of,
-    fading,
-    gain,
-    gap,
-    scatter,
-    trust,
-    usual_shape,
-)
+from routeq.kernels.readings import UNSEEN_SD
+from routeq.kernels.records import Records, Settings, gain, gap
 
-UNSEEN_SD = 0.35
-STALE_S = 7 * DAY_S  # for what only a trip or two have shown
 CLASS_STEP = 0.01  # a class moves in steps, so that one trip does not change every edge
 LEAST_STREETS = 3  # that may speak for their class
 WITNESSES = 25.0
@@ -53,35 +39,25 @@ class Found(NamedTuple):
 
 @kernel
 def forecast(
-    roads: Roads,
-    edges: Indices,
-    map_s: Floats,
-    kin: Kin,
-    at: float,
-    clock: float,
-    settings: Settings,
+    readings: Records, edges: Indices, roads: Roads, map_s: Floats, kin: Kin, settings: Settings
 ) -> tuple[Floats, Floats]:
     """Each edge's expected time, and the standard deviation of one passage as a share of it.
 
-    `edges` has the edge of each record. `map_s` may be zero, and `roads.map_s` never is.
+    `edges` has the edge of each reading. `map_s` may be zero, and `roads.map_s` never is.
     """
-    shared, own = _usual(roads, edges, kin, at, clock, settings)
+    shared, own = _usual(readings, edges, roads.map_s, kin, settings)
     # What the latest passages add: by record, by street and by node.
-    extra, fresh = np.zeros(len(edges)), np.zeros(len(edges))
+    extra = np.zeros(len(edges))
     along, seen = np.zeros(len(shared)), np.zeros(len(shared))
     queue = np.zeros(max(roads.tail.max(), roads.head[-1]) + 1)
     for row, edge in enumerate(edges):
-        record, street = roads.records[row], kin.street[edge]
-        kept = fading(record, at, settings)
-        if kept > 0.01:
-            live = record["live"] * usual_shape(record, clock, settings)[1] / record["live_shape"]
-            kept *= trust(record)
-            fresh[row] = max(kept, math.exp(-abs(at - record["last"]) / FRESH_S))
-            extra[row] = kept * (live / (own[row] * roads.map_s[edge]) - 1)
+        reading, street = readings[row], kin.street[edge]
+        if reading["live"] > 0:
+            extra[row] = reading["kept"] * (reading["live"] / (own[row] * roads.map_s[edge]) - 1)
             passed_on = min(extra[row], MOST_SHARED - 1)
-            seen[street] += fresh[row]
-            along[street] += fresh[row] * passed_on
-            if not math.isnan(record["onset"]):
+            seen[street] += reading["fresh"]
+            along[street] += reading["fresh"] * passed_on
+            if reading["is_sudden"]:
                 for node in (roads.tail[edge], roads.head[edge]):
                     queue[node] = max(queue[node], settings.junction_sharing / 2 * passed_on)
     for street in range(len(shared)):
@@ -93,43 +69,37 @@ def forecast(
         nearby = along[street] + queue[roads.tail[edge]] + queue[roads.head[edge]]
         times[edge] = map_s[edge] * shared[street] * (1 + nearby)
     for row, edge in enumerate(edges):
-        record = roads.records[row]
         nearby = along[kin.street[edge]] + queue[roads.tail[edge]] + queue[roads.head[edge]]
-        factor = own[row] * (1 + extra[row] + (1 - fresh[row]) * nearby)
+        factor = own[row] * (1 + extra[row] + (1 - readings[row]["fresh"]) * nearby)
         times[edge] = max(map_s[edge] + (factor - 1) * roads.map_s[edge], 0.01 * map_s[edge])
-        noise, lasting = scatter(record)
-        unsure = (UNSEEN_SD**2 - USUAL_SD**2) / (1 + record["count"])
-        sds[edge] = math.sqrt(noise + lasting + unsure)
+        sds[edge] = readings[row]["sd"]
     return times, sds
 
 
 @inline
 def _usual(
-    roads: Roads, edges: Indices, kin: Kin, at: float, clock: float, settings: Settings
+    readings: Records, edges: Indices, map_s: Floats, kin: Kin, settings: Settings
 ) -> tuple[Floats, Floats]:
     """The level times the pattern: by street, and by record."""
-    count = len(edges)
+    count, witnessed = len(edges), np.zeros(kin.road_class.max() + 1)
     found = Found(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.uint32))
     for row, edge in enumerate(edges):
-        record = roads.records[row]
-        age, repeats = abs(at - record["last"]), (record["count"] - 1) ** 2
-        found.confirmed[row], found.street[row] = repeats / (repeats + 4), kin.street[edge]
-        faded = 0.8 * age / (age + STALE_S) * (1 - found.confirmed[row])
-        found.weight[row] = record["level_weight"] * (1 - faded)
-        found.ratio[row] = record["level"] / roads.map_s[edge]
+        reading, street = readings[row], kin.street[edge]
+        found.confirmed[row], found.street[row] = reading["confirmed"], street
+        found.weight[row] = reading["level_weight"] * reading["unfaded"]
+        found.ratio[row] = reading["level"] / map_s[edge]
+        witnessed[kin.road_class[street]] += reading["is_witness"]
     sds = settings.class_sd, settings.street_sd, settings.edge_sd
     shared, own = _pool(found, kin.road_class, sds, settings.level_tail)
 
     # Once a class has been seen at this time on this kind of day, its edges need no hint.
-    witnessed, now = np.zeros(kin.road_class.max() + 1), bin_of(clock)
-    for row, street in enumerate(found.street):
-        witnessed[kin.road_class[street]] += roads.records[row]["weights"][now] > 0
+    hints = 1 / (1 + (witnessed / WITNESSES) ** 2)
     for row, edge in enumerate(edges):
-        record = roads.records[row]
-        hinted = 1 / (1 + (witnessed[kin.road_class[found.street[row]]] / WITNESSES) ** 2)
-        weight, time = around(record, clock, True, hinted)
-        found.weight[row] *= weight / record["level_weight"]
-        found.ratio[row] = time / (own[row] * roads.map_s[edge])
+        reading, hinted = readings[row], hints[kin.road_class[found.street[row]]]
+        weight = reading["weight"] + hinted * reading["hint_weight"]
+        total = reading["total"] + hinted * reading["hint_total"]
+        found.weight[row] = weight * reading["unfaded"]
+        found.ratio[row] = total / (weight * own[row] * map_s[edge]) if weight > 0 else 1.0
     sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd
     shared_pattern, own_pattern = _pool(found, kin.road_class, sds, settings.pattern_tail)
     return shared * shared_pattern, own * own_pattern

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from routeq.kernels.arrays import Floats, Indices, Links
+from routeq.kernels.arrays import Flags, Floats, Indices, Links
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.records import (
     BINS,
@@ -39,6 +39,7 @@ class Roads(NamedTuple):
     tail: Indices
     head: Indices  # sorted
     map_s: Floats
+    changed: Flags  # by edge: set where a passage changes a neighbour's record
 
 
 class Passage(NamedTuple):
@@ -150,6 +151,7 @@ def _jam_nearby(roads: Roads, passage: Passage, settings: Settings) -> float:
         suspect = suspect and record["score_time"] > JAMMED * calm_s and abs(at - seen) < CONFIRM_S
         if suspect and record["score_trip"] != passage.trip and math.isnan(record["onset"]):
             jump(record, seen, seen, record["score_time"], record["live_shape"])
+            roads.changed[other] = True
         jammed = record["live"] > SLOW * calm_s and not math.isnan(record["onset"])
         if jammed and fading(record, at, settings) > 0.1:
             onset = min(onset, record["onset"])
@@ -166,4 +168,5 @@ def _clear_jam(roads: Roads, passage: Passage) -> None:
             unseen = record["onset"] <= passage.at and record["last"] < passage.at - FRESH_S
             if unseen and record["live"] > SLOW * calm(record, roads.map_s[other]):
                 record["onset"], record["live_variance"] = np.nan, UNKNOWN
+                roads.changed[other] = True
                 cleared.append(other)

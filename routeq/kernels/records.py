@@ -150,13 +150,12 @@ def before_today(record: Record, clock: float) -> tuple[float, float]:
 
 
 @inline
-def around(record: Record, clock: float, today: bool, hinted: float = 1.0) -> tuple[float, float]:
-    """The precision and the mean of the times near a time of day.
-
-    `hinted` scales what the other kind of day lends.
-    """
+def near_time_of_day(
+    record: Record, clock: float, today: bool
+) -> tuple[float, float, float, float]:
+    """The precision and weighted total of the times: on this kind of day, then on the other."""
     weights, times = record["weights"], record["times"]
-    weight = total = 0.0
+    weight = total = hint_weight = hint_total = 0.0
     for step in range(-1, 2):
         near = clock + step * BIN_S
         own = bin_of(near)
@@ -168,10 +167,19 @@ def around(record: Record, clock: float, today: bool, hinted: float = 1.0) -> tu
             own_weight, own_time = weights[own], times[own]
         # The other kind of day is a hint, which gives way to a day or two of this kind.
         hint = weights[own ^ 1] / (1 + weights[own ^ 1] / HINT) / (1 + 4 * own_weight / HINT)
-        hint *= hinted
-        weight += closeness * (own_weight + hint)
-        total += closeness * (own_weight * own_time + hint * times[own ^ 1])
-    return weight, total / weight if weight > 0 else record["level"]
+        weight += closeness * own_weight
+        total += closeness * own_weight * own_time
+        hint_weight += closeness * hint
+        hint_total += closeness * hint * times[own ^ 1]
+    return weight, total, hint_weight, hint_total
+
+
+@inline
+def on_earlier_days(record: Record, clock: float) -> tuple[float, float]:
+    """The precision and the mean of the times near a time of day."""
+    weight, total, hint_weight, hint_total = near_time_of_day(record, clock, False)
+    weight += hint_weight
+    return weight, (total + hint_total) / weight if weight > 0 else record["level"]
 
 
 @inline
@@ -180,7 +188,7 @@ def usual_shape(record: Record, clock: float, settings: Settings) -> tuple[float
 
     The second number is the shape that the live time follows, which is flatter on a restless edge.
     """
-    weight, time = around(record, clock, False)
+    weight, time = on_earlier_days(record, clock)
     ratio: float = time / record["level"]
     variance = settings.street_pattern_sd**2 + settings.edge_pattern_sd**2
     full = gain(weight, ratio, variance, settings.pattern_tail)

@@ -11,6 +11,7 @@ from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.kernels.evidence import absorb
 from routeq.kernels.forecast import Kin, forecast
 from routeq.kernels.jams import Roads
+from routeq.kernels.readings import READING, take_readings
 from routeq.kernels.records import RECORD, Records, Settings
 from routeq.kernels.waits import mean_waits, paces
 from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
@@ -58,6 +59,9 @@ class Model:
         self.edges: Indices = np.empty(0, np.uint32)  # the observed ones, by record
         self.correlation, self.correlated_trips = UNLEARNED.correlation, 0
         self._records: Records = np.zeros(0, RECORD)
+        self.changed = self.edges  # the edges whose records the latest `learn` changed
+        self._readings: Records = np.zeros(0, READING)  # for one slot, by record
+        self._read_slot, self._unread = np.nan, np.zeros(0, bool)
         self._forecasts: dict[float, Forecast] = {}
         self._latest = Forecast(network.time_s)
 
@@ -95,11 +99,9 @@ class Model:
         slot = (at // SLOT_S + 0.5) * SLOT_S
         found = self._forecasts.pop(slot, None)
         if found is None:
-            clock, map_s = slot + offset_s(slot, self.zone), self.network.time_s
-            times, sds = forecast(
-                self._roads(), self.edges, map_s, self.kin, slot, clock, self.settings
-            )
-            waits, wait_s = mean_waits(self.records, self.edges, *self.kin, WAIT_DOUBT)
+            readings, edges, map_s = self._read(slot), self.edges, self.network.time_s
+            times, sds = forecast(readings, edges, self._roads(), map_s, self.kin, self.settings)
+            waits, wait_s = mean_waits(readings, edges, *self.kin, WAIT_DOUBT)
             waits *= map_s / self.scale_s  # so a link that takes no time still takes none
             times += waits
             if np.array_equal(times, self._latest.times):
@@ -127,9 +129,11 @@ class Model:
         clock, pace = on_the_clock(at, self.zone), self._paces(edges, times / scale, trips)
         passages = np.column_stack([firsts[trips], at, clock, times, pace])
         self._rows(edges)
-        tests, now = self.records["test"], time.time()
-        scores, means = absorb(self._roads(), tests, edges, passages, now, self.settings)
-        self._forecasts.clear()
+        roads, tests = self._roads(), self.records["test"]
+        scores, means = absorb(roads, tests, edges, passages, time.time(), self.settings)
+        roads.changed[edges] = True
+        self.changed = np.flatnonzero(roads.changed).astype(np.uint32)
+        self._outdate(self.changed)
         self._correlate(scores, trips)
         alarms = [
             Alarm(int(edges[i]), float(at[i]), *np.maximum(means[i] - padding[i], 0).tolist())
@@ -167,15 +171,33 @@ class Model:
         """Replace some edges' records. A blank one forgets its edge."""
         rows = self._rows(edges)
         self._records[rows] = records
+        self._outdate(edges)
         if not records["count"].all():
             kept = self.records["count"] > 0
             self._row[self.edges] = np.where(kept, kept.cumsum() - 1, -1)
             self._records, self.edges = self.records[kept], self.edges[kept]
-            self._latest = Forecast(self.network.time_s)
+            self._latest, self._read_slot = Forecast(self.network.time_s), np.nan
+
+    def _outdate(self, edges: Indices) -> None:
+        rows = self._row[edges]
+        self._unread[rows[rows < len(self._unread)]] = True
         self._forecasts.clear()
 
+    def _read(self, slot: float) -> Records:
+        """The readings for a slot, of which only those that are out of date are taken."""
+        count, clock = len(self.edges), slot + offset_s(slot, self.zone)
+        if len(self._readings) < count:
+            self._readings, self._read_slot = np.empty(len(self._records), READING), np.nan
+        if slot != self._read_slot:
+            self._read_slot, self._unread = slot, np.ones(len(self._readings), bool)
+        rows = np.flatnonzero(self._unread[:count]).astype(np.uint32)
+        take_readings(self.records, rows, slot, clock, self.settings, self._readings)
+        self._unread[rows] = False
+        return self._readings[:count]
+
     def _roads(self) -> Roads:
-        return Roads(self.records, self._row, self.network.tail, self.network.head, self.scale_s)
+        network, changed = self.network, np.zeros(len(self._row), bool)
+        return Roads(self.records, self._row, network.tail, network.head, self.scale_s, changed)
 
     def _paces(self, edges: Indices, ratios: Floats, trips: Indices) -> Floats:
         order, found = np.argsort(trips, kind="stable"), np.empty(len(edges))

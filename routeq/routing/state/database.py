@@ -92,6 +92,15 @@ class State:
                 newest = f"SELECT max(rowid) FROM {table}"
                 self.rows(f"DELETE FROM {table} WHERE rowid <= ({newest}) - ?", keep)
 
+    def put_edges(self, rows: Iterable[Sequence[Any]]) -> None:
+        """Known edges are changed where they lie, which writes fewer pages than `put` would."""
+        self._database.executemany(
+            "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (tail, head, rank) DO UPDATE"
+            " SET length_m = excluded.length_m, revision = excluded.revision,"
+            " record = excluded.record",
+            rows,
+        )
+
     def about(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self.rows("SELECT * FROM about")}
 

@@ -142,12 +142,13 @@ class Experience:
     def _undone_on_failure(self, trips: Iterable[TimedTrip]) -> Iterator[None]:
         """If the file cannot be written, memory goes back too, so that a retry counts once."""
         model, edges = self.model, np.unique(np.concatenate([trip.edges for trip in trips]))
-        before = model.records_of(edges), model.correlation, model.correlated_trips, self._revision
+        before = model.records_of(edges), model.correlation, model.correlated_trips
         try:
             yield
         except BaseException:
-            records, model.correlation, model.correlated_trips, self._revision = before
+            records, model.correlation, model.correlated_trips = before
             model.restore(edges, records)
+            self._revision = 0  # the file gives back the edges beside these too
             self.state.read_again()
             raise
 
@@ -170,7 +171,7 @@ class Experience:
             learned.passages += int(usable.sum() - faults[WILD].sum())
             self._record(alarms, learned)
             if self.state.path:
-                self._write(np.unique(edges))
+                self._write(model.changed)
         for reason, faulty in faults.items():
             counts = np.bincount(passages.trips[faulty])
             for index in np.flatnonzero(counts).tolist():
@@ -194,7 +195,7 @@ class Experience:
     def _write(self, edges: np.ndarray) -> None:
         model, revision = self.model, self._revision + 1
         rows = zip(self._keys.of(edges), model.records_of(edges), strict=True)
-        self.state.put("edges", ((*key, revision, record.tobytes()) for key, record in rows))
+        self.state.put_edges((*key, revision, record.tobytes()) for key, record in rows)
         correlation = model.correlation, model.correlated_trips
         self.state.note(revision=revision, zone=model.zone_name, correlation=correlation)
         self._revision = revision

@@ -71,7 +71,7 @@ def trip_through(
         )
     edges, steps = _edges_along(network, path)
     if len(np.unique(steps)) < len(steps):
-        order = np.lexsort((costs_at(seconds[0])[edges], steps))
+        order = np.lexsort((costs_at(seconds[-1])[edges], steps))
         steps, first = np.unique(steps[order], return_index=True)
         edges = edges[order[first]]
     # The same node twice is a wait there.

@@ -213,3 +213,16 @@ def test_the_command_line_finds_the_state_beside_the_network(tmp_path, samples):
     assert "Eight trips in ten" in printed
     assert "A > B > D > G" in run("escape", network, "--to", "G", "--from", "A").stdout
     assert "no state file" in run("route", network, "A", "G", "--state", tmp_path / "slip").stderr
+
+
+@pytest.mark.parametrize("has_cleared", [False, True])
+def test_what_a_trip_shows_of_the_edges_beside_it_is_saved_too(file, has_cleared):
+    router, at = Router(two_ways(), state=file), MONDAY + 2 * HOUR
+    drive_many(router, MONDAY, 20)
+    drive(router, at, 300, ["A", "B"])  # held back, until a trip on the next edge confirms it
+    drive(router, at + 400, 300, ["B", "C"])
+    if has_cleared:
+        drive(router, at + 1500, 60, ["B", "C"])
+    for one in router, Router(two_ways(), state=file):
+        assert (time_between(one, "A", "B", at + 1600) < 90) == has_cleared
+        assert (one.learner.times(at + 1600) == router.learner.times(at + 1600)).all()

@@ -1,0 +1,78 @@
+"""What each record says about one moment.
+
+Records are large and lie far apart, so reading them is most of a forecast's work. These readings
+are small, and after a trip only those of its own edges are taken again.
+"""
+
+import math
+
+import numpy as np
+
+from routeq.kernels.arrays import Indices
+from routeq.kernels.jams import FRESH_S
+from routeq.kernels.jit import kernel
+from routeq.kernels.records import (
+    DAY_S,
+    USUAL_SD,
+    Records,
+    Settings,
+    bin_of,
+    fading,
+    near_time_of_day,
+    scatter,
+    trust,
+    usual_shape,
+)
+
+UNSEEN_SD = 0.35
+STALE_S = 7 * DAY_S  # for what only a trip or two have shown
+
+_NUMBERS = (
+    "level",  # the record's, its precision, and the share of that which has not faded
+    "level_weight",
+    "unfaded",
+    "confirmed",  # from 0 to 1: how often the edge was seen again
+    "weight",  # the precision at this time of day, and the times that it weighs
+    "total",
+    "hint_weight",  # the same, lent by the other kind of day
+    "hint_total",
+    "live",  # the latest passages' time, how much of it holds, and how fresh it is
+    "kept",
+    "fresh",
+    "sd",  # of one passage, as a share of its time
+)
+_OF_WAITS = ("count", "seen", "waits", "waited", "longest", "second")  # as in the record
+READING = np.dtype(
+    [(name, "f8") for name in (*_NUMBERS, *_OF_WAITS)] + [("is_witness", "?"), ("is_sudden", "?")],
+    align=True,
+)
+
+
+@kernel
+def take_readings(
+    records: Records, rows: Indices, at: float, clock: float, settings: Settings, readings: Records
+) -> None:
+    now = bin_of(clock)
+    for row in rows:
+        record, out = records[row], readings[row]
+        age, repeats = abs(at - record["last"]), (record["count"] - 1) ** 2
+        out["level"], out["level_weight"] = record["level"], record["level_weight"]
+        out["confirmed"] = repeats / (repeats + 4)
+        out["unfaded"] = 1 - 0.8 * age / (age + STALE_S) * (1 - out["confirmed"])
+        near = near_time_of_day(record, clock, True)
+        out["weight"], out["total"], out["hint_weight"], out["hint_total"] = near
+        out["is_witness"] = record["weights"][now] > 0
+        out["is_sudden"] = not math.isnan(record["onset"])
+        out["live"] = out["kept"] = out["fresh"] = 0.0
+        kept = fading(record, at, settings)
+        if kept > 0.01:
+            shape = usual_shape(record, clock, settings)[1]
+            out["live"] = record["live"] * shape / record["live_shape"]
+            out["kept"] = kept * trust(record)
+            out["fresh"] = max(out["kept"], math.exp(-age / FRESH_S))
+        noise, lasting = scatter(record)
+        unsure = (UNSEEN_SD**2 - USUAL_SD**2) / (1 + record["count"])
+        out["sd"] = math.sqrt(noise + lasting + unsure)
+        out["count"], out["seen"], out["waits"] = record["count"], record["seen"], record["waits"]
+        out["waited"], out["longest"] = record["waited"], record["longest"]
+        out["second"] = record["second"]
