@@ -1,4 +1,4 @@
-"""How car routes in Portland compare with OSRM's: `python -m benchmarks.osrm_agreement`.
+"""How car routes compare with OSRM's: `python -m benchmarks.osrm_agreement [CITY]`.
 
 The two assume different speeds and only OSRM charges for turns, so quickest routes differ by
 taste. The first two rows tell taste from error: the shortest legal route can be no longer than
@@ -6,6 +6,7 @@ any route that OSRM finds, and OSRM should be able to follow each of ours.
 """
 
 import random
+import sys
 from itertools import pairwise
 
 import networkx as nx
@@ -17,7 +18,6 @@ import routeq
 from benchmarks.measure import DATA, print_table
 from benchmarks.osrm_peer import engine
 
-PORTLAND = DATA / "osm/portland-central.osm.pbf"
 TRIPS = 500
 SLACK = 1.01  # OSRM measures on an ellipsoid, and routeq on a sphere
 SLACK_M = 5
@@ -59,8 +59,9 @@ def spread(ratios):
     return "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.percentile(ratios, [5, 50, 95]))
 
 
-def main():
-    graph, peer = routeq.read(PORTLAND, mode="drive"), engine(PORTLAND)
+def main(city="portland-central"):
+    path = DATA / f"osm/{city}.osm.pbf"
+    graph, peer = routeq.read(path, mode="drive"), engine(path)
     routers = routeq.Router(graph), routeq.Router(graph, weight="length")
     trips = random_trips(graph)
     columns = np.array([compare(*routers, peer, trip) for trip in trips]).T
@@ -96,4 +97,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -17,7 +17,9 @@ from routeq.modes import check_mode
 from routeq.network import layout
 from routeq.network.columns import Columns, as_text, tags_of
 from routeq.network.weights import Attributes, as_floats, lengths_and_times
+from routeq.readers.osm.delays import delays_s
 from routeq.readers.osm.osmnx_graphs import suited_to, usual_mode
+from routeq.readers.osm.tags import class_kph
 
 _IN_DEGREES = (("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"))
 
@@ -35,7 +37,7 @@ def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
     about = graph.graph
     keys, attributes = _list_edges(graph, without_stairs=mode == "wheelchair")
     present: set[str] = set().union(*attributes)
-    length, time = lengths_and_times(
+    length, time, by_tags = lengths_and_times(
         attributes, present, mode, lambda edge: "The edge from {!r} to {!r}".format(*keys[edge])
     )
 
@@ -47,6 +49,8 @@ def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
     node_of = {node_id: node for node, node_id in enumerate(ids)}
     tail = np.array([node_of[key[0]] for key in keys])
     head = np.array([node_of[key[1]] for key in keys])
+    if mode == "drive" and by_tags.any():
+        time[by_tags] += _delays_s(graph, attributes, tail, head)[by_tags]
     counts, bends = np.zeros(len(keys), np.intp), np.empty((0, 2))
     if xy is not None and "geometry" in present:
         shapes = _in_degrees([edge.get("geometry") for edge in attributes], crs)
@@ -85,6 +89,13 @@ def _list_edges(
     if not keys:
         raise InputError("The network has no edges.")
     return keys, attributes
+
+
+def _delays_s(graph: nx.Graph, edges: Attributes, tail: layout.Rows, head: layout.Rows) -> Floats:
+    rank = np.array([class_kph(as_text(edge.get("highway"))) for edge in edges])
+    lights = np.array([as_text(tag) == "traffic_signals" for _, tag in graph.nodes(data="highway")])
+    ahead = delays_s(tail, head, rank, lights[head])
+    return ahead if graph.is_directed() else (ahead + delays_s(head, tail, rank, lights[tail])) / 2
 
 
 def _crs(given: Any) -> pyproj.CRS | None:

@@ -18,8 +18,11 @@ LARGEST = 1e15  # metres or seconds; sums of these stay far from overflow
 
 def lengths_and_times(
     edges: Attributes, present: set[str], mode: str, describe: Describe
-) -> tuple[Floats, Floats]:
-    """Lengths are all NaN if the graph has only times. Any other gap is an error."""
+) -> tuple[Floats, Floats, Flags]:
+    """Lengths, times, and which of the times come from OSM's tags alone.
+
+    Lengths are all NaN if the graph has only times. Any other gap is an error.
+    """
     length = _column(edges, present, ("length", "length_m", "weight"), describe)
     time = _column(edges, present, ("travel_time", "time_s"), describe)
     speed = _column(edges, present, ("speed_kph",), describe)
@@ -39,7 +42,7 @@ def lengths_and_times(
     else:
         _refuse(unknown, describe, "has no travel time or speed, though other edges have one")
     time[untimed] = length[untimed] / speed[untimed] * 3.6
-    return length, time
+    return length, time, unknown & ("highway" in present)
 
 
 def _column(

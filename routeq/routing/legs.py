@@ -119,6 +119,6 @@ def leg_by(
 ) -> Onward:
     """The learner's way as a trip, unless staying on one edge is better."""
     direct = along_one_edge(costs, starts, goals)
-    if way is None or direct.cost <= way.cost:
+    if way is None or direct.cost <= way.cost * (1 + 1e-9):  # rounding must not break a tie
         return direct
     return joined(starts[way.start], way.edges, goals[way.goal], way.cost)

@@ -17,6 +17,7 @@ class Segments(NamedTuple):
     ends: Ints  # the first and last node's ids
     rows: Ints  # the first and last node's rows in `points`
     points: Floats
+    point_ids: Ints
     length_m: Floats
     clipped: int  # how many of the ways name absent nodes
 
@@ -47,7 +48,7 @@ def cut(
     tips = np.column_stack([first, last])
     ends = _parted(ids[tips], barriers, free_id=int(ids.min(initial=0)) - 1)
     clipped = len(np.unique(way[~present]))
-    return Segments(way[first], ends, tips, xy, length_m.astype(np.float64), clipped)
+    return Segments(way[first], ends, tips, xy, ids, length_m.astype(np.float64), clipped)
 
 
 def _parted(ends: Ints, barriers: Collection[int], free_id: int) -> Ints:

@@ -10,12 +10,22 @@ from routeq.errors import InputError
 from routeq.geo import Floats
 from routeq.modes import check_mode
 from routeq.readers.osm.access import Access, blocks, directions, way_access
+from routeq.readers.osm.delays import delays_s
 from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
 from routeq.readers.osm.levels import with_levels
 from routeq.readers.osm.places import named_places
 from routeq.readers.osm.restrictions import Junctions, Walk, forbidden_paths
 from routeq.readers.osm.segments import cut
-from routeq.readers.osm.tags import Tags, lanes_ahead, limit_kph, maxspeed, speed_kph, width_m
+from routeq.readers.osm.tags import (
+    SHARE_OF_LIMIT,
+    Tags,
+    class_kph,
+    lanes_ahead,
+    limit_kph,
+    maxspeed,
+    speed_kph,
+    width_m,
+)
 from routeq.runs import ranges
 
 CREDIT = "© OpenStreetMap contributors"
@@ -87,7 +97,16 @@ def read_streets(path: Path, mode: str) -> Streets:
     tail, head, kind = ends[segment, side], ends[segment, 1 - side], kinds_of_way[way, side]
     way_id = np.array([way.id for way in ways])[way]
     point_count = np.diff(segments.rows).ravel()[segment] + 1
+    rows = ranges(segments.rows[segment, side], point_count, 1 - 2 * side)
     length_m = segments.length_m[segment]
+    time_s = length_m * 3.6 / np.array([own.pop("running_kph") for own in kinds])[kind]
+    if mode == "drive":
+        lights = [n.id for n in extract.nodes if n.tags.get("highway") == "traffic_signals"]
+        is_light = np.isin(segments.point_ids, lights)[rows]
+        starts = np.cumsum(point_count) - point_count
+        signals = np.add.reduceat(is_light, starts, dtype=int) - is_light[starts]
+        rank = np.array([class_kph(own["highway"]) for own in kinds])[kind]
+        time_s += delays_s(tail, head, rank, signals)
 
     junctions = Junctions(extract, node_ids[tail], node_ids[head], way_id)
     forbidden, counts["restriction"] = forbidden_paths(junctions, extract, mode)
@@ -109,9 +128,9 @@ def read_streets(path: Path, mode: str) -> Streets:
         head=head,
         way_id=way_id,
         length_m=length_m,
-        time_s=length_m * 3.6 / np.array([own["speed_kph"] for own in kinds])[kind],
+        time_s=time_s,
         point_count=point_count,
-        points=segments.points[ranges(segments.rows[segment, side], point_count, 1 - 2 * side)],
+        points=segments.points[rows],
         kind=kind,
         kinds=kinds,
         forbidden=forbidden,
@@ -165,7 +184,7 @@ def _profile(tags: Tags, mode: str) -> Profile:
     def attributes(direction: str) -> Attributes:
         oneway = forward != backward
         is_local = access is Access.LOCAL and mode == "drive"
-        speed = speed_kph(tags, mode, direction)
+        running = speed_kph(tags, mode, direction, SHARE_OF_LIMIT)
         found = {
             "highway": tags["highway"],
             "junction": tags.get("junction"),
@@ -173,7 +192,8 @@ def _profile(tags: Tags, mode: str) -> Profile:
             "oneway": oneway,
             "reversed": direction == "backward",
             "access": "destination" if is_local else None,
-            "speed_kph": min(speed, LOCAL_ACCESS_KPH) if is_local else speed,
+            "speed_kph": speed_kph(tags, mode, direction),
+            "running_kph": min(running, LOCAL_ACCESS_KPH) if is_local else running,
             "lanes_ahead": lanes_ahead(tags, direction, oneway=oneway) if mode == "drive" else None,
             "width_m": width_m(tags),
         }

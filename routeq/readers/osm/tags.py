@@ -13,7 +13,7 @@ Tags = Mapping[str, str]
 KM_PER_MILE = 1.609344
 WALKING_KPH = DEFAULT_SPEED_KPH["walk"]
 
-# Speeds are our assumptions, in km/h. A car's, where no limit is tagged:
+# Speeds are our assumptions, in km/h. A car's running speed, where no limit is tagged:
 CAR_KPH = {
     "motorway": 100.0,
     "motorway_link": 50.0,
@@ -33,6 +33,7 @@ CAR_KPH = {
     "living_street": 10.0,
 }
 CAR_ON_PATH_KPH = 10.0
+SHARE_OF_LIMIT = 0.8  # what a car averages between junctions, as in OSRM's car profile
 SLOWEST_LIMIT_KPH, FASTEST_LIMIT_KPH = 3.0, 140.0
 
 # Limits given as a word, alone or after a country: `walk`, `RU:urban`.
@@ -104,12 +105,19 @@ def maxspeed(tags: Tags, direction: str) -> str:
     return tags.get(f"maxspeed:{direction}") or tags.get("maxspeed", "")
 
 
-def speed_kph(tags: Tags, mode: str, direction: str = "forward") -> float:
-    """The free-flow speed on a way, `forward` or `backward`."""
+def class_kph(highway: str) -> float:
+    """A car's speed on a class of road, which also ranks the classes."""
+    return CAR_KPH.get(highway, CAR_ON_PATH_KPH) if highway else DEFAULT_SPEED_KPH["drive"]
+
+
+def speed_kph(
+    tags: Tags, mode: str, direction: str = "forward", share_of_limit: float = 1.0
+) -> float:
+    """The speed on a way, `forward` or `backward`."""
     speed = DEFAULT_SPEED_KPH[mode]
     if mode == "drive":
-        usual = CAR_KPH.get(tags["highway"], CAR_ON_PATH_KPH) if "highway" in tags else speed
-        speed = limit_kph(maxspeed(tags, direction)) or usual
+        limit = limit_kph(maxspeed(tags, direction))
+        speed = share_of_limit * limit if limit else class_kph(tags.get("highway", ""))
     for key, values, cap in CAPS_KPH[mode]:
         if tags.get(key) in values:
             speed = min(speed, cap)
@@ -117,14 +125,14 @@ def speed_kph(tags: Tags, mode: str, direction: str = "forward") -> float:
 
 
 def edge_speed_kph(attributes: Mapping[str, Any], mode: str) -> float:
-    """The speed on an edge made by osmnx, which lists the tags of the ways that it merged."""
+    """The running speed on an edge of osmnx, which lists the tags of the ways that it merged."""
     variants: list[dict[str, str]] = [{}]
     for key in ("highway", "maxspeed", "service", "surface"):
         given = attributes.get(key)
         values = given if isinstance(given, list | tuple | set) else [given]
         texts = [str(value) for value in values if value and value == value]  # NaN is absent
         variants = [{**tags, key: text} for tags in variants for text in texts] or variants
-    speeds = [speed_kph(tags, mode) for tags in variants]
+    speeds = [speed_kph(tags, mode, share_of_limit=SHARE_OF_LIMIT) for tags in variants]
     # The parts' lengths are lost, so take them as equal.
     return speeds[0] if len(speeds) == 1 else float(harmonic_mean(speeds))
 

@@ -16,7 +16,7 @@ def test_ways_are_cut_at_junctions_only(osm_file):
     edge = dict(graph.edges[3, 1, 0])
     assert edge.pop("geometry").wkt == "LINESTRING (0.003 0, 0.002 0, 0.001 0)"
     assert edge.pop("length") == pytest.approx(2 * BLOCK_M, abs=0.01)
-    assert edge.pop("travel_time") == pytest.approx(2 * BLOCK_M / 10, abs=0.01)
+    assert edge.pop("travel_time") == pytest.approx(2 * BLOCK_M / 8, abs=0.01)
     assert edge == {
         **{"osmid": 1, "name": "Main", "ref": "A1", "highway": "primary", "speed_kph": 36},
         **{"oneway": False, "reversed": True, "lanes_ahead": 2, "width_m": 12},

@@ -1,5 +1,6 @@
 """Faults that users of other routers report, from an OSM file through to the route."""
 
+import osmnx as ox
 import pytest
 
 import routeq
@@ -19,12 +20,30 @@ def blocks(path, start, goal, mode="drive"):
     ("maxspeed", "kph"),
     [
         *[("30 mph", 48.28), ("RU:urban", 60), ("walk", 6), ("none", 130)],
-        *[("50;30", 30), ("70|100", 70), ("0", 55)],
+        *[("50;30", 30), ("70|100", 70), ("0", None)],
     ],
 )
 def test_maxspeed_sets_the_time(osm_file, maxspeed, kph):
     path = osm_file([([1, 2], {"highway": "primary", "maxspeed": maxspeed})])
-    assert routeq.open(path).route(1, 2).time_s == pytest.approx(BLOCK_M * 3.6 / kph, rel=1e-3)
+    assert routeq.read(path).edges[1, 2, 0]["speed_kph"] == pytest.approx(kph or 55, abs=0.01)
+    running = 0.8 * kph if kph else 55
+    assert routeq.open(path).route(1, 2).time_s == pytest.approx(BLOCK_M * 3.6 / running, rel=1e-3)
+
+
+def test_a_car_loses_time_at_signals_and_where_it_lacks_the_right_of_way(osm_file):
+    ways = [([10, 11, 12, 13, 14], "highway=primary"), ([1, 11, 21, 31], ROAD), ([20, 21], ROAD)]
+    path = osm_file(ways, {12: "highway=traffic_signals", 13: "highway=crossing"})
+
+    def lost_s(graph, start, goal, kph):
+        route = routeq.Router(graph).route(start, goal)
+        return round(route.time_s - route.length_m * 3.6 / kph, 2)
+
+    for graph in routeq.read(path), ox.graph_from_xml(path, simplify=False):
+        assert lost_s(graph, 10, 14, 55) == lost_s(graph, 14, 10, 55) == 2  # the signal alone
+        assert lost_s(graph, 1, 11, 30) == 2  # at the main road
+        assert lost_s(graph, 1, 31, 30) == 4  # and where three side streets meet
+    assert lost_s(ox.add_edge_travel_times(ox.add_edge_speeds(graph, fallback=30)), 1, 31, 30) == 0
+    assert lost_s(routeq.read(path, mode="bike"), 1, 31, 15) == 0
 
 
 @pytest.mark.parametrize(

@@ -35,10 +35,10 @@ def test_each_direction_has_its_own_limit():
 @pytest.mark.parametrize(
     ("attributes", "mode", "kph"),
     [
-        ({"highway": "primary", "maxspeed": ["30", "60"]}, "drive", 40),
+        ({"highway": "primary", "maxspeed": ["30", "60"]}, "drive", 0.8 * 40),
         ({"highway": ["residential", "service"]}, "drive", 20),
         ({"highway": "residential", "maxspeed": float("nan")}, "drive", 30),
-        ({"maxspeed": 70.0}, "drive", 70),
+        ({"maxspeed": 70.0}, "drive", 0.8 * 70),
         ({}, "drive", 50),
         ({"highway": "primary", "maxspeed": "70"}, "walk", 4.32),
     ],

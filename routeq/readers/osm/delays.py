@@ -1,0 +1,29 @@
+"""The time that a car loses at signals and junctions, with no traffic to queue in."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routeq.geo import Floats
+
+Whole = NDArray[np.integer]
+
+# What OSRM's car profile charges at a signal and at a stop sign.
+SIGNAL_S = 2.0
+GIVE_WAY_S = 2.0
+
+
+def delays_s(tail: Whole, head: Whole, rank: Floats, signals: Whole) -> Floats:
+    """By edge: a wait at each of its signals, and one at its head unless it has the right of way.
+
+    It has that unless three arms of the junction, its own included, are of its `rank` or higher.
+    """
+    nodes = int(max(tail.max(), head.max())) + 1
+    pair = np.minimum(tail, head).astype(np.int64) * nodes + np.maximum(tail, head)
+    by_rank = np.argsort(-rank)
+    streets = by_rank[np.unique(pair[by_rank], return_index=True)[1]]  # one edge for both ways
+    ends, ranks = np.r_[tail[streets], head[streets]], np.tile(rank[streets], 2)
+    order = np.lexsort([-ranks, ends])
+    arms = np.bincount(ends, minlength=nodes)
+    third = np.zeros(nodes)
+    third[arms > 2] = ranks[order][(np.cumsum(arms) - arms + 2)[arms > 2]]
+    return np.asarray(SIGNAL_S * signals + GIVE_WAY_S * (third[head] >= rank))
