@@ -7,7 +7,7 @@ import numpy as np
 
 import routeq
 from benchmarks.measure import DATA, SHARED
-from routeq.evacuation.placing import place
+from routeq.evacuation.run import place
 
 
 def washington(exits=24, seed=0, **changes):

@@ -20,8 +20,7 @@ import shapely
 import routeq
 from benchmarks.measure import print_table, seconds
 from routeq.evacuation.building.stages import play_building
-from routeq.evacuation.placing import place
-from routeq.evacuation.run import solve
+from routeq.evacuation.run import place, solve
 
 HALL = shapely.box(0, 0, 30, 20)
 DOORS = [shapely.LineString([(x, y), (x + 1, y)]) for y in (0, 20) for x in (7, 22)]

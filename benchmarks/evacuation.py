@@ -5,7 +5,7 @@ import time
 from benchmarks import cities
 from benchmarks.ccrp import ccrp
 from benchmarks.measure import print_table
-from routeq.evacuation.planner import make_plan
+from routeq.evacuation.planning.planner import make_plan
 from routeq.evacuation.run import solve
 from routeq.evacuation.simulation import trips_of
 from routeq.evacuation.traffic import simulate_traffic

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from routeq.evacuation.losses import node_name
+from routeq.evacuation.naming import node_name
 from routeq.files import FilePath, replacing_together, write_table, write_text
 
 if TYPE_CHECKING:

@@ -4,13 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from routeq.evacuation.naming import near_street
+from routeq.evacuation.naming import node_name, node_xy
+from routeq.evacuation.planning.policies import safest, toward
 from routeq.evacuation.problem import Category, Loss, Problem
 from routeq.evacuation.simulation import Fate, Outcome
-from routeq.evacuation.ways import safest, toward
 from routeq.kernels.arrays import Counts
-from routeq.network.network import Network
-from routeq.network.snapping import coordinates_text
 
 NOT_JOINED = "the map shows no open road from there to an exit"
 NO_WAY = "closures or the hazard leave no open road to an exit"
@@ -75,20 +73,3 @@ def losses(problem: Problem, outcome: Outcome) -> list[Loss]:
         for (category, reason, node), people in counts.items()
     ]
     return sorted([*problem.lost, *found], key=lambda loss: -loss.people)
-
-
-def node_name(network: Network, node: int) -> str:
-    """The streets that meet at a node, or else its name or id."""
-    streets = (network.street(network.moves.edge.item(move)) for move in network.moves_into(node))
-    corner = " / ".join(sorted(set(streets) - {""})[:2])
-    if name := corner or near_street(network, node):
-        return name
-    label = network.node_label(node)
-    if "highway" in network.edge_texts and label.isdigit() and (xy := node_xy(network, node)):
-        return coordinates_text(*xy, on_earth=network.on_earth)  # OSM's ids mean nothing to people
-    return label
-
-
-def node_xy(network: Network, node: int) -> tuple[float, float] | None:
-    x, y = network.xy[node].tolist()
-    return (x, y) if network.has_coordinates else None

@@ -1,8 +1,26 @@
-"""Words for a place whose own streets have no name."""
+"""How to tell people where a node is."""
 
 from routeq.network.network import Network
+from routeq.network.snapping import coordinates_text
 
 MOST_NODES = 400
+
+
+def node_name(network: Network, node: int) -> str:
+    """The streets that meet at a node, or else its name or id."""
+    streets = (network.street(network.moves.edge.item(move)) for move in network.moves_into(node))
+    corner = " / ".join(sorted(set(streets) - {""})[:2])
+    if name := corner or near_street(network, node):
+        return name
+    label = network.node_label(node)
+    if "highway" in network.edge_texts and label.isdigit() and (xy := node_xy(network, node)):
+        return coordinates_text(*xy, on_earth=network.on_earth)  # OSM's ids mean nothing to people
+    return label
+
+
+def node_xy(network: Network, node: int) -> tuple[float, float] | None:
+    x, y = network.xy[node].tolist()
+    return (x, y) if network.has_coordinates else None
 
 
 def near_street(network: Network, node: int) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 import shapely
 
 from routeq.evacuation import export
-from routeq.evacuation.losses import losses, node_name, node_xy
+from routeq.evacuation.losses import losses
+from routeq.evacuation.naming import node_name, node_xy
+from routeq.evacuation.orders import Zone, zones_of
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Assumption, Loss, Problem
 from routeq.evacuation.simulation import Outcome, Queues
-from routeq.evacuation.zones import Zone, zones_of
 from routeq.files import FilePath
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices

@@ -5,20 +5,21 @@ import logging
 import numpy as np
 
 from routeq.errors import InputError
-from routeq.evacuation.bound import lower_bound_s
+from routeq.evacuation.building.placing.building import place_building, refuse_floor_keys
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.stages import solve_building
-from routeq.evacuation.placing import place
+from routeq.evacuation.placing.streets import place_streets
 from routeq.evacuation.plan import Plan, sums_before
-from routeq.evacuation.planner import made_safe, make_plan, merit
+from routeq.evacuation.planning.bound import lower_bound_s
+from routeq.evacuation.planning.planner import made_safe, make_plan, merit
+from routeq.evacuation.planning.policies import nearest_exit
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
-from routeq.evacuation.simulation import Outcome, Simulator, partly_followed, trips_of
+from routeq.evacuation.simulation import Outcome, partly_followed, trips_of
 from routeq.evacuation.traffic import as_driven, simulate_traffic
-from routeq.evacuation.ways import nearest_exit
 from routeq.files import FilePath
-from routeq.routing.router import Router
+from routeq.routing.router import Router, open_router
 
 log = logging.getLogger(__name__)
 
@@ -33,18 +34,35 @@ def evacuate(scenario: Scenario | FilePath, *, router: Router | None = None) -> 
     return solve(place(scenario, router))
 
 
-def simulator_for(problem: Problem) -> Simulator:
-    return simulate_traffic
+def open_map(scenario: Scenario) -> Router:
+    if scenario.network is None:
+        raise InputError('The scenario names no map. Add a line such as network = "city.osm.pbf".')
+    return open_router(scenario.network, mode=scenario.mode, **scenario.floor or {})
+
+
+def place(scenario: Scenario, router: Router | None = None) -> Problem:
+    """Read all that a scenario names, and put it on the network."""
+    if not scenario.people:
+        raise InputError("The scenario has nobody to evacuate. Add [[people]].")
+    router = router or open_map(scenario)
+    network = router.network
+    if scenario.mode not in (None, network.mode):
+        raise InputError(
+            f"The scenario's mode is {scenario.mode}, but the router's {network.mode}."
+        )
+    if network.cell_m and network.mode in ("walk", "wheelchair"):
+        return place_building(scenario, router)
+    refuse_floor_keys(scenario)
+    return place_streets(scenario, router)
 
 
 def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Result:
     """Plan, and compare with the nearest exit and, if asked, the bound and partial compliance."""
     if isinstance(problem, Building):
         return solve_building(problem, compare=partial)
-    simulate = simulator_for(problem)
-    outcome = make_plan(problem, simulate)
+    outcome = make_plan(problem)
     log.info("Simulating everyone taking the nearest exit")
-    nearest = simulate(problem, trips_of(problem, nearest_exit(problem)))
+    nearest = simulate_traffic(problem, trips_of(problem, nearest_exit(problem)))
     outcome = _no_worse(problem, outcome, nearest)
     partly = None
     if partial:
@@ -93,4 +111,4 @@ def play(problem: Problem, plan: Plan, compliance: float = 1.0) -> Outcome:
     before = sums_before(plan.people, plan.origin)
     people = (before + plan.people) * share // planned - before * share // planned
     plan = plan.with_people(people)
-    return simulator_for(problem)(problem, partly_followed(problem, plan, compliance))
+    return simulate_traffic(problem, partly_followed(problem, plan, compliance))

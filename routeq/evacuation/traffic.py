@@ -6,9 +6,9 @@ import time
 import numpy as np
 
 from routeq.evacuation.plan import Plan
+from routeq.evacuation.planning.policies import exit_costs
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Fate, Outcome, Queues, Trips
-from routeq.evacuation.ways import exit_costs
 from routeq.kernels.arrays import Counts, Links
 from routeq.kernels.traffic import (
     DONE,

@@ -8,9 +8,9 @@ import rasterio
 import shapely
 
 import routeq
-from routeq.evacuation.exits import exit_capacities, exit_names
-from routeq.evacuation.features import read_features
-from routeq.evacuation.placing import place
+from routeq.evacuation.placing.exits import exit_capacities, exit_names
+from routeq.evacuation.placing.features import read_features
+from routeq.evacuation.run import place
 from routeq.evacuation.scenario import Exits
 
 

@@ -10,8 +10,7 @@ import pytest
 import shapely
 
 import routeq
-from routeq.evacuation.placing import place
-from routeq.evacuation.run import solve
+from routeq.evacuation.run import place, solve
 
 
 def random_town(random, side=5):

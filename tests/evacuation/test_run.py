@@ -6,8 +6,7 @@ import pytest
 import shapely
 
 import routeq
-from routeq.evacuation.placing import place
-from routeq.evacuation.run import play, solve
+from routeq.evacuation.run import place, play, solve
 
 FORK = [("A", "near", 60, 3600), ("A", "far", 200, 3600)]
 FORK_XY = {"A": (0, 0), "near": (100, 0), "far": (-300, 0)}

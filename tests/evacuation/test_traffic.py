@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import routeq
-from routeq.evacuation.placing import place
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.result import figures
+from routeq.evacuation.run import place
 from routeq.evacuation.simulation import trips_of
 from routeq.evacuation.traffic import as_driven, simulate_traffic
 

@@ -17,8 +17,8 @@ from routeq.evacuation.building.problem import Building
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.scenario import Advice, Scenario
 from routeq.evacuation.study.jobs import Job, Measure, Record, Site
-from routeq.evacuation.study.runner import Runner
 from routeq.evacuation.study.tally import Tally
+from routeq.evacuation.study.workers.dispatch import Runner
 
 MEASURES: tuple[Measure, ...] = ("signs", "leaders", "contraflow")
 TABLES = {"signs": "signs", "leaders": "people", "contraflow": "contraflow"}  # in a scenario

@@ -6,16 +6,16 @@ from numbers import Integral
 import loky
 
 from routeq.errors import InputError
-from routeq.evacuation.placing import open_map, place
 from routeq.evacuation.problem import Problem
+from routeq.evacuation.run import open_map, place
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.study.advice import advise, measures_of, most_runs
 from routeq.evacuation.study.cases import cases_of
 from routeq.evacuation.study.jobs import Record
-from routeq.evacuation.study.kit import Kit
 from routeq.evacuation.study.result import Study
-from routeq.evacuation.study.runner import runner_for
 from routeq.evacuation.study.tally import Tally
+from routeq.evacuation.study.workers.dispatch import runner_for
+from routeq.evacuation.study.workers.kit import Kit
 from routeq.files import FilePath
 from routeq.routing.router import Router
 

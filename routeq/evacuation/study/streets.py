@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from routeq.evacuation.losses import losses, node_xy
-from routeq.evacuation.naming import near_street
+from routeq.evacuation.losses import losses
+from routeq.evacuation.naming import near_street, node_xy
+from routeq.evacuation.placing.closures import values_to
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
-from routeq.evacuation.roads import values_to
 from routeq.evacuation.run import play, solve
 from routeq.evacuation.simulation import Outcome
 from routeq.evacuation.study.jobs import Job, Record, Site, record_of

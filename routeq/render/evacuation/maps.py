@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from routeq.evacuation.building.results.result import BuildingResult
+from routeq.evacuation.orders import FEW_ORIGINS, Zone
 from routeq.evacuation.result import Result
-from routeq.evacuation.zones import FEW_ORIGINS, Zone
 from routeq.geo import Shape
 from routeq.render import base, layers, style, units
 from routeq.render.evacuation import territory, words

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from routeq.evacuation.orders import Order
 from routeq.evacuation.result import Result
-from routeq.evacuation.zones import Order
 from routeq.render.evacuation import territory, words
 from routeq.render.markup import each, html
 

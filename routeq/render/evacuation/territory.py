@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from routeq.evacuation.orders import Zone
 from routeq.evacuation.result import Result
-from routeq.evacuation.zones import Zone
 from routeq.geo import Shape, metres_per_unit
 from routeq.network.network import Network
 

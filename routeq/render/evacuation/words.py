@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from routeq.evacuation.losses import node_name
-from routeq.evacuation.naming import near_street
+from routeq.evacuation.naming import near_street, node_name
+from routeq.evacuation.orders import Order, Zone
 from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Bottleneck, ExitLoad, Result
-from routeq.evacuation.zones import Order, Zone
 from routeq.render import units
 
 PLANNING_AID = (

@@ -14,8 +14,7 @@ import numpy as np
 
 from routeq.errors import RouteqError
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.placing import place
-from routeq.evacuation.run import solve
+from routeq.evacuation.run import place, solve
 from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
 from routeq.routing.router import Router

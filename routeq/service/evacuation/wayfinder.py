@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.errors import NoRouteError
-from routeq.evacuation.ways import Safest, safest
+from routeq.evacuation.planning.policies import Safest, safest
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.sweep import follow
 from routeq.network.snapping import Spot

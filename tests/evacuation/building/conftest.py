@@ -5,8 +5,7 @@ import pytest
 import shapely
 
 import routeq
-from routeq.evacuation.placing import place
-from routeq.evacuation.run import solve
+from routeq.evacuation.run import place, solve
 
 FATES = ("safe", "trapped", "overcome", "unsheltered", "unplaced")
 

@@ -3,7 +3,7 @@ import pytest
 from shapely import box
 
 from routeq.evacuation.building.stages import play_building
-from routeq.evacuation.placing import place
+from routeq.evacuation.run import place
 
 HALL = box(0, 0, 30, 12)
 EXITS = [{"name": name, "at": [[x, 5.5], [x, 6.5]]} for name, x in (("West", 0), ("East", 30))]

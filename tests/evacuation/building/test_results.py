@@ -7,7 +7,7 @@ from shapely import box
 
 import routeq
 from routeq.evacuation.building.stages import play_building
-from routeq.evacuation.placing import place
+from routeq.evacuation.run import place
 from routeq.samples import sample
 
 

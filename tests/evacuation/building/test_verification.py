@@ -6,7 +6,7 @@ import shapely
 from shapely import LineString, Point, affinity, box
 
 from routeq.evacuation.building.stages import play_building
-from routeq.evacuation.placing import place
+from routeq.evacuation.run import place
 
 HALL = box(0, 0, 30, 20)
 DOORS = [[[x, y], [x + 1, y]] for y in (0, 20) for x in (7, 22)]

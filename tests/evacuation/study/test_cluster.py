@@ -17,7 +17,7 @@ import pytest
 from distributed import Client
 
 import routeq
-from routeq.evacuation.study import cluster
+from routeq.evacuation.study.workers import cluster
 
 ROOT = Path(routeq.__file__).parent.parent
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -27,7 +27,8 @@ ADVICE = "[advice]\ncontraflow = 1\nsearch_runs = 2"
 SPY = f"""
 import os, time
 from pathlib import Path
-from routeq.evacuation.study import remote, streets
+from routeq.evacuation.study import streets
+from routeq.evacuation.study.workers import cluster_plugin
 
 def note(*words):
     with open("../notes", "a") as file:
@@ -39,12 +40,12 @@ def run(problem, job, kept, real=streets.run):
         time.sleep(0.05)
     return 1 / 0 if job.seed == {BROKEN} else real(problem, job, kept)
 
-def setup(self, worker, real=remote.Delivery.setup):
+def setup(self, worker, real=cluster_plugin.Delivery.setup):
     note("kit", 0)
     real(self, worker)
 
 if streets.run.__module__ == streets.__name__:  # Dask loads this more than once
-    streets.run, remote.Delivery.setup = run, setup
+    streets.run, cluster_plugin.Delivery.setup = run, setup
 """
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import routeq
-from routeq.evacuation.placing import open_map, place
+from routeq.evacuation.run import open_map, place
 from routeq.evacuation.study import floors
 from routeq.render.study import words
 

@@ -10,8 +10,9 @@ import pytest
 import shapely
 
 import routeq
-from routeq.evacuation.study import identity, kit, pools, streets
+from routeq.evacuation.study import streets
 from routeq.evacuation.study.jobs import Job
+from routeq.evacuation.study.workers import digests, kit, local
 
 FIRE = "[[fires]]\nat = [0, 1000]\nspeed_m_s = 2\nuntil_s = 350\n"
 
@@ -99,7 +100,7 @@ def test_saved_runs_are_reused_until_anything_changes(village, tmp_path, monkeyp
         os.utime(tmp_path / name, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert study(village()).reused == 0
     assert study(village("capacity = 140")).reused == 0
-    monkeypatch.setattr(kit, "versions", lambda: identity.versions() | {"routeq": "edited"})
+    monkeypatch.setattr(kit, "versions", lambda: digests.versions() | {"routeq": "edited"})
     assert study(village()).reused == 0
 
     for file in (tmp_path / "cache/studies").iterdir():
@@ -129,8 +130,8 @@ def test_long_shapes_and_arrays_are_told_apart():
         "1",
         1,
     ]
-    assert len({identity.digest(value) for value in values}) == len(values)
-    assert identity.digest({"a": 1, "b": 2}) == identity.digest({"b": 2, "a": 1})
+    assert len({digests.digest(value) for value in values}) == len(values)
+    assert digests.digest({"a": 1, "b": 2}) == digests.digest({"b": 2, "a": 1})
 
 
 def test_a_routers_closures_reach_the_runs():
@@ -173,7 +174,7 @@ class Fatal:
 
 
 def test_local_workers_agree_with_this_process_and_outlive_a_crash(village, tmp_path, monkeypatch):
-    scenario, submit = village(FIRE + "[variations]\nlost_exits = true"), pools.Cores._submit
+    scenario, submit = village(FIRE + "[variations]\nlost_exits = true"), local.Cores._submit
     alone = study(scenario, 4)
     monkeypatch.setenv("ROUTEQ_CACHE", str(tmp_path / "other"))
     fatal = [Job(2, {"crash": Fatal()})]
@@ -181,7 +182,7 @@ def test_local_workers_agree_with_this_process_and_outlive_a_crash(village, tmp_
     def first_crashes(pool, job):
         return submit(pool, fatal.pop() if fatal else job)
 
-    monkeypatch.setattr(pools.Cores, "_submit", first_crashes)
+    monkeypatch.setattr(local.Cores, "_submit", first_crashes)
     together = routeq.study(scenario, 4, workers=2)
     assert (together.made, fatal) == (12, [])
     assert together.summary == alone.summary

@@ -3,7 +3,7 @@
 import numpy as np
 
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.capacities import JAM_PER_M2, WALKER_SIZES
+from routeq.evacuation.placing.capacities import JAM_PER_M2, WALKER_SIZES
 from routeq.kernels.arrays import Floats
 from routeq.kernels.crowd import GATE, NONE, PATCH, PERSON, Ground, Records, Scene
 

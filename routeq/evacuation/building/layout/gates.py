@@ -7,7 +7,7 @@ import shapely
 from scipy.spatial import cKDTree
 
 from routeq.evacuation.building.layout.walls import Walls
-from routeq.evacuation.capacities import (
+from routeq.evacuation.placing.capacities import (
     ON_STAIRS_PER_M_S,
     UNUSED_WIDTH_M,
     WALKER_SIZES,

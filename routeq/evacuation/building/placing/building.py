@@ -14,7 +14,7 @@ from routeq.evacuation.building.placing.hazards import Threats
 from routeq.evacuation.building.placing.people import Usher
 from routeq.evacuation.building.placing.sites import cell_at
 from routeq.evacuation.building.problem import Building, SignView
-from routeq.evacuation.capacities import ON_STAIRS_PER_M_S, UNUSED_WIDTH_M, WALKERS_PER_M_S
+from routeq.evacuation.placing.capacities import ON_STAIRS_PER_M_S, UNUSED_WIDTH_M, WALKERS_PER_M_S
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Crowd, Scenario, Sign
 from routeq.modes import DEFAULT_SPEED_KPH

@@ -9,7 +9,7 @@ from routeq.errors import InputError
 from routeq.evacuation.building.layout.gates import Gate
 from routeq.evacuation.building.layout.zones import Doorway
 from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
-from routeq.evacuation.exits import LOST, distinctly_named, exit_capacities, exit_names
+from routeq.evacuation.placing.exits import LOST, distinctly_named, exit_capacities, exit_names
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape

@@ -6,7 +6,7 @@ import shapely
 from routeq.errors import InputError
 from routeq.evacuation.building.placing.sites import LEVEL, cells_in, levels_for, stated_levels
 from routeq.evacuation.building.smoke import REFLECTING, Series
-from routeq.evacuation.features import read_shapes
+from routeq.evacuation.placing.features import read_shapes
 from routeq.evacuation.problem import Assumption
 from routeq.evacuation.scenario import Hazard, Located, Smoke
 from routeq.kernels.arrays import Counts, Floats

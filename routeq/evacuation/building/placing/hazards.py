@@ -9,9 +9,9 @@ from routeq.evacuation.building.danger import Danger
 from routeq.evacuation.building.layout.zones import Layout
 from routeq.evacuation.building.placing.fire_model import read_arrivals, read_smoke
 from routeq.evacuation.building.placing.sites import cell_at, levels_for
-from routeq.evacuation.hazards import Hazards
+from routeq.evacuation.placing.closures import edges_of, values_to
+from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.problem import Assumption, Outline
-from routeq.evacuation.roads import edges_of, values_to
 from routeq.evacuation.scenario import Crowd, Fire, Hazard, Scenario
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats

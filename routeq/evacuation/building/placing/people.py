@@ -10,9 +10,9 @@ from routeq.evacuation.building.layout.zones import Layout
 from routeq.evacuation.building.placing.exits import exit_called
 from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
 from routeq.evacuation.building.problem import Occupants
-from routeq.evacuation.delays import ON_FLOORS, delay_assumption, draw_delays
+from routeq.evacuation.placing.closures import values_to
+from routeq.evacuation.placing.delays import ON_FLOORS, delay_assumption, draw_delays
 from routeq.evacuation.problem import Assumption, Exit
-from routeq.evacuation.roads import values_to
 from routeq.evacuation.scenario import People, Scenario
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.modes import DEFAULT_SPEED_KPH

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError, PlaceError
-from routeq.evacuation.features import Features, read_features, read_shapes
+from routeq.evacuation.placing.features import Features, read_features, read_shapes
 from routeq.evacuation.scenario import Level, Located
 from routeq.geo import Shape, as_shape
 from routeq.kernels.arrays import Counts

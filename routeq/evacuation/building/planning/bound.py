@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from routeq.evacuation.bound import lower_bound_s
 from routeq.evacuation.building.layout.legs import Legs
 from routeq.evacuation.building.planning.gate_network import gate_network
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.plan import Plan
+from routeq.evacuation.planning.bound import lower_bound_s
+from routeq.evacuation.planning.policies import toward
 from routeq.evacuation.simulation import Fate, Outcome, Trips
-from routeq.evacuation.ways import toward
 from routeq.kernels.arrays import Counts
 
 _MOST_CUTS = 200  # the first many only find the walks that are too long

@@ -8,7 +8,7 @@ from routeq.evacuation.building.layout.legs import Legs
 from routeq.evacuation.building.planning.bound import bound_s
 from routeq.evacuation.building.planning.gate_network import GateNetwork, gate_network
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.planner import make_plan
+from routeq.evacuation.planning.planner import make_plan
 from routeq.kernels.arrays import Counts, Floats, Indices
 
 _USUAL_WALK_S = 30.0

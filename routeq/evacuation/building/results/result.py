@@ -16,9 +16,9 @@ from routeq.evacuation.building.results.outcome import outcome_of
 from routeq.evacuation.building.results.place_names import Names
 from routeq.evacuation.building.results.replay import Frame, replay_of
 from routeq.evacuation.building.results.walks import Walks
+from routeq.evacuation.orders import Order, Zone
 from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Bottleneck, Curve, Result, curve_of, figures
-from routeq.evacuation.zones import Order, Zone
 from routeq.kernels.arrays import Floats
 
 _DOOR_KEYS = ("name", "kind", "level", "width_m", "people", "flow_per_s", "longest_queue")

@@ -14,15 +14,15 @@ from typing import Any, Protocol, TypeVar
 
 import loky
 
-from routeq.evacuation.study.bench import Bench
 from routeq.evacuation.study.jobs import Failure, Job
+from routeq.evacuation.study.workers.worker import Worker
 
 Tag = TypeVar("Tag")
 Answer = str | Failure
 
 CRASHED = Failure("It took its worker down, perhaps for lack of memory.")
 
-_bench: Bench  # in a worker process
+_worker: Worker  # in a worker process
 
 
 class Pool(Protocol):
@@ -35,7 +35,7 @@ class Pool(Protocol):
 class ThisProcess:
     def __init__(self, kit: bytes) -> None:
         self._folder = TemporaryDirectory(prefix="routeq-")
-        self._bench = Bench(kit, self._folder.name)
+        self._worker = Worker(kit, self._folder.name)
 
     def perform(self, jobs: Iterable[tuple[Tag, Job]]) -> Iterator[tuple[Tag, Answer]]:
         stages = logging.getLogger("routeq.evacuation")
@@ -43,7 +43,7 @@ class ThisProcess:
             level = stages.level
             stages.setLevel(logging.WARNING)  # a run's stages would drown the study's progress
             try:
-                answer = self._bench.perform(job)
+                answer = self._worker.perform(job)
             finally:
                 stages.setLevel(level)
             yield tag, answer
@@ -113,8 +113,8 @@ def _broken(future: Future[Answer]) -> bool:
 
 
 def _start(kit: bytes, folder: str, client: int) -> None:
-    global _bench
-    _bench = Bench(kit, folder)
+    global _worker
+    _worker = Worker(kit, folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the client, which ends this
 
     def leave_with_client() -> None:
@@ -127,4 +127,4 @@ def _start(kit: bytes, folder: str, client: int) -> None:
 
 
 def _perform(job: Job) -> Answer:
-    return _bench.perform(job)
+    return _worker.perform(job)

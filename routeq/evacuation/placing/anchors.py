@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from routeq.evacuation.hazards import Hazards
+from routeq.evacuation.placing.hazards import Hazards
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from routeq.errors import InputError
-from routeq.evacuation.study.identity import digest
 from routeq.evacuation.study.jobs import Failure, Job, Record
-from routeq.evacuation.study.kit import Kit
-from routeq.evacuation.study.pools import Cores, Pool, ThisProcess
-from routeq.evacuation.study.store import Store
+from routeq.evacuation.study.workers.digests import digest
+from routeq.evacuation.study.workers.kit import Kit
+from routeq.evacuation.study.workers.local import Cores, Pool, ThisProcess
+from routeq.evacuation.study.workers.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def _pool(kit: bytes, scheduler: str | None, workers: int) -> Pool:
     if scheduler is None:
         return ThisProcess(kit) if workers == 1 else Cores(kit, workers)
     try:
-        from routeq.evacuation.study.cluster import Cluster
+        from routeq.evacuation.study.workers.cluster import Cluster
     except ImportError as error:
         raise InputError("A study on a cluster needs Dask: install routeq[dask].") from error
     log.info("Connecting to %s", scheduler)

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from routeq.evacuation.limits import within_limits
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.pricing import Pricing
+from routeq.evacuation.planning.limits import within_limits
+from routeq.evacuation.planning.policies import nearest_exit
+from routeq.evacuation.planning.pricing import Pricing
+from routeq.evacuation.planning.schedule import Booking
 from routeq.evacuation.problem import Problem
-from routeq.evacuation.schedule import Booking
 from routeq.evacuation.simulation import Fate, Outcome, Simulator, trips_of
 from routeq.evacuation.traffic import simulate_traffic
-from routeq.evacuation.ways import nearest_exit
 from routeq.kernels.arrays import Flags
 from routeq.kernels.routes import add_along
 

@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 from routeq.errors import InputError, OffMapError
-from routeq.evacuation.features import Features, read_shapes, require_near
+from routeq.evacuation.placing.features import Features, read_shapes, require_near
 from routeq.evacuation.problem import Assumption, Outline
 from routeq.evacuation.scenario import Fire, Hazard
 from routeq.geo import Shape, metres_per_unit, widened

@@ -12,10 +12,10 @@ from itertools import islice
 from distributed import Client, KilledWorker, Security, rpc
 
 from routeq.errors import ClusterError
-from routeq.evacuation.study import remote
-from routeq.evacuation.study.identity import versions
 from routeq.evacuation.study.jobs import Job
-from routeq.evacuation.study.pools import CRASHED, Answer, Tag
+from routeq.evacuation.study.workers import cluster_plugin
+from routeq.evacuation.study.workers.digests import versions
+from routeq.evacuation.study.workers.local import CRASHED, Answer, Tag
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Cluster:
                 f"Cannot reach a Dask scheduler at {address}: {why}. Give the "
                 "address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
             ) from None
-        self._name = remote.PREFIX + self._client.id
+        self._name = cluster_plugin.PREFIX + self._client.id
         try:
             with self._connected():
                 self._deliver(kit)
@@ -53,7 +53,9 @@ class Cluster:
             while True:
                 for tag, job in islice(waiting, max(self._window() - len(running), 0)):
                     # As bytes, Dask neither searches a job for tasks nor has the scheduler load it.
-                    running[executor.submit(remote.perform, self._name, pickle.dumps(job))] = tag
+                    running[
+                        executor.submit(cluster_plugin.perform, self._name, pickle.dumps(job))
+                    ] = tag
                 if not running:
                     return
                 for future in wait(running, _RECOUNT_S, FIRST_COMPLETED).done:
@@ -79,9 +81,9 @@ class Cluster:
         for worker, found in client.run(versions, on_error="return").items():
             if not isinstance(found, OSError):  # a worker that is just leaving
                 known = found if isinstance(found, dict) else {"routeq": "none that runs studies"}
-                remote.require_same(versions(), known, worker)
+                cluster_plugin.require_same(versions(), known, worker)
         try:
-            abandoned = client.run_on_scheduler(remote.abandoned)
+            abandoned = client.run_on_scheduler(cluster_plugin.abandoned)
         except (ImportError, AttributeError) as error:
             raise ClusterError(
                 f"The scheduler at {self._address} needs this version of routeq too: {error}."
@@ -89,7 +91,7 @@ class Cluster:
         for name in abandoned:
             with suppress(ValueError, KeyError):  # another client was quicker
                 client.unregister_worker_plugin(name)
-        client.register_plugin(remote.Delivery(kit, versions()), name=self._name)
+        client.register_plugin(cluster_plugin.Delivery(kit, versions()), name=self._name)
 
     def _window(self) -> int:
         """How many jobs to keep under way. Workers come and go."""

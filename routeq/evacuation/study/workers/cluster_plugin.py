@@ -8,7 +8,7 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 from routeq.errors import ClusterError
-from routeq.evacuation.study.identity import versions
+from routeq.evacuation.study.workers.digests import versions
 
 PREFIX = "routeq-"
 
@@ -20,7 +20,7 @@ class Delivery(WorkerPlugin):  # type: ignore[misc]
 
     def __init__(self, kit: bytes, wanted: dict[str, str]) -> None:
         self.kit, self.wanted = kit, wanted
-        self.bench: Any = None
+        self.runs: Any = None
 
     def setup(self, worker: Any) -> None:
         self.folder = TemporaryDirectory(prefix=PREFIX, dir=worker.local_directory)
@@ -34,10 +34,10 @@ def perform(delivery: str, job: bytes) -> Any:
     parcel = worker.plugins[delivery]
     require_same(parcel.wanted, versions(), worker.address)
     with _unpacking:
-        from routeq.evacuation.study.bench import Bench
+        from routeq.evacuation.study.workers.worker import Worker
 
-        parcel.bench = parcel.bench or Bench(parcel.kit, parcel.folder.name)
-    return parcel.bench.perform(pickle.loads(job))
+        parcel.runs = parcel.runs or Worker(parcel.kit, parcel.folder.name)
+    return parcel.runs.perform(pickle.loads(job))
 
 
 def require_same(wanted: dict[str, str], found: dict[str, str], worker: str) -> None:

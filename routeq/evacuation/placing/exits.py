@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError, PlaceError
-from routeq.evacuation.anchors import Anchors
-from routeq.evacuation.features import Features, read_features, require_near
 from routeq.evacuation.naming import near_street
+from routeq.evacuation.placing.anchors import Anchors
+from routeq.evacuation.placing.features import Features, read_features, require_near
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape

@@ -11,9 +11,9 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
+from routeq.evacuation.planning.policies import toward
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Outcome
-from routeq.evacuation.ways import toward
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.sweep import empty_queue, sweep
 

@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError, OffMapError, PlaceError
-from routeq.evacuation.anchors import Anchors
-from routeq.evacuation.features import Features, read_features, require_near
+from routeq.evacuation.placing.anchors import Anchors
+from routeq.evacuation.placing.features import Features, read_features, require_near
 from routeq.evacuation.problem import Assumption, Loss
 from routeq.evacuation.scenario import MAX_PEOPLE, People
 from routeq.geo import Shape, widened

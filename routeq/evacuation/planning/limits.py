@@ -3,10 +3,10 @@
 import numpy as np
 
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.pricing import Pricing
+from routeq.evacuation.planning.policies import admitted, following, safest
+from routeq.evacuation.planning.pricing import Pricing
+from routeq.evacuation.planning.schedule import Booking, scheduled
 from routeq.evacuation.problem import Problem
-from routeq.evacuation.schedule import Booking, scheduled
-from routeq.evacuation.ways import admitted, following, safest
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.pricing import ROUTES
 

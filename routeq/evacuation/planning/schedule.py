@@ -11,7 +11,7 @@ from enum import Enum, auto
 import numpy as np
 
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.pricing import Pricing
+from routeq.evacuation.planning.pricing import Pricing
 from routeq.evacuation.simulation import trips_of
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.booking import CROWDED, Timetable, book_turns, book_windows, clear_from

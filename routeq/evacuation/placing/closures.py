@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.features import read_shapes
-from routeq.evacuation.hazards import Hazards
+from routeq.evacuation.placing.features import read_shapes
+from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.scenario import Roads
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from routeq.errors import InputError
 from routeq.evacuation.scenario import Scenario
-from routeq.evacuation.study.identity import digest, versions
+from routeq.evacuation.study.workers.digests import digest, versions
 from routeq.network.network import Network
 from routeq.readers.source import MB, existing_file
 from routeq.routing.closures import Closure

@@ -9,16 +9,16 @@ from typing import Any
 
 from routeq.errors import RouteqError
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.placing import place
 from routeq.evacuation.problem import Problem
+from routeq.evacuation.run import place
 from routeq.evacuation.study import floors, streets
 from routeq.evacuation.study.jobs import Failure, Job, Record
-from routeq.evacuation.study.kit import Kit
+from routeq.evacuation.study.workers.kit import Kit
 
 log = logging.getLogger(__name__)
 
 
-class Bench:
+class Worker:
     """A pickled kit, which each thread unpacks for itself under a folder, at its first job."""
 
     def __init__(self, kit: bytes, folder: str) -> None:

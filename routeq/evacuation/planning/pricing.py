@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from routeq.evacuation.districts import districts, how_many
 from routeq.evacuation.plan import Plan
+from routeq.evacuation.planning.districts import districts, how_many
+from routeq.evacuation.planning.policies import exit_costs, following, safest, toward
 from routeq.evacuation.problem import Problem
-from routeq.evacuation.ways import exit_costs, following, safest, toward
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.pricing import SLOTS, Market, Origins, Routes, load_all, priced, rebalance
 from routeq.kernels.routes import add_along

@@ -1,4 +1,4 @@
-"""From a scenario to a problem: everything is read, and put on the network."""
+"""From a scenario on streets to a `Problem`."""
 
 import logging
 import time
@@ -7,17 +7,9 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.anchors import Anchors
-from routeq.evacuation.building.placing.building import place_building, refuse_floor_keys
-from routeq.evacuation.capacities import capacities
-from routeq.evacuation.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
-from routeq.evacuation.exits import place_exits
-from routeq.evacuation.features import read_shapes
-from routeq.evacuation.hazards import Hazards
-from routeq.evacuation.people import Settler
-from routeq.evacuation.plan import vehicles_for
-from routeq.evacuation.problem import Assumption, Problem
-from routeq.evacuation.roads import (
+from routeq.evacuation.placing.anchors import Anchors
+from routeq.evacuation.placing.capacities import capacities
+from routeq.evacuation.placing.closures import (
     Closed,
     area_of,
     edges_of,
@@ -25,12 +17,19 @@ from routeq.evacuation.roads import (
     unsafe_times,
     values_to,
 )
+from routeq.evacuation.placing.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
+from routeq.evacuation.placing.exits import place_exits
+from routeq.evacuation.placing.features import read_shapes
+from routeq.evacuation.placing.hazards import Hazards
+from routeq.evacuation.placing.people import Settler
+from routeq.evacuation.plan import vehicles_for
+from routeq.evacuation.problem import Assumption, Problem
 from routeq.evacuation.scenario import People, Scenario
 from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.network.network import Network
-from routeq.routing.router import Router, open_router
+from routeq.routing.router import Router
 from routeq.runs import ranks
 
 log = logging.getLogger(__name__)
@@ -40,19 +39,8 @@ MARGIN_ON_STREETS_S = 300.0
 MARGIN_ON_FLOORS_S = 10.0
 
 
-def place(scenario: Scenario, router: Router | None = None) -> Problem:
-    """With a `router`, its network, learned times and closures stand in for `scenario.network`."""
-    if not scenario.people:
-        raise InputError("The scenario has nobody to evacuate. Add [[people]].")
-    router = router or open_map(scenario)
+def place_streets(scenario: Scenario, router: Router) -> Problem:
     network, places = router.network, router.places
-    if scenario.mode not in (None, network.mode):
-        raise InputError(
-            f"The scenario's mode is {scenario.mode}, but the router's {network.mode}."
-        )
-    if network.cell_m and network.mode in ("walk", "wheelchair"):
-        return place_building(scenario, router)
-    refuse_floor_keys(scenario)
     log.info("Placing hazards, exits and people")
     when = scenario.start.timestamp() if scenario.start else time.time()
     time_s = np.array(router.learner.times(when))
@@ -113,12 +101,6 @@ def place(scenario: Scenario, router: Router | None = None) -> Problem:
         name=scenario.name,
         start=scenario.start,
     )
-
-
-def open_map(scenario: Scenario) -> Router:
-    if scenario.network is None:
-        raise InputError('The scenario names no map. Add a line such as network = "city.osm.pbf".')
-    return open_router(scenario.network, mode=scenario.mode, **scenario.floor or {})
 
 
 def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, Closed]:

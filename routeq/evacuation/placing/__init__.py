@@ -1,0 +1,1 @@
+"""Reading what a scenario names, and putting it on the network."""
