@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from routeq.routing.trips.match import Match
     from routeq.routing.trips.traces import Trace
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BatchError",
     "Change",

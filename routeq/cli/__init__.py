@@ -4,9 +4,11 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+import routeq
 from routeq.cli import output
 from routeq.cli.demo import demo
 from routeq.cli.download import download
@@ -16,7 +18,7 @@ from routeq.cli.interrupts import INTERRUPTED, watch_for_interrupts
 from routeq.cli.isochrone import isochrone
 from routeq.cli.learn import learn
 from routeq.cli.matrix import matrix, routes
-from routeq.cli.options import as_parser_expects
+from routeq.cli.parsing import as_parser_expects, with_groups
 from routeq.cli.route import route
 from routeq.cli.serve import serve
 from routeq.cli.show import show
@@ -61,7 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return FAILED
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "routeq")
-        output.error(f"{error.format_message().rstrip('.')}. See `{command} --help`.")
+        message = error.format_message()
+        output.error(f"{message}{'.' * (message[-1] not in '.?')} See `{command} --help`.")
         return error.exit_code
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
@@ -78,6 +81,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return int(status or 0)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        output.say(f"routeq {routeq.__version__}")
+        raise typer.Exit
+
+
+def _own_options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def _app() -> typer.Typer:
     app = typer.Typer(
         help="Routes and evacuation on streets and building floors. Start with `routeq demo`.",
@@ -86,6 +103,7 @@ def _app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
+    app.callback()(_own_options)
     for command in COMMANDS:
-        app.command()(command)
+        app.command()(with_groups(command))
     return app

@@ -48,29 +48,23 @@ def helsinki(folder: Path) -> Path:
 
 def helsinki_flood(folder: Path) -> Path:
     """A made-up flood in Helsinki: 9,000 people walk to shelters as the water rises"""
-    with output.progress("Planning"):
-        result = routeq.evacuate(sample("helsinki-flood.toml"))
-        page = result.save(folder / "helsinki-flood")
-    evacuate.show_outcome(result)
-    return page
+    return _evacuation("helsinki-flood", folder)
 
 
 def tower_fire(folder: Path) -> Path:
     """A made-up fire in an office of three storeys: 290 people, two stairs, and smoke"""
+    return _evacuation("tower-fire", folder)
+
+
+def _evacuation(name: str, folder: Path) -> Path:
     with output.progress("Planning"):
-        result = routeq.evacuate(sample("tower-fire.toml"))
-        page = result.save(folder / "tower-fire")
+        result = routeq.evacuate(sample(f"{name}.toml"))
+        page = result.save(folder / name)
     evacuate.show_outcome(result)
     return page
 
 
-SCENES = (
-    a_to_g,
-    office_fire,
-    helsinki,
-    helsinki_flood,
-    tower_fire,
-)
+SCENES = a_to_g, office_fire, helsinki, helsinki_flood, tower_fire
 
 
 def demo(

@@ -36,7 +36,8 @@ def experience(router: "Router", when: float | None) -> None:
     """Say so when a state file has a part in the answer."""
     if path := router.experience.state.path:
         edges = units.counted(len(router.learner.model.edges), "edge")
-        closures = units.counted(len(router.closures(when)), "closure")
+        stored = [closure for closure in router.closures(when) if closure not in router.hazards]
+        closures = units.counted(len(stored), "closure")
         say(f"Using {path.name}: times learned on {edges}, and {closures} in force.", "dim")
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from routeq.evacuation.result import Result
 
 MOST_ROWS = 8
+MAPS = ".pbf", ".osm", ".gz", ".bz2", ".graphml", ".csv", ".dxf", ".geojson"
 
 
 def evacuate(
@@ -28,39 +29,59 @@ def evacuate(
             help="Write report.html, plan.csv, routes.geojson and summary.json here.",
         ),
     ] = None,
-    runs: study.Runs = None,
-    scheduler: study.Scheduler = None,
-    workers: study.Workers = None,
+    runs: Annotated[
+        int | None,
+        Option("--runs", metavar="N", help="Make a study: N seeds, of each variation too."),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option("--scheduler", metavar="ADDRESS", help="Run the study on this Dask cluster."),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        Option("--workers", metavar="N", help="The study's local processes. Default: one a core."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Plan an evacuation: who goes where, by which roads, and when."""
-    from routeq.evacuation.export import FILES
-
-    if runs is not None:
-        study.run(file, runs, out, scheduler=scheduler, workers=workers, as_json=as_json)
-        return
-    if scheduler is not None or workers is not None:
+    if runs is None and (scheduler is not None or workers is not None):
         raise InputError(
             "--scheduler and --workers are for a study. Add --runs, such as --runs 50."
         )
+    if file.name.lower().endswith(MAPS):
+        raise InputError(f"{file} is a map. Give a scenario: a TOML file that names it as network.")
     with output.progress("Reading the scenario and its map"):
+        from routeq.evacuation.result import Result
+
+        if runs is None:
+            from routeq.evacuation.export import FILES
+        else:
+            from routeq.evacuation.study.result import FILES  # type: ignore[assignment]
+
         scenario = routeq.Scenario.load(file)
         options.check_folder(out, FILES, scenario.files())
-        result = routeq.evacuate(scenario)
+        result = (
+            routeq.evacuate(scenario)
+            if runs is None
+            else routeq.study(scenario, runs, scheduler=scheduler, workers=workers)
+        )
         page = result.save(out) if out else None
     if as_json:
         output.print_json(result.summary)
-        return
-    show_outcome(result)
-    _show_details(result)
-    output.say()
-    if scenario.variations or scenario.advice:
-        output.say("The scenario's variations and advice need a study: add --runs 50.", "yellow")
-    describe.written(page)
-    if page:
-        output.say("Beside it are plan.csv, routes.geojson and summary.json.", "dim")
     else:
-        output.say("Add --out DIR for the report, its maps and each zone's orders.", "dim")
+        if isinstance(result, Result):
+            show_outcome(result)
+            _show_details(result, scenario)
+        else:
+            study.show(result)
+        describe.written(page)
+        if page:
+            others = (name for name in FILES if name != page.name)
+            output.say(f"Beside it are {', '.join(others)}.", "dim")
+        else:
+            output.say("Add --out DIR for the report, its maps and its tables.", "dim")
+    if not isinstance(result, Result):
+        study.report_failures(result)
 
 
 def show_outcome(result: "Result") -> None:
@@ -85,7 +106,7 @@ def show_outcome(result: "Result") -> None:
         output.say(words.bound(result))
 
 
-def _show_details(result: "Result") -> None:
+def _show_details(result: "Result", scenario: "routeq.Scenario") -> None:
     from routeq.render.evacuation import words
 
     used = [load for _, load in words.used_exits(result)]
@@ -104,3 +125,6 @@ def _show_details(result: "Result") -> None:
         output.table(["Bottleneck", "People", "Busy for"], rows, right=2)
     output.say()
     output.say(words.PLANNING_AID, "dim")
+    output.say()
+    if scenario.variations or scenario.advice:
+        output.say("The scenario's variations and advice need a study: add --runs 50.", "yellow")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from routeq.cli import describe, options, output
-from routeq.cli.state import StateFile, open_with_state
+from routeq.cli.opening import RouterOptions
 from routeq.errors import InputError
 from routeq.render.units import counted
 
@@ -21,10 +21,11 @@ def learn(
     network: options.NetworkFile,
     trips: Annotated[
         list[Path] | None,
-        Argument(metavar="TRIPS...", help="GPS traces or timed nodes: CSV, xlsx or GPX."),
+        Argument(metavar="TRIPS", help="GPS traces or timed nodes: CSV, xlsx or GPX."),
     ] = None,
-    state: StateFile = None,
+    state: options.StateFile = None,
     mode: options.Mode = None,
+    settings: options.Settings = None,
     noise_m: Annotated[
         float | None,
         Option("--noise", metavar="METRES", help="The fixes' usual error. By default, measured."),
@@ -40,27 +41,27 @@ def learn(
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="How to read 01/02/2026.")
     ] = None,
-    page: options.MapFile = None,
-    tiles: options.Tiles = False,
+    *,
+    drawing: options.MapOptions,
     as_json: options.AsJson = False,
 ) -> None:
-    """Learn travel times from real trips, and save them for later routes.
+    """Learn travel times from trips, for later routes.
 
     With --map and no trips, it draws what has been learned so far.
     """
-    if not trips and not page:
+    if not trips and not drawing.page:
         raise InputError("Name at least one file of trips. See `routeq learn --help`.")
-    options.check_page(page)
     with output.progress("Opening the map") as show:
-        router = open_with_state(network, state, mode=mode, create=bool(trips))
-        if page:
+        using = RouterOptions(mode=mode, settings=settings, state=state)
+        router, _ = using.open(network, create_state=bool(trips))
+        if drawing.page:
             router.network.require_coordinates("A map")
         report = router.learn(
             trips or [], noise_m=noise_m, stop_s=stop_s, zone=zone, day_first=day_first
         )
-        if page:
+        if drawing.page:
             show("Drawing the map")
-            router.speed_map(tiles=tiles).save(page)
+            router.speed_map(tiles=drawing.tiles).save(drawing.page)
     path = router.experience.state.path
     saved = str(path) if path and path.exists() else None
     edges = len(router.learner.model.edges)
@@ -71,7 +72,7 @@ def learn(
         _show(report)
     if saved:
         output.say(f"{saved} holds times for {counted(edges, 'edge')}.")
-    describe.written(page)
+    describe.written(drawing.page)
 
 
 def _show(report: "TripReport") -> None:

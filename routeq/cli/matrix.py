@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from routeq.cli import describe, options, output
-from routeq.cli.state import Depart, StateFile, departure, open_with_state
+from routeq.cli.opening import RouterOptions
 from routeq.errors import BatchError, InputError, NoRouteError, RouteqError
 from routeq.files import write_text
 from routeq.render import units
@@ -25,7 +25,7 @@ def matrix(
     network: options.NetworkFile,
     origins: Annotated[Path, Argument(metavar="ORIGINS", help=PLACES)],
     destinations: Annotated[
-        Path | None, Argument(metavar="[DESTINATIONS]", help="The default is the origins.")
+        Path | None, Argument(metavar="DESTINATIONS", help="The default is the origins.")
     ] = None,
     out: Annotated[Path, Option("--out", metavar="FILE", help="The CSV file.")] = Path(
         "matrix.csv"
@@ -36,28 +36,24 @@ def matrix(
             "--measure", metavar="WHAT", help="The best routes' time or length, if not the weight."
         ),
     ] = None,
-    mode: options.Mode = None,
-    weight: options.Weight = "time",
-    avoid: options.Avoid = None,
-    state: StateFile = None,
-    depart: Depart = None,
+    *,
+    using: RouterOptions,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write the seconds or metres from each of many places to each of others."""
-    options.check_output(out, (".csv",), network, origins, destinations, *avoid or ())
+    """Write the times or lengths between many places."""
+    options.check_output(out, (".csv",), network, origins, destinations, *using.avoid or ())
     with output.progress("Opening the map") as show:
         from routeq.files import write_table
         from routeq.readers.places import read_places
 
-        router = open_with_state(network, state, mode=mode, weight=weight)
-        areas, when = options.avoided(avoid, router.network), departure(depart, router)
+        router, when = using.open(network)
         on_earth = router.network.on_earth
         rows = read_places(origins, on_earth=on_earth)
         columns = read_places(destinations, on_earth=on_earth) if destinations else rows
         show("Routing")
         places, problems = [[listed.place for listed in side] for side in (rows, columns)], []
         try:
-            table = router.matrix(*places, measure=measure, avoid=areas, depart=when)
+            table = router.matrix(*places, measure=measure, depart=when)
         except BatchError as error:
             table = error.result
             problems += [_problem(rows[index], why) for index, why in error.origins.items()]
@@ -66,7 +62,7 @@ def matrix(
         cells = (
             [cell if cell < math.inf else None for cell in row.round(1).tolist()] for row in table
         )
-        header = ["time_s" if (measure or weight) == "time" else "length_m"]
+        header = ["time_s" if (measure or using.weight) == "time" else "length_m"]
         write_table(
             out,
             header + [listed.label for listed in columns],
@@ -79,6 +75,7 @@ def matrix(
     else:
         pairs = units.counted(unreachable, "pair")
         output.say(f"{len(rows):,} by {len(columns):,}; {pairs} with no route.", "bold")
+        describe.experience(router, when)
         describe.written(out)
     _fail_for(problems, out)
 
@@ -92,24 +89,20 @@ def routes(
     out: Annotated[
         Path, Option("--out", metavar="FILE", help="A CSV file, or GeoJSON for the lines too.")
     ] = Path("routes.csv"),
-    mode: options.Mode = None,
-    weight: options.Weight = "time",
-    avoid: options.Avoid = None,
-    state: StateFile = None,
-    depart: Depart = None,
+    *,
+    using: RouterOptions,
     as_json: options.AsJson = False,
 ) -> None:
     """Find the best route for each row of a table."""
-    options.check_output(out, (".csv", ".geojson"), network, trips, *avoid or ())
+    options.check_output(out, (".csv", ".geojson"), network, trips, *using.avoid or ())
     with output.progress("Opening the map") as show:
         from routeq.files import write_table
         from routeq.readers.places import read_pairs
 
-        router = open_with_state(network, state, mode=mode, weight=weight)
-        areas, when = options.avoided(avoid, router.network), departure(depart, router)
+        router, when = using.open(network)
         pairs = read_pairs(trips, on_earth=router.network.on_earth)
         show("Routing")
-        found = router.routes([(a.place, b.place) for a, b in pairs], avoid=areas, depart=when)
+        found = router.routes([(a.place, b.place) for a, b in pairs], depart=when)
         show("Writing the routes")
         header, problems = ["trip", "from", "to", "length_m", "time_s", "problem"], []
         rows: list[list[object]] = []
@@ -143,6 +136,7 @@ def routes(
         output.print_json({"file": out, **counts, "problems": problems})
     else:
         output.say(f"{units.counted(len(pairs), 'trip')}; {unreachable:,} with no route.", "bold")
+        describe.experience(router, when)
         describe.written(out)
     _fail_for(problems, out)
 

@@ -1,18 +1,14 @@
-"""The arguments and options that commands share."""
+"""The arguments and options that commands share, and checks on where output goes."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from routeq.errors import InputError
 from routeq.modes import DEFAULT_SPEED_KPH
-
-if TYPE_CHECKING:
-    from routeq.geo import Shape
-    from routeq.network.network import Network
 
 PLACE = (
     "A node id, a name, or coordinates: lat,lon on the Earth and x,y on a plane. "
@@ -43,8 +39,17 @@ Pessimism = Annotated[
     float,
     Option("--pessimism", metavar="P", help="How much to shun a hazard's edge: 0 for not at all."),
 ]
-MapFile = Annotated[
-    Path | None, Option("--map", metavar="FILE", help="Write an HTML map that opens offline.")
+StateFile = Annotated[
+    Path | None,
+    Option(
+        "--state",
+        metavar="FILE",
+        help="Learned times and closures. The default is NETWORK.MODE.state.",
+    ),
+]
+Depart = Annotated[
+    str | None,
+    Option("--depart", metavar="TIME", help="Such as '2025-01-31 08:00', in local time there."),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -63,62 +68,26 @@ Lifts = Annotated[
         show_default=False,
     ),
 ]
-Tiles = Annotated[bool, Option("--tiles", help="Draw the map on online tiles.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
-_TAKE_SEVERAL = ("--to", "--from")
-_NEGATIVE = re.compile(r"-\.?\d")
 
+@dataclass(frozen=True)
+class MapOptions:
+    page: Annotated[
+        Path | None, Option("--map", metavar="FILE", help="Write an HTML map that opens offline.")
+    ] = None
+    tiles: Annotated[bool, Option("--tiles", help="Draw the map on online tiles.")] = False
 
-def as_parser_expects(arguments: Sequence[str]) -> list[str]:
-    """Spell `--to A B` as `--to A --to B`, and keep -30.03,-51.23 from looking like an option."""
-    spelled: list[str] = []
-    listing = None
-    for index, argument in enumerate(arguments):
-        if argument == "--":
-            return [*spelled, *arguments[index:]]
-        if _NEGATIVE.match(argument):
-            argument = " " + argument  # places and numbers ignore the space
-        if argument.startswith("-"):
-            name = argument.partition("=")[0]
-            listing = name if name in _TAKE_SEVERAL else None
-        elif listing and spelled[-1] != listing:
-            spelled.append(listing)
-        spelled.append(argument)
-    return spelled
-
-
-def avoided(files: Sequence[Path] | None, network: "Network") -> list["Shape"]:
-    """The areas in the files of `--avoid`."""
-    if not files:
-        return []
-    from routeq.readers.layers import read_layer
-
-    network.require_coordinates("An area")
-    if network.cell_m and len(network.levels) > 1:  # each feature may name its level
-        return [read_layer(file, on_earth=network.on_earth).features() for file in files]
-    return [read_layer(file, on_earth=network.on_earth).area() for file in files]
-
-
-def reading(settings: Sequence[str] | None) -> dict[str, Any]:
-    """The settings of `--set`, as `routeq.read` takes them."""
-    found: dict[str, Any] = {}
-    layers: dict[str, list[str]] = {}
-    for setting in settings or ():
-        name, _, value = (part.strip() for part in setting.partition("="))
-        if not value or name in ("path", "mode", "weight", "state"):
-            raise InputError(f"--set {setting!r} is not a plan's setting, such as cell_m=0.25.")
-        if name.startswith("layers."):
-            layers.setdefault(name.removeprefix("layers."), []).append(value)
-        else:
-            found[name] = value
-    return found | {"layers": layers} if layers else found
+    def __post_init__(self) -> None:
+        check_page(self.page)
+        if self.tiles and not self.page:
+            raise InputError("--tiles is for a map. Add --map FILE.")
 
 
 def check_page(page: Path | None) -> None:
     """Before any work: `--map city.osm.pbf`, typed in haste, must not replace the city."""
-    if page and page.is_file() and page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page} exists and is not a web page. Give a name that ends in .html.")
+    if page and page.suffix.lower() not in (".html", ".htm") and (page.suffix or page.exists()):
+        raise InputError(f"{page} is not a web page. Give a name that ends in .html.")
 
 
 def check_output(out: Path | None, suffixes: Sequence[str], *inputs: Path | None) -> None:

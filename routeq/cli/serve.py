@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import routeq
 from routeq.cli import options, output
-from routeq.cli.state import StateFile
+from routeq.cli.opening import reading
 from routeq.errors import InputError
 from routeq.samples import sample
 
@@ -32,7 +32,7 @@ def serve(
         Path | None,
         Option("--scenario", metavar="FILE", help="Plan this evacuation, for /escape to follow."),
     ] = None,
-    state: StateFile = None,
+    state: options.StateFile = None,
     host: Annotated[str, Option("--host", metavar="HOST", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[
         int, Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")
@@ -80,11 +80,11 @@ def _opened(
     from routeq.network.cache import open_network
     from routeq.routing.state.database import default_state
 
-    reading = options.reading(settings)
+    keys = reading(settings)
     if scenario:
         file, mode = file or scenario.network, mode or scenario.mode
-        reading = (scenario.floor or {}) | reading
-    network = open_network(file or sample(SAMPLE), mode, **reading)
+        keys = (scenario.floor or {}) | keys
+    network = open_network(file or sample(SAMPLE), mode, **keys)
     # The sample's own folder may be inside the installed package.
     beside = file or platformdirs.user_state_path("routeq") / SAMPLE
     return network, default_state(beside, network.mode)

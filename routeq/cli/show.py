@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import routeq
 from routeq.cli import describe, options, output
+from routeq.cli.opening import reading
 from routeq.modes import LINKS
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def show(
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Draw what routeq understood of a floor plan, so that you can check it."""
+    """Draw what routeq understood of a floor plan."""
     with output.progress("Reading the plan") as progress:
         from routeq.readers import source_files
         from routeq.render.picture import save_picture
@@ -35,7 +36,7 @@ def show(
         picture = picture or Path(f"{plan.stem}.routeq.png")
         if picture.exists() and any(map(picture.samefile, source_files(plan))):
             raise routeq.InputError(f"{picture} is the plan itself. Give --out another name.")
-        router = routeq.open(plan, mode=mode, **options.reading(settings))
+        router = routeq.open(plan, mode=mode, **reading(settings))
         network = router.network
         if not network.cell_m:
             raise routeq.InputError(f"{plan} is not a floor. Draw streets with `route --map`.")

@@ -1,12 +1,8 @@
-"""`routeq evacuate --runs N`"""
+"""What `routeq evacuate --runs N` prints."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-import routeq
-from routeq.cli import describe, options, output
+from routeq.cli import output
 from routeq.errors import RouteqError
 from routeq.render import units
 
@@ -16,51 +12,16 @@ if TYPE_CHECKING:
 MOST_ROWS = 15
 MOST_PLACES = 5
 
-Runs = Annotated[
-    int | None,
-    Option("--runs", metavar="N", help="Make a study: N seeds of the scenario and each variation."),
-]
-Scheduler = Annotated[
-    str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Run the study on this Dask cluster."),
-]
-Workers = Annotated[
-    int | None,
-    Option("--workers", metavar="N", help="The study's local processes. Default: one a core."),
-]
 
+def report_failures(study: "Study") -> None:
+    from routeq.render.study import words
 
-def run(
-    file: Path,
-    runs: int,
-    out: Path | None,
-    *,
-    scheduler: str | None,
-    workers: int | None,
-    as_json: bool,
-) -> None:
-    with output.progress("Reading the scenario and its map"):
-        from routeq.evacuation.study.result import FILES
-
-        scenario = routeq.Scenario.load(file)
-        options.check_folder(out, FILES, scenario.files())
-        study = routeq.study(scenario, runs, scheduler=scheduler, workers=workers)
-        page = study.save(out) if out else None
-    if as_json:
-        output.print_json(study.summary)
-    else:
-        _show(study)
-        describe.written(page)
-        if not page:
-            output.say("Add --out DIR for the report, its charts and maps, and every run.", "dim")
     if study.failures:
-        from routeq.render.study import words
-
         lines = [f"{name}, seed {seed}: {why}" for name, seed, why in study.failures[:MOST_PLACES]]
         raise RouteqError("\n".join([words.failed(study), *lines]))
 
 
-def _show(study: "Study") -> None:
+def show(study: "Study") -> None:
     from routeq.render.evacuation.words import PLANNING_AID
     from routeq.render.study import words
 

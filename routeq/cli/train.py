@@ -8,6 +8,7 @@ from typer import Option
 
 import routeq
 from routeq.cli import describe, options, output
+from routeq.cli.opening import avoided, reading
 from routeq.errors import InputError, TrainingError
 from routeq.render import units
 
@@ -59,6 +60,7 @@ def train(
     mode: options.Mode = None,
     weight: options.Weight = "time",
     avoid: options.Avoid = None,
+    plan_settings: options.Settings = None,
     report: Annotated[
         Path | None, _option("FILE", "Write an HTML page that opens offline.")
     ] = None,
@@ -71,8 +73,8 @@ def train(
         from routeq.routing.training.settings import NAMES
 
         settings = {name: given[name] for name in NAMES}
-        router = routeq.open(network, mode=mode, weight=weight)
-        areas, hidden = options.avoided(avoid, router.network), _world(world, noise)
+        router = routeq.open(network, mode=mode, weight=weight, **reading(plan_settings))
+        areas, hidden = avoided(avoid, router.network), _world(world, noise)
         show("Training")
         try:
             training = router.train(start, goal, world=hidden, avoid=areas, **settings)

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, tzinfo
 
-from dateutil import parser
+from dateutil import parser, tz
+
+from routeq.errors import InputError
 
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)日?,?")
@@ -65,6 +67,15 @@ def _as_iso(time: re.Match[str]) -> str:
     if half and hour <= 12:
         hour = hour % 12 + 12 * (half == "P")
     return f"{hour:02}:{time[2]}:{time[3] or '00'}"
+
+
+def typed_time(text: str, zone: tzinfo | None, what: str) -> float:
+    """One date as somebody typed it. With no zone, it is in this computer's."""
+    text = text.strip()
+    try:
+        return unix_seconds(text, day_first=shows_day_first([text]), zone=zone or tz.tzlocal())
+    except ValueError as error:
+        raise InputError(f"{what} {text!r:.80} {error}") from None
 
 
 def _moment(text: str) -> datetime:

@@ -1,7 +1,6 @@
 """The application: FastAPI's endpoints behind the middleware, and the schema of both."""
 
 from collections.abc import Callable
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -10,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
+import routeq
 from routeq.service.api import closures, evacuations, pages, places, trips
 from routeq.service.api.escape import EscapeQuery, escape
 from routeq.service.api.osrm.requests import Query
@@ -25,7 +25,7 @@ _FAILS: dict[int | str, dict[str, Any]] = {"default": {"model": Failure, "descri
 def make_app(service: Service) -> Middleware:
     app: FastAPI = FastAPIOffline(
         title="routeq",
-        version=_version(),
+        version=routeq.__version__,
         summary="Routes, live closures, learning and evacuation.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
@@ -64,13 +64,6 @@ async def _fail(_: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     return failure(error)
-
-
-def _version() -> str:
-    try:
-        return version("routeq")
-    except PackageNotFoundError:
-        return "unreleased"
 
 
 def _direct_paths(service: Service) -> dict[str, Any]:

@@ -86,7 +86,9 @@ def test_a_cut_off_start_does_not_lose_the_others(cli, result, samples, area, tm
     arguments = "escape", samples / "office.txt", "--avoid", area(KITCHEN_DOORS)
     assert "No way out from Kitchen." in cli(*arguments)[1]
     arguments += "--from", "Kitchen", "Boardroom", "--map", tmp_path / "map.html"
-    kitchen, boardroom = result(*arguments)["routes"]
+    status, out, err = cli(*arguments, "--json")
+    assert (status, err.splitlines()[-1]) == (1, "Error: No way out from Kitchen.")
+    kitchen, boardroom = json.loads(out)["routes"]
     assert (kitchen["from"], kitchen["cut_off"]) == ("Kitchen", True)
     assert (boardroom["to"], boardroom["cut_off"]) == ("West exit", False)
     out = cli(*arguments)[1]
@@ -100,6 +102,13 @@ def test_starts_and_exits_in_a_hazard_are_named(cli, samples, area):
     out = cli("escape", samples / "office.txt", "--avoid", fire, "--from", "1,5")[1]
     assert "1,5 lies in a hazard" in out
     assert "The exit West exit lies in a hazard" in out
+
+
+def test_a_matrix_takes_a_plan_s_settings(result, tmp_path, area):
+    (places := tmp_path / "places.csv").write_text("x,y\n1,1\n11,1\n")
+    hall, out = area(shapely.box(0, 0, 12_000, 2000)), tmp_path / "m.csv"
+    result("matrix", hall, places, "--weight=length", "--set=units=mm", "--out", out)
+    assert float(out.read_text().splitlines()[1].split(",")[-1]) == pytest.approx(10, abs=0.5)
 
 
 def test_download_passes_on_its_arguments(result, tmp_path, monkeypatch):

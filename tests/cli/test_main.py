@@ -12,7 +12,7 @@ import pytest
 
 import routeq
 from routeq.cli import output
-from routeq.cli.options import as_parser_expects
+from routeq.cli.parsing import as_parser_expects
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +45,10 @@ def test_spelling_of_arguments(typed, parsed):
         (["route", "a-to-g.edges.csv", "A"], 2, "TO"),
         (["escape", "a-to-g.edges.csv"], 1, "--to"),
         (["download", "Adliswil", "town.txt"], 1, ".osm.pbf"),
+        (["route", "a-to-g.edges.csv", "A", "G", "--map", "map.png"], 1, ".html"),
+        (["route", "a-to-g.edges.csv", "A", "G", "--tiles"], 1, "--map"),
+        (["evacuate", "helsinki.osm.pbf"], 1, "is a map"),
+        (["rout"], 2, "'routes'? See"),
         (["fly"], 2, "fly"),
     ],
 )
@@ -53,6 +57,10 @@ def test_an_error_is_one_message(cli, samples, monkeypatch, arguments, status, c
     found, out, err = cli(*arguments, "--json")
     assert (found, out, err.count("\n")) == (status, "", 1)
     assert cause in err
+
+
+def test_the_version(cli):
+    assert cli("--version") == (0, f"routeq {routeq.__version__}\n", "")
 
 
 def test_ctrl_c_is_quiet(cli, samples, monkeypatch):

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from routeq.network.storeys import levels_of, part_on
-from routeq.readers.dates import shows_day_first, unix_seconds
+from routeq.readers.dates import typed_time
 from routeq.routing.closures import Closure
 from routeq.routing.router import Router
 from routeq.service import limits
@@ -114,12 +114,7 @@ def _moment(router: Router, until: float | str, now: float) -> float:
     try:
         seconds = float(until)
     except ValueError:
-        text = str(until).strip()
-        zone = router.learner.model.zone or datetime.now().astimezone().tzinfo or UTC
-        try:
-            seconds = unix_seconds(text, day_first=shows_day_first([text]), zone=zone)
-        except ValueError as error:
-            raise RefusalError("InvalidValue", f"until {text!r:.80} {error}") from None
+        seconds = typed_time(str(until), router.learner.model.zone, "until")
     if not now < seconds < now + LONGEST_S:
         message = f"until {until!r:.80} is past, or too far off. Give Unix seconds or a date."
         raise RefusalError("InvalidValue", message)

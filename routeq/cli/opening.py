@@ -1,0 +1,78 @@
+"""Opening a network as the options say: with its state file, its settings and areas to avoid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from routeq.cli import options
+from routeq.errors import InputError
+
+if TYPE_CHECKING:
+    from routeq.network.network import Network
+    from routeq.routing.router import Router
+
+
+@dataclass(frozen=True)
+class RouterOptions:
+    """The options of every command that asks a router."""
+
+    mode: options.Mode = None
+    weight: options.Weight = "time"
+    avoid: options.Avoid = None
+    settings: options.Settings = None
+    state: options.StateFile = None
+    depart: options.Depart = None
+
+    def open(self, file: Path, *, create_state: bool = False) -> tuple["Router", float | None]:
+        """A router that keeps out of the avoided areas, and the time of departure.
+
+        It has the state that is named, or else the one beside its network if there is one.
+        """
+        from routeq.network.cache import open_network
+        from routeq.routing.closures import area_closure
+        from routeq.routing.router import Router
+        from routeq.routing.state.database import default_state
+
+        if self.state and not create_state and not self.state.exists():
+            # A slip would otherwise drop every closure.
+            raise InputError(f"There is no state file {self.state}. `routeq learn` makes one.")
+        network = open_network(file, self.mode, **reading(self.settings))
+        state = self.state or default_state(file, network.mode)
+        router = Router(
+            network, self.weight, state=state if create_state or state.exists() else None
+        )
+        if areas := avoided(self.avoid, network):
+            router.hazards += (area_closure(router.places, areas),)
+        if self.depart is None:
+            return router, None
+        from routeq.readers.dates import typed_time
+
+        return router, typed_time(self.depart, router.learner.model.zone, "--depart")
+
+
+def avoided(files: Sequence[Path] | None, network: "Network") -> list[Any]:
+    """The areas in the files of `--avoid`."""
+    if not files:
+        return []
+    from routeq.readers.layers import read_layer
+
+    network.require_coordinates("An area")
+    if network.cell_m and len(network.levels) > 1:  # each feature may name its level
+        return [read_layer(file, on_earth=network.on_earth).features() for file in files]
+    return [read_layer(file, on_earth=network.on_earth).area() for file in files]
+
+
+def reading(settings: Sequence[str] | None) -> dict[str, Any]:
+    """The settings of `--set`, as `routeq.read` takes them."""
+    found: dict[str, Any] = {}
+    layers: dict[str, list[str]] = {}
+    for setting in settings or ():
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if not value or name in ("path", "mode", "weight", "state"):
+            raise InputError(f"--set {setting!r} is not a plan's setting, such as cell_m=0.25.")
+        if name.startswith("layers."):
+            layers.setdefault(name.removeprefix("layers."), []).append(value)
+        else:
+            found[name] = value
+    return found | {"layers": layers} if layers else found
