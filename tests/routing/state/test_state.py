@@ -224,5 +224,5 @@ def test_what_a_trip_shows_of_the_edges_beside_it_is_saved_too(file, has_cleared
     if has_cleared:
         drive(router, at + 1500, 60, ["B", "C"])
     for one in router, Router(two_ways(), state=file):
-        assert (time_between(one, "A", "B", at + 1600) < 90) == has_cleared
+        assert (time_between(one, "A", "B", at + 1600) < 180) == has_cleared  # of 60 to 300
         assert (one.learner.times(at + 1600) == router.learner.times(at + 1600)).all()
