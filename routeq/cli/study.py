@@ -41,6 +41,12 @@ def show(study: "Study") -> None:
         output.table(header, rows[: MOST_ROWS + 1], right=len(header) - 1)
         if len(rows) > MOST_ROWS + 1:
             output.say(f"The report and --json list all {len(study.ranking):,} variations.", "dim")
+    header, rows = words.unguided(study)
+    if rows:
+        output.say()
+        if warning := words.deadly_unguided(study):
+            output.warn(warning)
+        output.table(header, rows[:MOST_ROWS], right=len(header) - 1)
     for proposal in study.advice:
         output.say()
         _bold(words.proposed(proposal))

@@ -1,15 +1,15 @@
-"""The stages of a building's evacuation."""
+"""The stages of a building's evacuation: plan, simulate, compare and bound."""
 
 import logging
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from routeq.evacuation.building.crowd.simulation import Run, roles, simulate_crowd, simulate_nearest
-from routeq.evacuation.building.planning.bound import bound_s
+from routeq.evacuation.building.planning.bound import least_time_s
 from routeq.evacuation.building.planning.guidance import Guidance, guide
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.results.cost_to_go import CostToGo
 from routeq.evacuation.building.results.outcome import outcome_of
 from routeq.evacuation.building.results.result import BuildingResult
 from routeq.evacuation.building.results.walks import Walks
@@ -20,62 +20,97 @@ log = logging.getLogger(__name__)
 _HARDLY = 1.05
 
 
+class Runs:
+    """The simulations of one building and seed, each made when it is first asked for."""
+
+    def __init__(self, building: Building) -> None:
+        self.building = building
+        self._by_share: dict[float, Run] = {}
+
+    @cached_property
+    def headline(self) -> Run:
+        """Where all are guided, any run that does better than the plan takes its place."""
+        building, told = self.building, roles(self.building)[0]
+        if not told.any():
+            return simulate_crowd(building, Guidance.none(building))
+        run = self._planned[1]
+        if not told.all():
+            return run
+        if _beats(self.nearest, run):
+            run = self.nearest
+        if not run.is_safe.all():
+            rivals = run, self.with_guided(building.compliance), self.with_guided(0.0)
+            run = max(rivals, key=lambda rival: rival.safe)
+        return replace(run, guided=told)
+
+    @property
+    def guidance(self) -> Guidance:
+        return self._planned[0]
+
+    @cached_property
+    def nearest(self) -> Run:
+        log.info("Simulating everyone taking the nearest exit")
+        return simulate_nearest(self.building)
+
+    @property
+    def unguided(self) -> Run | None:
+        """None if nobody but leaders is guided in the headline either."""
+        told, leaders = roles(self.building)
+        return self.with_guided(0.0) if (told & ~leaders).any() else None
+
+    def with_guided(self, share: float) -> Run:
+        if share not in self._by_share:
+            building, told = self.building, roles(self.building, share)[0]
+            guidance = self.guidance if told.any() else Guidance.none(building)
+            log.info("Simulating the crowd when %.0f%% are guided", 100 * share)
+            self._by_share[share] = simulate_crowd(building, guidance, share)
+        return self._by_share[share]
+
+    @cached_property
+    def _planned(self) -> tuple[Guidance, Run]:
+        """Everyone leaves when ready, unless holding some back for the threatened saves more."""
+        building, phased = self.building, guide(self.building)
+        log.info("Simulating the crowd")
+        run = simulate_crowd(building, at_once := phased._replace(leave_s=0.0))
+        caught = (run.state == OVERCOME) & (run.end_s > run.start_s)
+        if caught.any() and (phased.leave_s > building.ready_s).any():
+            log.info("Simulating the crowd, with those in no danger held back")
+            if (held := simulate_crowd(building, phased)).safe > run.safe:
+                return phased, held
+        return at_once, run
+
+
 def play_building(building: Building) -> Run:
-    """One seeded run, with no comparison and no bound. `result.figures_of` sums it up."""
-    told = roles(building)[0]
-    nobody = Guidance([], np.full(len(told), -1))
-    run = planned(building)[1] if told.any() else simulate_crowd(building, nobody)
-    return _better(run, simulate_nearest(building)) if told.all() else run
+    """The headline run alone."""
+    return Runs(building).headline
 
 
 def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
-    """Plan and simulate; and if asked, do so with other shares guided, and by the nearest exit."""
-    (guidance, run), others = planned(building), {}
-    log.info("Simulating everyone taking the nearest exit")
-    others["nearest_exit"] = simulate_nearest(building)
-    if run.guided.all():
-        run = _better(run, others["nearest_exit"])
-    shares = {"partial_compliance": building.compliance}
-    shares |= {} if run.guided.all() else {"guided": 1.0}
-    shares |= {"unguided": 0.0} if run.guided.any() else {}
-    for name, share in shares.items() if compare else ():
-        log.info("Simulating the crowd when %.0f%% are guided", 100 * share)
-        others[name] = simulate_crowd(building, guidance, share)
-    others = {name: replace(one, strides=one.strides[:0].copy()) for name, one in others.items()}
+    """With the nearest exit and the bound; and if asked, with other shares guided."""
+    return result_of(Runs(building), compare=compare)
 
+
+def result_of(runs: Runs, *, compare: bool = True) -> BuildingResult:
+    building, run, others = runs.building, runs.headline, {"nearest_exit": runs.nearest}
+    if compare:
+        others["partial_compliance"] = runs.with_guided(building.compliance)
+        if not run.guided.all():
+            others["guided"] = runs.with_guided(1.0)
+        if unguided := runs.unguided:
+            others["unguided"] = unguided
+    others = {name: replace(one, strides=one.strides[:0].copy()) for name, one in others.items()}
     log.info("Finding the lower bound")
-    walks, safe = Walks.of(run), np.flatnonzero(run.is_safe)
-    alone_s = CostToGo(building).at(0.0, wary=False).time_s[building.occupants.node]
-    alone_s = building.ready_s + alone_s * building.least_pace
-    least_s = max(bound_s(building, safe), float(alone_s[safe].max(initial=0.0)))
-    nearest, partial = (others.get(name) for name in ("nearest_exit", "partial_compliance"))
+    walks, partial = Walks.of(run), others.get("partial_compliance")
     return BuildingResult(
         problem=building,
         outcome=outcome_of(building, run, walks),
-        bound_s=least_s,
-        nearest=outcome_of(building, nearest) if nearest else None,
+        bound_s=least_time_s(building, np.flatnonzero(run.is_safe)),
+        nearest=outcome_of(building, runs.nearest),
         partial=outcome_of(building, partial) if partial else None,
         run=run,
         walks=walks,
         others=others,
     )
-
-
-def planned(building: Building) -> tuple[Guidance, Run]:
-    """Everyone leaves when ready, unless holding some back for the threatened saves more."""
-    phased = guide(building)
-    log.info("Simulating the crowd")
-    run = simulate_crowd(building, at_once := phased._replace(leave_s=0.0))
-    caught = (run.state == OVERCOME) & (run.end_s > run.start_s)
-    if caught.any() and (phased.leave_s > building.ready_s).any():
-        log.info("Simulating the crowd, with those in no danger held back")
-        if (held := simulate_crowd(building, phased)).safe > run.safe:
-            return phased, held
-    return at_once, run
-
-
-def _better(run: Run, nearest: Run) -> Run:
-    return replace(nearest, guided=run.guided) if _beats(nearest, run) else run
 
 
 def _beats(one: Run, other: Run) -> bool:

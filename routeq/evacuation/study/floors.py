@@ -6,14 +6,14 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from routeq.evacuation.building.crowd.simulation import Run, simulate_crowd
+from routeq.evacuation.building.planning.cost_to_go import CostToGo
 from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.results.cost_to_go import CostToGo
 from routeq.evacuation.building.results.losses import losses_of
 from routeq.evacuation.building.results.outcome import outcome_of
 from routeq.evacuation.building.results.place_names import Names
 from routeq.evacuation.building.results.walks import Walks
-from routeq.evacuation.building.stages import planned, play_building, solve_building
+from routeq.evacuation.building.stages import Runs, result_of
 from routeq.evacuation.study.cases import in_words, place_of
 from routeq.evacuation.study.jobs import Job, Measure, Record, Site, record_of
 from routeq.kernels.arrays import Counts
@@ -30,21 +30,22 @@ class Kept(NamedTuple):
 
 
 def plan_for(building: Building) -> Kept:
-    return Kept(building, planned(building)[0])
+    return Kept(building, Runs(building).guidance)
 
 
 def run(building: Building, job: Job, kept: Kept | None) -> Record:
-    if job.whole:
-        result = solve_building(building)
-        return _record(result.names, result.run)._replace(summary=result.summary)
-    if kept is None and job.compliance is None:
-        played = play_building(building)
-    else:
-        guidance = planned(building)[0] if kept is None else _handed_on(kept, building)
-        played = simulate_crowd(building, guidance, job.compliance)
-    names = Names(building)
-    record = _record(names, played)
-    return record._replace(sites=_sites(names, played, job.survey)) if job.survey else record
+    runs, names = Runs(building), Names(building)
+    if kept is not None:
+        return _record(names, simulate_crowd(building, _handed_on(kept, building), job.compliance))
+    if job.compliance is not None:
+        return _record(names, runs.with_guided(job.compliance))
+    record = _record(names, runs.headline)
+    if job.survey:
+        return record._replace(sites=_sites(names, runs.headline, job.survey))
+    return record._replace(
+        summary=result_of(runs).summary if job.whole else None,
+        unguided=_record(names, runs.unguided) if runs.unguided else None,
+    )
 
 
 def _record(names: Names, played: Run) -> Record:
@@ -54,7 +55,7 @@ def _record(names: Names, played: Run) -> Record:
     levels = {names.place(cell): building.network.level.item(cell) for cell in cells}
     return record._replace(
         spots=[spot._replace(level=levels[spot.name]) for spot in record.spots],
-        exposed=Walks.of(played).safe_but_exposed(building, played),
+        exposed=played.safe_but_exposed,
     )
 
 

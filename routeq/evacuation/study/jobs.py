@@ -60,15 +60,19 @@ class Record(NamedTuple):
     sites: list[Site]
     summary: dict[str, Any] | None = None
     exposed: int = 0  # of the safe, in a building: those who met untenable conditions
+    unguided: "Record | None" = None  # the same run of a building, with nobody following a plan
 
     def dumps(self) -> str:
         return json.dumps(self._asdict(), separators=(",", ":"))
 
     @classmethod
     def loads(cls, text: str) -> "Record":
-        record = cls(**json.loads(text))
-        spots, sites = map(Spot._make, record.spots), map(Site._make, record.sites)
-        return record._replace(spots=list(spots), sites=list(sites))
+        return cls(**json.loads(text))._typed()
+
+    def _typed(self) -> "Record":
+        unguided = self.unguided and Record(*self.unguided)._typed()
+        spots, sites = map(Spot._make, self.spots), map(Site._make, self.sites)
+        return self._replace(spots=list(spots), sites=list(sites), unguided=unguided)
 
 
 class Failure(NamedTuple):

@@ -37,6 +37,7 @@ class Tally:
         self.people, self.last_safe_s, self.mean_safe_s = np.full((3, len(seeds)), np.inf)
         self.by_category = np.full((len(seeds), len(CATEGORIES)), np.inf)
         self.exposed = np.zeros(len(seeds))  # safe, but through untenable conditions
+        self._unguided: dict[int, Record] = {}  # by run
         self.failures: dict[int, str] = {}  # by seed
         self._places: dict[str, LossPlace] = {}
 
@@ -50,10 +51,22 @@ class Tally:
         self.people[run], self.by_category[run] = record.people, record.not_safe
         self.last_safe_s[run] = np.inf if record.last_safe_s is None else record.last_safe_s
         self.mean_safe_s[run], self.exposed[run] = record.mean_safe_s, record.exposed
+        if record.unguided:
+            self._unguided[run] = record.unguided
         for spot in record.spots:
             place = self._places.setdefault(spot.patch, LossPlace(spot))
             place.largest = max(place.largest, spot, key=lambda s: (s.people, s.name, s.xy or []))
             place.runs, place.people = place.runs + 1, place.people + spot.people
+
+    @property
+    def unguided(self) -> "Tally | None":
+        """In a building where people are guided: the same runs with no plan."""
+        if not self._unguided:
+            return None
+        tally = Tally(self.name, self.seeds)
+        for run, seed in enumerate(self.seeds):
+            tally.add(run, self._unguided.get(run) or Failure(self.failures.get(seed, "")))
+        return tally
 
     @property
     def not_safe(self) -> Floats:
@@ -106,6 +119,7 @@ class Tally:
             "safe_but_exposed": _spread(self.exposed),
             "mean_by_category": dict(zip(CATEGORIES, self.by_category.mean(axis=0), strict=True)),
             "last_safe_arrival_s": _spread(self.last_safe_s),
+            "unguided": self.unguided and self.unguided.summary(),
             "worst_seed": self.worst_seed,
             "places": places,
             "failures": [{"seed": s, "error": error} for s, error in sorted(self.failures.items())],

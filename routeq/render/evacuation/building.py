@@ -24,8 +24,6 @@ def _building(result: Result) -> BuildingResult:
 
 def replay(report: Report, result: Result) -> None:
     result = _building(result)
-    if exposed := result.summary["safe_but_exposed"]:
-        report.warning(f"Of the safe, {exposed:,} were in untenable conditions on their way out.")
     report.section("Replay")
     if any(assumption.subject == "Fire" for assumption in result.assumptions):
         report.text(SIMPLE_MODEL)
@@ -47,14 +45,18 @@ def guidance(report: Report, result: Result) -> None:
     rows: list[list[object]] = [
         ["Safe", *(figures["safe"] for figures in played.values())],
         ["Not safe", *map(words.not_safe, played.values())],
+        [
+            "Safe, but through untenable conditions",
+            *(f["safe_but_exposed"] for f in played.values()),
+        ],
         ["90% are safe by", *(units.duration(f["clearance_90_s"]) for f in played.values())],
         ["Last safe arrival", *(units.duration(f["clearance_s"]) for f in played.values())],
     ]
     for index, exit in enumerate(result.problem.exits[:MOST_DOORS]):
         rows.append([f"Leave by {exit.name}", *(f["by_exit"][index] for f in played.values())])
     report.table(["", *played], rows)
-    curves = {name: result.curves.get(name.lower(), result.curves["plan"]) for name in played}
-    if summary["safe"]:
+    if "guided" in result.curves and summary["safe"]:  # or else the chart above has both
+        curves = {name: result.curves.get(name.lower(), result.curves["plan"]) for name in played}
         report.chart(charts.line_chart(curves, x_label="Seconds", y_label="People safe"))
 
 

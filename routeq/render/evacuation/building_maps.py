@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.results.cost_to_go import Ways
+from routeq.evacuation.building.planning.cost_to_go import Ways
 from routeq.evacuation.building.results.doors import Door
 from routeq.evacuation.building.results.replay import FALLEN, STANDING, WALKING
 from routeq.evacuation.building.results.result import BuildingResult

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 Section = Callable[[Report, Result], None]
 
 _CURVE_COLORS = {"plan": style.ROUTE, "partial_compliance": "#009e73", "nearest_exit": "#e08a00"}
+_CURVE_COLORS["unguided"] = "#b0508f"
 _MODES = {"drive": "by car", "walk": "on foot", "bike": "by bicycle", "wheelchair": "by wheelchair"}
 
 

@@ -51,6 +51,7 @@ def comparison(result: Result) -> list[tuple[str, Mapping[str, Any]]]:
         ("This plan", summary),
         (f"If {result.problem.compliance:.0%} follow it", summary["partial_compliance"]),
         ("Everyone to the nearest exit", summary["nearest_exit"]),
+        ("If nobody is guided", "unguided" in result.curves and summary["unguided"]),
     ]
     return [(name, figures) for name, figures in played if figures]
 
@@ -64,6 +65,8 @@ def warnings(result: Result) -> list[str]:
     summary, found = result.summary, []
     if summary["gridlock"]:
         found.append("The simulation of this plan ends in gridlock.")
+    if exposed := summary.get("safe_but_exposed"):
+        found.append(f"Of the safe, {exposed:,} were in untenable conditions on their way out.")
     if close := summary["inside_margin"]:
         margin = units.duration(result.problem.margin_s)
         found.append(f"Of the safe, {close:,} escape the hazard by less than the {margin} margin.")
@@ -77,6 +80,8 @@ def warnings(result: Result) -> list[str]:
         found.append(
             f"If only {partial['compliance']:.0%} follow the plan, {more:,} fewer are safe{why}."
         )
+    if (unguided := summary.get("unguided")) and (more := summary["safe"] - unguided["safe"]) > 0:
+        found.append(f"If nobody is guided, {more:,} fewer are safe.")
     return found
 
 

@@ -25,7 +25,7 @@ def study_report(study: Study) -> Report:
     log.info("Drawing the study's report")
     name = study.problem.name
     report = Report(f"Study: {name}" if name else "Study", f"{words.verdict(study.tallies[0])}.")
-    for section in (_headline, _failures, _clearance, _losses, _variations, _fires):
+    for section in (_headline, _failures, _clearance, _losses, _variations, _unguided, _fires):
         section(report, study)
     for proposal in study.advice:
         _advice(report, study, proposal)
@@ -44,7 +44,7 @@ def _headline(report: Report, study: Study) -> None:
     }
     alarming = [key for key, text in figures.items() if text in (words.NEVER, words.UNKNOWN)]
     report.figures(figures, alarming=alarming + ["Runs that lose people"] * bool(given.places))
-    if warning := words.deadly_variations(study):
+    for warning in filter(None, (words.deadly_variations(study), words.deadly_unguided(study))):
         report.warning(warning)
     report.text(PLANNING_AID)
 
@@ -90,6 +90,16 @@ def _variations(report: Report, study: Study) -> None:
     caption = _BARS + f" These are the worst {MOST_BARS}." * (len(study.ranking) > MOST_BARS)
     report.section("Every variation, from the worst").chart(charts.cases(worst), caption)
     report.table(*words.comparison(study))
+
+
+def _unguided(report: Report, study: Study) -> None:
+    header, rows = words.unguided(study)
+    if rows:
+        report.section("If nobody follows the plan").text(
+            "The same people and fires. Each makes for the exit that they came in by, until a "
+            "sign, a leader, the crowd or a hazard turns them."
+        )
+        report.table(header, rows)
 
 
 def _fires(report: Report, study: Study) -> None:

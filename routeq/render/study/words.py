@@ -49,6 +49,9 @@ def verdict(tally: Tally) -> str:
         return f"People are lost in {tally.runs_with_losses:,} of {runs}: {mean} on average"
     late = units.duration(statistics.percentile_95(tally.clearance_s).value)
     cleared = f"Nobody is lost in {runs}, and 95% of them clear within {late}"
+    if (alone := tally.unguided) and alone.runs_with_losses:
+        losing = units.counted(alone.runs_with_losses, "run")
+        return f"{cleared}, if the plan is followed. Unguided, people are lost in {losing}"
     if tally.exposed.any():
         mean = people(tally.exposed.mean())
         return f"{cleared}. But people pass through untenable conditions: {mean} on average"
@@ -141,6 +144,22 @@ def comparison(study: Study) -> Table:
     changes = ["", *(change(tally.against(given)) for _, tally in study.ranking)]
     tallies = [given, *(tally for _, tally in study.ranking)]
     return _side_by_side(tallies, "Change (95% interval)", changes)
+
+
+def unguided(study: Study) -> Table:
+    """Every case again, with people left to find their own way. It has no rows on streets."""
+    guided = [study.tallies[0], *(tally for _, tally in study.ranking)]
+    pairs = [(alone, tally) for tally in guided if (alone := tally.unguided)]
+    pairs.sort(key=lambda pair: pair[0].harm(), reverse=True)
+    changes = [change(alone.against(tally)) for alone, tally in pairs]
+    header, rows = _side_by_side([alone for alone, _ in pairs], "Against the plan", changes)
+    return ["With nobody guided", *header[1:]], rows
+
+
+def deadly_unguided(study: Study) -> str:
+    alone = [alone for tally in study.tallies if (alone := tally.unguided)]
+    losing, among = sum(bool(t.runs_with_losses) for t in alone), units.counted(len(alone), "case")
+    return f"With nobody guided, people are lost in {losing:,} of {among}." if losing else ""
 
 
 def factors(study: Study) -> Table:

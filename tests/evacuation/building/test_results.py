@@ -8,6 +8,7 @@ from shapely import box
 import routeq
 from routeq.evacuation.building.stages import play_building
 from routeq.evacuation.run import place
+from routeq.render.evacuation import words
 from routeq.samples import sample
 
 
@@ -15,6 +16,27 @@ def test_the_sample_fire_saves_everyone_sooner_than_the_nearest_exit():
     summary = routeq.evacuate(sample("tower-fire.toml")).summary
     assert summary["safe"] == summary["people"] == 290
     assert summary["bound_s"] < summary["clearance_s"] < summary["nearest_exit_clearance_s"]
+
+
+def test_in_a_ten_storey_fire_the_plan_saves_at_least_as_many_as_any_other_run(tmp_path, clear):
+    text = (
+        sample("tower.toml")
+        .read_text()
+        .replace('"tower-', f'"{sample("tower.toml").parent.as_posix()}/tower-')
+    )
+    text += f'[[storeys]]\nplan = "{sample("tower-upper.geojson").as_posix()}"\n' * 7
+    (tmp_path / "ten.toml").write_text(text)
+    delay = {"distribution": "lognormal", "median_s": 25, "sigma": 0.4}
+    people = [
+        {"area": box(4, 0, 28, 14.4), "level": [*range(1, 10)], "count": 1500, "delay_s": delay}
+    ]
+    fires = [{"at": [6, 12], "level": 7}]
+    result = clear(routeq.open(tmp_path / "ten.toml"), people, fires=fires, compare=True)
+    assert 1500 > result.summary["safe"] >= result.summary["partial_compliance"]["safe"]
+    more = result.summary["safe"] - result.summary["unguided"]["safe"]
+    assert f"If nobody is guided, {more} fewer are safe." in words.warnings(result)
+    assert any("untenable conditions" in warning for warning in words.warnings(result))
+    assert words.comparison(result)[-1] == ("If nobody is guided", result.summary["unguided"])
 
 
 ROOM, DOOR = box(0, 0, 8, 5), [[8, 2], [8, 3]]

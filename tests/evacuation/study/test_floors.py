@@ -24,6 +24,16 @@ def test_each_run_is_the_evacuation_of_its_seed(office, guided):
     assert tally.exposed[1] == alone["safe_but_exposed"] > 0
 
 
+def test_a_study_says_so_where_only_the_plan_saves_everyone(samples):
+    tower = routeq.Scenario.load(samples / "tower-fire.toml")
+    tower = tower.changed(fires=[{"at": [28, 7], "level": 0}])
+    found, alone = routeq.study(tower, 1, workers=1), routeq.evacuate(tower).summary
+    lost = alone["people"] - alone["unguided"]["safe"]
+    assert found.tallies[0].not_safe[0] == 0 < lost == found.tallies[0].unguided.not_safe[0]
+    assert "Unguided, people are lost in 1 run" in words.verdict(found.tallies[0])
+    assert words.unguided(found)[1][0][:3] == ["As given", "1", str(lost)]
+
+
 def test_variations_play_the_plan_that_an_evacuation_makes(samples):
     tower = routeq.Scenario.load(samples / "tower-fire.toml")
     found = routeq.study(

@@ -50,6 +50,7 @@ class Run:
     guided: Flags
     changes: Counts  # of the exit that each was making for
     dose: Floats  # of smoke, as a share of what overcomes
+    exposed: Flags  # was in a place after it had become untenable
     strides: Records  # every step that anybody set out on, in order of time for each person
     gates: Records  # with `longest_queue` and `waited_s`
     peak_per_m2: Floats  # by patch
@@ -62,6 +63,10 @@ class Run:
     @property
     def safe(self) -> int:
         return int(self.is_safe.sum())
+
+    @property
+    def safe_but_exposed(self) -> int:
+        return int((self.is_safe & self.exposed).sum())
 
     @property
     def last_arrival_s(self) -> float:
@@ -87,13 +92,10 @@ def simulate_crowd(building: Building, guidance: Guidance, guided: float | None 
 
 def simulate_nearest(building: Building) -> Run:
     """Everyone knows every exit, and keeps to the nearest until they find it barred."""
-    nobody, simulation = (
-        np.zeros(len(building.ready_s), bool),
-        _Simulation(building, building.ready_s),
-    )
+    nobody = np.zeros(len(building.ready_s), bool)
+    simulation = _Simulation(building, building.ready_s)
     simulation.choice.dodges_exits = False
-    none = np.full(len(nobody), NONE)
-    simulation.choice.begin(nobody, Guidance([], none), none)
+    simulation.choice.begin(nobody, Guidance.none(building), np.full(len(nobody), NONE))
     return simulation.run(nobody, nobody, nobody)
 
 
@@ -217,6 +219,8 @@ class _Simulation:
         people["end_s"][left] = np.where(deadly_s < np.inf, deadly_s.clip(now_s), now_s)[left]
         people["state"][left & (deadly_s < np.inf)] = OVERCOME
         state, node, exit = (people[key].astype(np.int64) for key in ("state", "node", "exit"))
+        left_from = self.building.layout.steps.tail[strides["step"]]
+        late = strides["at_s"] >= self.building.danger.untenable_s[left_from]
         return Run(
             state=state,
             start_s=people["ready_s"].copy(),
@@ -226,6 +230,7 @@ class _Simulation:
             guided=guided,
             changes=self.choice.changes,
             dose=self.dose,
+            exposed=np.bincount(strides["person"][late], minlength=len(people)) > 0,
             strides=strides,
             gates=scene.gates,
             peak_per_m2=scene.patches["peak_per_m2"].copy(),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from routeq.evacuation.building.layout.legs import Legs
+from routeq.evacuation.building.planning.cost_to_go import CostToGo
 from routeq.evacuation.building.planning.gate_network import gate_network
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.plan import Plan
@@ -14,7 +15,14 @@ from routeq.kernels.arrays import Counts
 _MOST_CUTS = 200  # the first many only find the walks that are too long
 
 
-def bound_s(building: Building, people: Counts) -> float:
+def least_time_s(building: Building, people: Counts) -> float:
+    """No plan brings these people out sooner: by their queues, or by the longest walk alone."""
+    walk_s = CostToGo(building).at(0.0, wary=False).time_s[building.occupants.node]
+    alone_s = building.ready_s + walk_s * building.least_pace
+    return max(flow_bound_s(building, people), float(alone_s[people].max(initial=0.0)))
+
+
+def flow_bound_s(building: Building, people: Counts) -> float:
     """For those of some people who have a way out, with every walk at its shortest."""
     if not len(people):
         return 0.0

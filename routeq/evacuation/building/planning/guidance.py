@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.evacuation.building.layout.legs import Legs
-from routeq.evacuation.building.planning.bound import bound_s
+from routeq.evacuation.building.planning.bound import flow_bound_s
 from routeq.evacuation.building.planning.gate_network import GateNetwork, gate_network
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.planning.planner import make_plan
@@ -23,6 +23,10 @@ class Guidance(NamedTuple):
     route: Counts  # by person, or -1 for those whom the plan could not place
     leave_s: Floats | float = 0.0  # by person: not before this
 
+    @classmethod
+    def none(cls, building: Building) -> "Guidance":
+        return cls([], np.full(len(building.ready_s), -1))
+
 
 def guide(building: Building) -> Guidance:
     """Plan for all who have no exit assigned. Only those whom no hazard reaches may be held.
@@ -33,7 +37,7 @@ def guide(building: Building) -> Guidance:
     people, ready_s = np.flatnonzero(building.occupants.exit < 0), building.ready_s
     route, danger = np.full(len(ready_s), -1), building.danger
     if not len(people):
-        return Guidance([], route)
+        return Guidance.none(building)
     exits = building.layout.ports.gate[building.layout.ports.exit >= 0]
     queue_s = len(ready_s) / building.gate_per_s[np.unique(exits)].sum()
     most_s = float(np.quantile(ready_s[people], _PROMPT_SHARE, method="higher"))
@@ -41,7 +45,7 @@ def guide(building: Building) -> Guidance:
     legs = Legs(building.layout, danger.shut_s, weight, 0.0)
     if (building.room == np.inf).all():  # or else the late must be given room too
         early = people[ready_s[people] <= most_s]
-        end_s = bound_s(building, early) if len(early) < len(people) else np.inf
+        end_s = flow_bound_s(building, early) if len(early) < len(people) else np.inf
         people = people[ready_s[people] <= max(most_s, _BUSY_SHARE * end_s)]
     gated = gate_network(building, people, legs)
     trips = make_plan(gated.problem).trips

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from routeq.evacuation.building.crowd.simulation import Run
+from routeq.evacuation.building.crowd.simulation import Run, roles
+from routeq.evacuation.building.planning.cost_to_go import CostToGo
 from routeq.evacuation.building.problem import Building
-from routeq.evacuation.building.results.cost_to_go import CostToGo
 from routeq.evacuation.building.results.doors import Door, doors_of
 from routeq.evacuation.building.results.losses import losses_of
 from routeq.evacuation.building.results.outcome import outcome_of
@@ -26,13 +26,6 @@ _DOOR_KEYS = ("name", "kind", "level", "width_m", "people", "flow_per_s", "longe
 
 def _plain(value: object) -> object:
     return round(value, 3) if isinstance(value, float) else value
-
-
-def figures_of(building: Building, run: Run, names: Names | None = None) -> dict[str, Any]:
-    """The headline figures of one run, with how many took each exit."""
-    lost = losses_of(building, run, names or Names(building))
-    by_exit = np.bincount(run.exit[run.is_safe], minlength=len(building.exits)).tolist()
-    return figures(building, outcome_of(building, run), lost) | {"by_exit": by_exit}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,8 +48,8 @@ class BuildingResult(Result):
     @cached_property
     def summary(self) -> dict[str, Any]:
         building, outcome = self.problem, self.outcome
-        own = figures_of(building, self.run, self.names)
-        others = {key: figures_of(building, run, self.names) for key, run in self.others.items()}
+        own = self._figures(self.run)
+        others = {key: self._figures(run) for key, run in self.others.items()}
         nearest, partial = others.get("nearest_exit"), others.get("partial_compliance")
         exits = [
             {"name": load.name, "people": load.people, "capacity": load.capacity}
@@ -73,14 +66,23 @@ class BuildingResult(Result):
             "nearest_exit": nearest,
             "partial_compliance": partial and {"compliance": building.compliance} | partial,
             "guided": own if self.run.guided.all() else others.get("guided"),
-            "unguided": others.get("unguided") if self.run.guided.any() else own,
+            "unguided": others.get("unguided", own if self._nobody_guided else None),
             "guided_people": int(self.run.guided.sum()),
-            "safe_but_exposed": self.walks.safe_but_exposed(building, self.run),
             "peak_density_per_m2": round(float(self.peak_density.max()), 2),
             "doors": [
                 {key: _plain(getattr(door, key)) for key in _DOOR_KEYS} for door in self.doors
             ],
         }
+
+    @property
+    def _nobody_guided(self) -> bool:
+        return bool((self.run.guided == roles(self.problem)[1]).all())
+
+    def _figures(self, run: Run) -> dict[str, Any]:
+        building = self.problem
+        found = figures(building, outcome_of(building, run), losses_of(building, run, self.names))
+        by_exit = np.bincount(run.exit[run.is_safe], minlength=len(building.exits)).tolist()
+        return found | {"safe_but_exposed": run.safe_but_exposed, "by_exit": by_exit}
 
     @cached_property
     def curves(self) -> dict[str, Curve]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.evacuation.building.crowd.simulation import Run
-from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Floats
 from routeq.runs import firsts
 
@@ -23,8 +22,3 @@ class Walks(NamedTuple):
         taken = run.strides[np.argsort(run.strides["person"], kind="stable")]
         person, step = (taken[key].astype(np.int64) for key in ("person", "step"))
         return cls(firsts(person, len(run.state)), person, step, taken["at_s"].copy())
-
-    def safe_but_exposed(self, building: Building, run: Run) -> int:
-        """How many of the safe passed a place after it had become untenable."""
-        late = self.at_s >= building.danger.untenable_s[building.layout.steps.tail[self.step]]
-        return int(run.is_safe[np.unique(self.person[late])].sum())
