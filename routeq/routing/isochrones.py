@@ -7,8 +7,8 @@ polygons cover the start's storey.
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
+from itertools import islice, pairwise
 from typing import Any
 
 import contourpy
@@ -84,11 +84,14 @@ def _just_outside(
     inside = inside_at(conditions, start)
     rim: list[Stance] = []
 
+    @cache
+    def reach(stance: Stance) -> int:
+        ends = legs.departures(conditions, [stance])
+        values = Values(learner.network, conditions.cost, ends, outward=True)
+        return int(np.isfinite(values.value).sum())
+
     def carry_on(least_states: int, outside: Sequence[Stance]) -> Onward:
-        ends = legs.departures(conditions, outside)
-        values = Values(learner.network, conditions.cost, ends, outward=True).value
-        if np.isfinite(values).sum() >= least_states:
-            rim.extend(outside)
+        rim[:] = islice((stance for stance in outside if reach(stance) >= least_states), 1)
         return Onward(outside[0], 0.0 if rim else math.inf)
 
     for least_states in DEAD_END_STATES, 0:

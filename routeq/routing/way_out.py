@@ -1,6 +1,7 @@
 """Leading somebody out of a closed area by the quickest way, and never back in."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
@@ -10,10 +11,20 @@ import shapely
 from routeq.geo import Shape
 from routeq.kernels.lines import project
 from routeq.learning.learner import Learner
+from routeq.learning.values import Values
 from routeq.network.snapping import Spot
 from routeq.network.storeys import part_on
 from routeq.routing.conditions import Conditions
-from routeq.routing.legs import Onward, Stance, best_leg, stances, stances_on
+from routeq.routing.legs import (
+    Onward,
+    Stance,
+    along_one_edge,
+    arrivals,
+    best_leg,
+    departures,
+    stances,
+    stances_on,
+)
 
 _JUST_OUTSIDE = 1e-6  # of an edge
 
@@ -112,13 +123,33 @@ def inside_at(conditions: Conditions, start: Spot) -> Inside:
 def lead_out(
     learner: Learner, inside: Inside, start: Spot, carry_on: Callable[[Sequence[Stance]], Onward]
 ) -> Onward:
-    """Leave at the nearest point of the rim from which `carry_on` finds a way."""
-    starts, rim = stances(learner.network, start), inside.rim()
-    while True:
+    """Leave at the nearest point of the rim from which `carry_on` finds a way.
+
+    `carry_on` is given several stances, and must find a way if any one of them has one.
+    """
+    starts = stances(learner.network, start)
+
+    def leaving_at(rim: list[Stance]) -> Onward:
         goals = [Onward(stance, goal=index) for index, stance in enumerate(rim)]
         out = best_leg(learner, inside, starts, goals)
-        if out.cost == math.inf:
-            return out
-        rest = carry_on([rim.pop(out.goal)])
-        if rest.cost < math.inf:
-            return Onward(out.stance, out.cost + rest.cost, out.path + rest.path, rest.goal)
+        rest = carry_on([rim[out.goal]]) if out.cost < math.inf else out
+        return Onward(out.stance, out.cost + rest.cost, out.path + rest.path, rest.goal)
+
+    trip = leaving_at(rim := inside.rim())
+    if trip.cost < math.inf:
+        return trip
+    # A failure can take a sweep of the whole network, so the rest are not tried one by one.
+    rim = _by_cost(inside, starts, rim)
+    if not rim or carry_on(rim).cost == math.inf:
+        return trip
+    first = bisect_left(range(len(rim)), True, key=lambda n: carry_on(rim[: n + 1]).cost < math.inf)
+    return leaving_at([rim[first]])
+
+
+def _by_cost(inside: Inside, starts: Sequence[Stance], rim: list[Stance]) -> list[Stance]:
+    """The stances of the rim that can be reached, nearest first."""
+    values = Values(inside.network, inside.cost, departures(inside, starts), outward=True)
+    ends = arrivals(inside, [Onward(stance) for stance in rim])
+    direct = [along_one_edge(inside, starts, [Onward(stance)]).cost for stance in rim]
+    costs = np.minimum(values.value[ends.states] + ends.costs, direct)
+    return [rim[index] for index in np.argsort(costs, kind="stable") if costs[index] < math.inf]

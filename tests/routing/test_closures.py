@@ -189,3 +189,24 @@ def test_pessimism_reaches_through_a_door_and_not_through_a_wall(tmp_path):
         router = routeq.open(tmp_path / "floor.txt")
         calm, wary = (router.policy(pessimism=p).cost((2.0, 1.0)) for p in (0, 1))
         assert (wary > calm) == is_felt
+
+
+@pytest.mark.parametrize("joined", [(), (0,), (1, 2), (17, 40, 41), (63,)])
+def test_of_many_ways_out_the_nearest_that_leads_on_is_found_in_few_plans(joined, monkeypatch):
+    """Spoke n leaves the hazard after 10 + n seconds. Only some go on to the goal."""
+    graph = nx.DiGraph()
+    graph.add_nodes_from([("hub", {"x": 0, "y": 0}), ("goal", {"x": 0, "y": 900})])
+    for spoke in range(64):
+        graph.add_node(spoke, x=100, y=spoke)
+        graph.add_edge("hub", spoke, length=100, travel_time=2 * (10 + spoke))
+    graph.add_edges_from(
+        (spoke, "goal", {"length": 900, "travel_time": 900 - 9 * spoke}) for spoke in joined
+    )
+    router, plans = routeq.Router(graph), []
+    best_way = router.learner.best_way
+    monkeypatch.setattr(router.learner, "best_way", lambda *a: plans.append(1) or best_way(*a))
+    router.close(shapely.box(-50, -50, 50, 50))
+    expected = 920 - 7 * joined[0] if joined else math.inf
+    assert router.matrix(["hub"], ["goal"]).item() == pytest.approx(expected)
+    assert len(plans) <= 12
+    assert router.policy(["goal"]).cost("hub") == pytest.approx(expected)

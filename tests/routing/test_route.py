@@ -208,3 +208,9 @@ def test_a_start_stays_where_it_is_if_only_the_goal_needs_another_street():
     assert [router.matrix([start], [goal]).item(), router.policy([goal]).cost(start)] == (
         pytest.approx([50, 50])
     )
+
+
+def test_a_departure_in_milliseconds_does_not_slip_past_closures(samples):
+    router = routeq.open(samples / "a-to-g.edges.csv")
+    with pytest.raises(routeq.InputError, match="not milliseconds"):
+        router.route("A", "G", depart=1.8e12)
