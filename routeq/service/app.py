@@ -1,6 +1,5 @@
-"""The application: FastAPI's endpoints behind the middleware, and the schema of both."""
+"""The application: FastAPI's endpoints behind the middleware, and their schema."""
 
-from collections.abc import Callable
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,9 +10,7 @@ from starlette.exceptions import HTTPException
 
 import routeq
 from routeq.service.api import closures, evacuations, pages, places, trips
-from routeq.service.api.escape import EscapeQuery, escape
-from routeq.service.api.osrm.requests import Query
-from routeq.service.api.osrm.services import SERVICES
+from routeq.service.api.schema import direct_paths
 from routeq.service.metrics import Metrics
 from routeq.service.middleware import Middleware
 from routeq.service.replies import Failure, RefusalError, failure, first_fault, reply
@@ -50,7 +47,7 @@ def make_app(service: Service) -> Middleware:
         return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
     schema = app.openapi()
-    schema["paths"] = _direct_paths(service) | schema["paths"]
+    schema["paths"] = direct_paths(service.network) | schema["paths"]
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     return Middleware(service, app, metrics)
 
@@ -64,47 +61,3 @@ async def _fail(_: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     return failure(error)
-
-
-def _direct_paths(service: Service) -> dict[str, Any]:
-    xy = service.network.xy
-    samples = ["{:.6f},{:.6f}".format(*xy[len(xy) * third // 3]) for third in (1, 2)]
-    paths = {}
-    for name, osrm in SERVICES.items():
-        operation = _operation(osrm.ask, osrm.options, "Routing")
-        operation["parameters"][:0] = [
-            {"name": key, "in": "path", "required": True, "description": about, "example": example}
-            | {"schema": {"type": "string"}}
-            for key, about, example in (
-                ("profile", "Not read: a server has one mode.", "driving"),
-                (
-                    "coordinates",
-                    "lon,lat;lon,lat or polyline(...)",
-                    ";".join(samples[: osrm.least]),
-                ),
-            )
-        ]
-        paths[f"/{name}/v1/{{profile}}/{{coordinates}}"] = {"get": operation}
-    return paths | {"/escape": {"get": _operation(escape, EscapeQuery, "Evacuation")}}
-
-
-def _operation(ask: Callable[..., Any], options: type[Query], tag: str) -> dict[str, Any]:
-    def response(about: str, schema: dict[str, Any]) -> dict[str, Any]:
-        return {"description": about, "content": {"application/json": {"schema": schema}}}
-
-    parameters = []
-    for name, schema in options.model_json_schema()["properties"].items():
-        about = schema.get("description", "")
-        given = schema["anyOf"][0] if "anyOf" in schema else schema  # never null, only absent
-        parameters.append({"name": name, "in": "query", "description": about, "schema": given})
-    return {
-        "operationId": ask.__name__,
-        "summary": ask.__name__.capitalize(),
-        "description": ask.__doc__,
-        "tags": [tag],
-        "parameters": parameters,
-        "responses": {
-            "200": response("The answer", {"type": "object", "required": ["code"]}),
-            "default": response("Refused", {"$ref": "#/components/schemas/Failure"}),
-        },
-    }

@@ -1,13 +1,14 @@
 """What every request passes: readiness, the token, other origins, errors and metrics.
 
 OSRM's services and `/escape` are answered from here, since FastAPI's routing and validation would
-take longer than the routes do. app.py puts them in the schema.
+take longer than the routes do. api/schema.py puts them in the schema.
 """
 
 import re
 import secrets
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -36,6 +37,15 @@ _PREFLIGHT = [
 ]
 
 
+class Question(NamedTuple):
+    """A request that is answered from here."""
+
+    name: str
+    queue: str  # where it waits, if it is not answered at once
+    ask: Callable[..., bytes]
+    arguments: tuple[Any, ...]
+
+
 class Middleware:
     def __init__(self, service: Service, app: ASGIApp, metrics: Metrics) -> None:
         self.service, self.app, self.metrics = service, app, metrics
@@ -45,10 +55,10 @@ class Middleware:
         began = time.perf_counter()
         try:
             question = self._question(path, query) if self.service.is_ready else None
-            if question is None or question[1] == "surveys":
+            if question is None or question.queue == "surveys":
                 return None
-            name, _, ask = question
-            if (answer := self.service.at_once(*ask)) is not None:
+            name, _, ask, arguments = question
+            if (answer := self.service.at_once(ask, *arguments)) is not None:
                 self.metrics.count(name, 200, time.perf_counter() - began)
             return answer
         except Exception as error:
@@ -67,7 +77,8 @@ class Middleware:
                     await _respond(_json(answer), scope, receive, send, _ANY_ORIGIN)
                     return
                 if answer is None:
-                    app = _json(await self.service.queued(question[1], *question[2]))
+                    _, queue, ask, arguments = question
+                    app = _json(await self.service.queued(queue, ask, *arguments))
                 else:
                     app = failure(answer)
             elif method == "OPTIONS" and name in _FOR_ANY_ORIGIN:
@@ -84,10 +95,10 @@ class Middleware:
         status = await _respond(app, scope, receive, send, [] if app is _preflight else extra)
         self.metrics.count(name if name in _NAMED else "other", status, time.perf_counter() - began)
 
-    def _question(self, path: str, query: bytes) -> tuple[str, str, tuple[Any, ...]] | None:
-        """Its name, its queue, and what to call. None for an address that is FastAPI's."""
+    def _question(self, path: str, query: bytes) -> Question | None:
+        """None for an address that is FastAPI's."""
         if path == "/escape":
-            return "escape", "escapes", (escape, query)
+            return Question("escape", "escapes", escape, (query,))
         address = _OSRM.fullmatch(path)
         name = address[1] if address else path[1:].partition("/")[0]
         if (osrm := SERVICES.get(name)) is None:
@@ -98,7 +109,8 @@ class Middleware:
             raise RefusalError("InvalidUrl", f"Ask for /{name}/v1/PROFILE/COORDINATES.")
         if address[2] != "1":
             raise RefusalError("InvalidVersion", "The only version is v1.")
-        return name, "surveys" if osrm.is_survey else "routes", (osrm.answer, address[3], query)
+        queue = "surveys" if osrm.is_survey else "routes"
+        return Question(name, queue, osrm.answer, (address[3], query))
 
     def _authorize(self, scope: Scope) -> None:
         if self.service.token is None:

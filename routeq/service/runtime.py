@@ -41,7 +41,7 @@ class Service:
     ) -> None:
         """With no `token`, nothing can be changed."""
         network.require_coordinates("The service")
-        self.network, self.token, self.is_ready = network, token, False
+        self.network, self.token, self._is_warm = network, token, False
 
         def router() -> Router:
             # The copy shares the arrays, but not the prepared shapes, which GEOS keeps to a thread.
@@ -58,6 +58,10 @@ class Service:
         self.learner = router()
         self.jobs = Jobs(network, state.absolute())
         self.keeper = PlanKeeper(router(), scenario, may_write=bool(token))
+
+    @property
+    def is_ready(self) -> bool:
+        return self._is_warm and not self.keeper.is_behind
 
     def at_once(self, ask: Callable[..., Answer], *arguments: Any) -> Answer | None:
         """The answer, or None if it has to be asked in a queue."""
@@ -95,7 +99,9 @@ class Service:
         with suppress(RouteqError, RefusalError):
             self.replicas["surveys"].answer(None, SERVICES["match"].answer, ";".join(points), b"")
         self._rehearse_changes(ends)
-        self.is_ready = True
+        if live := self.keeper.live:
+            live.unplanned.clear()
+        self._is_warm = True
 
     def _rehearse_changes(self, ends: list[int]) -> None:
         """On a router that has no state file."""

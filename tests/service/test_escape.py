@@ -62,6 +62,27 @@ def test_callers_are_spread_as_planned_and_can_keep_their_exit(fork):
     assert town.ask(1200, 0, exit="East")["length_m"] == pytest.approx(800)
 
 
+def test_callers_outside_the_plan_do_not_overfill_a_shelter(fork):
+    town = fork(exits=[{"at": "West", "capacity": 110}, {"at": "East", "capacity": 120}])
+    room = dict(zip(("West", "East"), map(int, town.live._spare), strict=True))
+    assert {town.ask(-500, 750, exit="West")["exit"] for _ in range(200)} == {"West"}  # one caller
+    ways = [town.ask(-500, 750) for _ in range(131)]
+    assert Counter(way["exit"] for way in ways[:130]) == room
+    assert [way["may_be_full"] for way in ways] == [False] * 130 + [True]
+    assert town.ask(0, 0)["planned"]
+
+
+def test_those_whose_shelter_is_lost_share_the_room_that_is_left(fork):
+    shelters = {"West": 100, "Back": 20, "East": 100}
+    town = fork(exits=[{"at": name, "capacity": room} for name, room in shelters.items()])
+    told = [town.ask(0, 0)["exit"] for _ in range(100)]
+    assert told.count("West") > 50
+    town.router.close(box(-1000, 0))
+    retold = Counter(town.ask(0, 0, exit=exit)["exit"] for exit in told)
+    assert retold.keys() == {"Back", "East"}
+    assert retold["Back"] in (19, 20, 21)
+
+
 def test_closures_repair_the_way_until_there_is_none(fork):
     town = fork()
     town.router.close(box(-500, 0))
@@ -181,7 +202,10 @@ def test_a_job_becomes_the_plan_which_is_redone_and_outlives_a_restart(samples, 
         job = server.get(f"/evacuations/{job['id']}").json()
         assert job["summary"]["safe"] == 90
         assert [server.get(file).ok for file in job["files"]] == [True] * 4
-        assert server.change("PUT", "/plan", adopt).ok
+        with Server(*arguments, "--read-only") as reader:
+            assert server.change("PUT", "/plan", adopt).ok
+            eventually(lambda: reader.get("/healthz").status_code == 503, 30)  # It is planning.
+            eventually(lambda: reader.get("/escape", at="A").ok)
         assert exits()["B"] > 0
         [place] = server.get("/places", q="B", limit=1).json()["places"]
         server.close(shapely.Point(place["location"]))

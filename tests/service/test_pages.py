@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 import shapely
@@ -68,6 +69,27 @@ def test_clicking_on_two_storeys(tower, visit):
         page.get_by_role("button", name=name).click()
         click_at(page, xy, level)
     expect(page.locator("#steps")).to_contain_text("down to level 0")
+
+
+def test_a_route_over_two_storeys_is_in_view(tower, visit):
+    page = visit(tower, "/")
+    for field, place in ("#start", "5,3,2"), ("#goal", "16,7.2,0"):
+        page.fill(field, place)
+        page.press(field, "Enter")
+    expect(page.locator("#steps")).to_contain_text("down to level 0")
+    assert page.evaluate("map.getBounds().contains([onMap([5, 3], 2), onMap([16, 7.2], 0)])")
+
+
+def test_the_phone_page_keeps_its_place_and_exit_over_a_reload(tower, visit):
+    page = visit(tower, "/phone")
+    page.fill("#start", "Studio@2")
+    page.press("#start", "Enter")
+    expect(page.locator("#headline")).to_contain_text("Go to")
+    exit = page.inner_text("#headline").removeprefix("Go to ")
+    with page.expect_request(lambda request: "/escape" in request.url) as asked:
+        page.reload()
+    assert urlencode({"at": "Studio@2", "exit": exit}) in asked.value.url
+    expect(page.locator("#detail")).to_contain_text("Leave now")
 
 
 def test_the_phone_page_follows_a_hazard(tower, visit):

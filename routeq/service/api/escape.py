@@ -40,7 +40,7 @@ class EscapeQuery(Query):
 def escape(replica: Replica, query: bytes) -> bytes:
     """This evacuee's way out, now. The code is `NoWayOut`, with status 200, if there is none."""
     options = read_query(EscapeQuery, query)
-    if replica.is_quick and (options.at or options.steps == "true"):
+    if replica.is_quick and (options.at or (options.steps == "true" and replica.network.cell_m)):
         raise TooSlowError
     if replica.wayfinder is None and replica.own_exits is None:
         message = "There is no plan. Serve with --scenario, or PUT an evacuation at /plan."
@@ -50,7 +50,7 @@ def escape(replica: Replica, query: bytes) -> bytes:
     if replica.wayfinder:
         exit = replica.wayfinder.live.exit_named.get(options.exit or "")
         way = replica.wayfinder.way(asked, replica.now, exit)
-        found = way and _told(way.route, options) | _ordered(replica.wayfinder, way, replica.now)
+        found = way and _told(way.route, options) | _planned(replica.wayfinder, way, replica.now)
     else:
         assert replica.own_exits
         try:
@@ -94,13 +94,13 @@ def _told(route: Route, options: EscapeQuery) -> dict[str, Any]:
     return found | {"steps": route.steps} if options.steps == "true" else found
 
 
-def _ordered(wayfinder: Wayfinder, way: Way, now: float) -> dict[str, Any]:
+def _planned(wayfinder: Wayfinder, way: Way, now: float) -> dict[str, Any]:
     """The plan's part of an answer. Its times count from now."""
     live, group = wayfinder.live, way.group
     found: dict[str, Any] = {
         "exit_location": wayfinder.problem.exits[way.exit].xy,
         "planned": group is not None,
-        "may_be_full": group is None and live.spare.item(way.exit) < 1,
+        "may_be_full": way.may_be_full,
         "leave_within_s": math.floor(way.spare_s) if way.spare_s < math.inf else None,
     }
     if group is not None:

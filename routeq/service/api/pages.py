@@ -19,7 +19,7 @@ from routeq.render.hazards import hazards
 from routeq.render.layers import Layer
 from routeq.render.map import Map
 from routeq.render.markup import html, map_assets
-from routeq.render.routes import route_map
+from routeq.render.routes import line_of, route_map, spots
 from routeq.routing.route import Route
 from routeq.service.api.dependencies import Served
 from routeq.service.replica import Replica
@@ -135,12 +135,14 @@ def _drawn(replica: Replica, view: View) -> tuple[list[Layer], Route | None, str
         )
         names = [exit.name for exit in exits]
         drawn.append(layers.points(xy, color=style.EXIT, names=names, tooltips=names, label="Exit"))
+    elif own := router.places.exits():
+        drawn.append(spots(own, color=style.EXIT, label="Exit", on=replica.network))
     ends, words = [], ""
     try:
         for place, name in (view.start, view.start_name), (view.goal, view.goal_name):
             if place:
-                spots = router.places.find(place)
-                ends.append([spot._replace(label=name or spot.label) for spot in spots])
+                namesakes = router.places.find(place)
+                ends.append([spot._replace(label=name or spot.label) for spot in namesakes])
         if len(ends) == 2:
             found = router.route_through([ends[0][:1], ends[1]], replica.now)
             # Its own map has the closures too.
@@ -162,7 +164,8 @@ def _route(replica: Replica, view: View) -> Response:
         if found
         else []
     )
-    return reply({"layers": _data(drawn), "words": words, "steps": steps})
+    bounds = found and line_of(found).bounds
+    return reply({"layers": _data(drawn), "words": words, "steps": steps, "bounds": bounds})
 
 
 def _speeds(replica: Replica) -> Response:

@@ -15,7 +15,7 @@ from routeq.service.evacuation.jobs import Jobs
 from routeq.service.evacuation.live_plan import LivePlan
 from routeq.service.replies import log_fault
 
-CHECK_S = 0.5
+CHECK_S = 0.2
 RETRY_S = 30.0
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class PlanKeeper:
         self._note: dict[str, Any] | None = None  # that `live` carries out
         self.live: LivePlan | None = None
         self.summary: dict[str, Any] | None = None
+        self.is_behind = False  # Another process has put a plan in force, and it is not made yet.
 
     def start(self) -> None:
         """Returns once the plan is made, if there is to be one."""
@@ -41,6 +42,7 @@ class PlanKeeper:
             if self._own and not (stored and stored["file"] == digest):
                 self._carry_out(_note_of(self._own, digest, posted=False), store=True)
             elif not self._own and stored and not stored["posted"]:
+                log.warning("With no --scenario, the last one's plan and hazards have ended.")
                 self.drop()
         self._keep_up()
         threading.Thread(target=self._watch, name="plan", daemon=True).start()
@@ -54,7 +56,7 @@ class PlanKeeper:
     def drop(self) -> None:
         with self._router.lock:
             self._store(None)
-            self._note = self.live = self.summary = None
+            self._withdraw()
 
     def close(self) -> None:
         self._stopping.set()
@@ -90,10 +92,11 @@ class PlanKeeper:
         with self._router.lock:
             note, live = self._stored(), self.live
             if note is None:
-                self._note = self.live = self.summary = None
+                self._withdraw()
                 return
+            self.is_behind = note != self._note
             closures = [c for c in self._router.closures() if c not in self._router.hazards]
-            if live and note == self._note:
+            if live and not self.is_behind:
                 new = [closure for closure in closures if closure.id not in live.around]
                 is_lifted = not live.around <= {closure.id for closure in closures}
                 if not is_lifted and not any(map(live.is_hit_by, new)):
@@ -115,8 +118,13 @@ class PlanKeeper:
     def _publish(self, note: dict[str, Any], live: LivePlan, summary: dict[str, Any]) -> None:
         self._note, self.summary = note, summary
         self.live = replace(live, started=note["started"])
+        self.is_behind = False
         since = datetime.fromtimestamp(note["started"]).astimezone().isoformat(" ", "seconds")
         log.info("A plan is in force. Its scenario's times count from %s.", since)
+
+    def _withdraw(self) -> None:
+        self._note = self.live = self.summary = None
+        self.is_behind = False
 
     def _stored(self) -> dict[str, Any] | None:
         note: dict[str, Any] | None = self._router.experience.fact("plan")

@@ -1,6 +1,7 @@
 """What `/escape` needs of a finished evacuation: its plan, its hazards and its clock."""
 
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -31,7 +32,9 @@ class LivePlan:
     stages: list[tuple[Closure, ...]]  # before the first of those times, and after each
     origin_of: Counts  # by node: the origin whose groups it joins, or -1
     started: float = 0.0  # the Unix time of the order to leave
-    _turns: dict[int, int] = field(default_factory=dict)  # by origin: callers so far
+    # Callers so far: by origin those who joined a group, and by exit those who did not.
+    _turns: dict[int, int] = field(default_factory=dict, init=False)
+    unplanned: Counter[int] = field(default_factory=Counter, init=False)
 
     @classmethod
     def of(cls, problem: Problem, plan: Plan, shut_s: Floats, around: frozenset[str]) -> "LivePlan":
@@ -51,11 +54,16 @@ class LivePlan:
     def closed_at(self, now: float) -> tuple[Closure, ...]:
         return self.stages[bisect_right(self.stage_s, self.clock_s(now))]
 
+    def has_room(self, exit: int) -> bool:
+        """For one more traveller, besides the plan's and those who were sent there since."""
+        travellers = self.unplanned.get(exit, 0) + 1
+        return self._spare[exit] >= travellers * self.problem.people_per_vehicle
+
     @cached_property
-    def spare(self) -> Floats:
+    def _spare(self) -> list[float]:
         """By exit: the room that the plan leaves."""
         room = self.problem.room
-        return room - np.bincount(self.plan.exit, self.plan.people, len(room))
+        return list((room - np.bincount(self.plan.exit, self.plan.people, len(room))).tolist())
 
     @cached_property
     def exit_named(self) -> dict[str, int]:
@@ -77,7 +85,7 @@ class LivePlan:
     def next_group(self, origin: int, exit: int | None = None) -> int | None:
         """Callers get an origin's groups in proportion to their sizes, evenly mixed.
 
-        Nothing is used up, so that nobody can fill a shelter by asking again and again.
+        Nothing is used up, so that nobody can undo the plan by asking again and again.
         """
         origins, before, exits = self._by_group
         first, stop = bisect_right(origins, origin - 1), bisect_right(origins, origin)

@@ -31,6 +31,7 @@ class Way(NamedTuple):
     group: int | None  # the caller's group, if this leads to that group's exit
     spare_s: float  # how much later the caller could leave, and still stay ahead of the hazard
     is_led_out: bool  # of a closed area
+    may_be_full: bool
 
 
 class Wayfinder:
@@ -54,12 +55,21 @@ class Wayfinder:
         self._safest: Safest | None = None
 
     def way(self, asked: Spot, now: float, exit: int | None = None) -> Way | None:
+        """A caller's way, by `exit` if that is safe. One that is not the plan's uses up room."""
+        way = self._choose(asked, now, exit)
+        if way and way.group is None and way.exit != exit:
+            self.live.unplanned[way.exit] += 1
+        return way
+
+    def _choose(self, asked: Spot, now: float, exit: int | None) -> Way | None:
         """The first way that has the scenario's margin, or else the one that comes closest."""
         conditions, best = self.router.conditions(now, lifts=False), None
         self._follow(conditions, clock_s := self.live.clock_s(now))
         for route, to, group in self._candidates(asked, conditions, now, exit):
             spare_s = self._latest_s(route, to) - clock_s
-            way = Way(route, to, group, spare_s, conditions.covers(asked.asked_xy, asked.level))
+            is_led_out = conditions.covers(asked.asked_xy, asked.level)
+            may_be_full = group is None and not self.live.has_room(to)
+            way = Way(route, to, group, spare_s, is_led_out, may_be_full)
             if way.spare_s >= self.problem.margin_s:
                 return way
             if way.spare_s >= 0 and (best is None or way.spare_s > best.spare_s + 1):
@@ -169,7 +179,7 @@ class Wayfinder:
             return None
 
     def _nearest(self, asked: Spot, *, with_room: bool) -> Route | None:
-        exits = [index for index in self._open if not with_room or self.live.spare[index] >= 1]
+        exits = [index for index in self._open if not with_room or self.live.has_room(index)]
         if not exits:
             return None
         if with_room not in self._policies or self._policies[with_room][0] != exits:

@@ -1,6 +1,7 @@
 // The map page. The server draws the layers, with the code that draws its folium maps.
 const ends = { start: "", goal: "" }, names = {}, groups = {}, shown = {};
-let corners = null, sketch, asked = 0;
+const aboveNames = L.svg({ pane: "tooltipPane" });
+let corners = null, sketch, asked = 0, routeBounds;
 
 function isNews(name, data) {
   const before = shown[name];
@@ -9,6 +10,7 @@ function isNews(name, data) {
 
 function paint(name, layers) {
   const shapes = layers.flatMap(layer => routeq.painters[layer.kind](layer, map));
+  for (const { options } of shapes) if (options.radius > 4) options.renderer = aboveNames;
   groups[name]?.remove();
   groups[name] = L.featureGroup(shapes).addTo(map);
   groups.route?.bringToFront();
@@ -19,6 +21,7 @@ async function refresh() {
   const [view, { features }] = await Promise.all([ask("view/route", { ...ends, ...names }), ask("closures")]);
   if (turn !== asked || !isNews("route", [view, features])) return;
   paint("route", view.layers);
+  routeBounds = view.bounds && L.latLngBounds(onMap(view.bounds), onMap(view.bounds.slice(2)));
   byId("words").textContent = view.words;
   byId("words").className = view.steps.length ? "" : "bad";
   byId("steps").replaceChildren(...view.steps.map(([words, length]) => row(words, element("small", "", length))));
@@ -49,8 +52,7 @@ async function setEnd(name, text, fit, label = "") {
   names[`${name}_name`] = label;
   byId("escape").search = new URLSearchParams({ at: ends.start });
   await refresh();
-  const line = groups.route.getLayers().findLast(shape => shape instanceof L.Polyline && !shape.options.fill);
-  if (fit && line && ends.start && ends.goal) map.fitBounds(line.getBounds().pad(0.15), { animate: false });
+  if (fit && routeBounds?.isValid()) map.fitBounds(routeBounds.pad(0.15), { animate: false });
 }
 
 function setDrawing(on) {
@@ -106,13 +108,7 @@ openMap().then(async () => {
   byId("mode").textContent = base.mode;
   sketch = L.polygon([], { color: "#d92d20", weight: 4, dashArray: "1 7", interactive: false }).addTo(map);
   for (const name in ends) {
-    searchFrom(byId(name), place => setEnd(name, placeText(place), true, place.name));
-    byId(name).onkeydown = ({ key, target }) => {
-      if (key !== "Enter") return;
-      target.blur();
-      byId("found").replaceChildren();
-      setEnd(name, target.value.trim(), true);
-    };
+    searchFrom(byId(name), (text, label) => setEnd(name, text, true, label));
   }
   map.on("click", clicked);
   byId("draw").onclick = () => setDrawing(!corners);

@@ -3,7 +3,10 @@ const metres = m => (m < 1000 ? `${Math.round(m)} m` : `${(m / 1000).toFixed(1)}
 const minutes = s => (s < 60 ? `${Math.round(s)} s` : `${Math.round(s / 60)} min`);
 const given = new URLSearchParams(location.search);
 let position = Object.fromEntries([...given].filter(([key, value]) => value && ["lat", "lon", "x", "y", "level", "at"].includes(key)));
-let exit = "", drawn, fitted = "", watch, asked = 0, leaveAt, mayBeFull;
+let drawn, hazards, fitted = "", watch, asked = 0;
+// A reload must not turn somebody round, towards another group's exit.
+let { exit = "", leaveAt, mayBeFull, at } = history.state ?? {};
+if (at) position = { at };
 
 function announce(kind, headline, detail) {
   byId("banner").className = kind;
@@ -27,10 +30,14 @@ async function refresh() {
   else if (way.code !== "Ok") announce("", "Where are you?", way.message);
   else tell(way);
   if (way.location) draw(way);
+  history.replaceState({ exit, leaveAt, mayBeFull, at: position.at }, "");
+}
+
+async function showHazards() {
   const { layers } = await ask("view/route");
-  if (turn !== asked) return;
-  layers.filter(({ kind }) => kind !== "points").flatMap(layer => routeq.painters[layer.kind](layer, map))
-    .forEach(shape => drawn.addLayer(shape));
+  hazards?.remove();
+  const shapes = layers.filter(({ kind }) => kind !== "points").flatMap(layer => routeq.painters[layer.kind](layer, map));
+  hazards = L.featureGroup(shapes).addTo(map);
 }
 
 function tell(way) {
@@ -60,9 +67,10 @@ function draw({ location, level, exit_location, geometry, steps = [] }) {
   else map.fitBounds(drawn.getBounds().pad(0.15), { animate: false, maxZoom: base.crs === "EPSG3857" ? 18 : 5 });
 }
 
-function moveTo(place) {
+function moveTo(at) {
+  if (!at) return;
   if (watch) navigator.geolocation.clearWatch(watch);
-  position = { at: placeText(place) };
+  position = { at };
   exit = fitted = "";
   return refresh();
 }
@@ -71,7 +79,7 @@ openMap().then(() => {
   drawn = L.featureGroup().addTo(map);
   searchFrom(byId("start"), moveTo);
   // Once there is a way to follow, a stray tap must not move the person.
-  map.on("click", ({ latlng }) => { if (!exit || confirm("Are you here?")) moveTo(placeAt(latlng)); });
+  map.on("click", ({ latlng }) => { if (!exit || confirm("Are you here?")) moveTo(placeText(placeAt(latlng))); });
   const unknown = () => exit || announce("", "Where are you?", "Search for a place near you, or tap the map.");
   if (!Object.keys(position).length) {
     unknown();
@@ -82,4 +90,5 @@ openMap().then(() => {
     }, unknown, { enableHighAccuracy: true });
   }
   keep(refresh, 5);
+  keep(showHazards, 15);
 });

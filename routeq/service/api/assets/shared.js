@@ -36,8 +36,15 @@ function showStorey(level) {
   map.fitBounds(storeyBounds(level).pad(0.06), { animate: false });
 }
 
+// `choose` gets a place as text, and perhaps a name to call it by.
 function searchFrom(input, choose) {
   let timer;
+  input.onkeydown = ({ key }) => {
+    if (key !== "Enter") return;
+    input.blur();
+    byId("found").replaceChildren();
+    choose(input.value.trim());
+  };
   input.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(async () => {
@@ -46,7 +53,7 @@ function searchFrom(input, choose) {
       byId("found").replaceChildren(...places.map(place => button(() => {
         byId("found").replaceChildren();
         input.value = place.name;
-        choose(place);
+        choose(placeText(place), place.name);
       }, place.name, element("small", "", ` ${place.kind}${place.level == null ? "" : `, level ${place.level}`}`))));
     }, 200);
   };
