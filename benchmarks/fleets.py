@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.traffic import NOISE, best_edges
-from routeq.kernels.records import Settings
+from routeq.kernels.records import Priors
 from routeq.learning.learner import Learner
 from routeq.learning.model import Model
 from routeq.learning.values import Ends, Values
@@ -72,10 +72,10 @@ class Fading(Static):
 class Routeq(Static):
     """The learner behind `Router.route` and `Router.observe`, without place names or a file."""
 
-    def __init__(self, network: Network, explore: bool = False, **settings: float) -> None:
+    def __init__(self, network: Network, explore: bool = False, **priors: float) -> None:
         super().__init__(network)
         self.learner, self.explore = Learner(network, "time"), explore
-        self.learner.model = Model(network, Settings(**settings))
+        self.learner.model = Model(network, Priors(**priors))
         self.learner.rng = np.random.default_rng(0)
 
     def costs(self, at):

@@ -15,8 +15,8 @@ from routeq.kernels.records import (
     KNOWN_AFTER,
     NEVER,
     UNKNOWN,
+    Priors,
     Record,
-    Settings,
     before_today,
     bin_of,
     calm,
@@ -41,7 +41,7 @@ def absorb(
     edges: Indices,
     passages: Floats,
     now: float,
-    settings: Settings,
+    priors: Priors,
 ) -> tuple[Floats, Floats]:
     """Learn passages in order: rows of trip, Unix time, local time, duration and pace.
 
@@ -62,13 +62,13 @@ def absorb(
         # A device whose clock ran years ahead must not make every later trip seem late.
         if record["count"] == 0 or at - DAY_S < now < record["last"] - 30 * DAY_S:
             record["last"], record["onset"], record["live_variance"] = at, np.nan, UNKNOWN
-        (full, shape), late = usual_shape(record, clock, settings), at < record["last"] - LATE_S
+        (full, shape), late = usual_shape(record, clock, priors), at < record["last"] - LATE_S
         passage = Passage(edge, trip, at, clock, time, record["level"] * full, shape, late)
-        likely = expected(record, passage, settings)[0]
+        likely = expected(record, passage, priors)[0]
         if record["count"] > 0:
             time = without_wait(record, tally, whole, max(likely, pace * map_s), is_sure)
             passage = Passage(edge, trip, at, clock, time, passage.usual, shape, late)
-        score, wild = judge(roads, passage, settings)
+        score, wild = judge(roads, passage, priors)
         if math.isnan(record["onset"]) and (wild or score < ODD_SCORE):  # it was no jam
             add_wait(record, record["held"])
         record["held"] = max(time - likely, 0.0) if wild else 0.0
@@ -79,13 +79,13 @@ def absorb(
             earlier, recent = confirmed(record, tests, roads.row[edge], time, whole, usual)
             if earlier > 0:
                 means[index, 0], means[index, 1], record["alarm_time"] = earlier, recent, at
-                if settings.resets and math.isnan(record["onset"]):
+                if priors.resets and math.isnan(record["onset"]):
                     jump(record, at, at, recent, shape)
         if not wild:
-            _file(record, passage, map_s, settings)
-            _level(record, settings)
+            _file(record, passage, map_s, priors)
+            _level(record, priors)
             if not late:
-                _follow(record, passage, settings)
+                _follow(record, passage, priors)
             record["count"] += 1
     return scores, means
 
@@ -99,10 +99,10 @@ def _earlier_days(record: Record, passage: Passage) -> float:
 
 
 @inline
-def _follow(record: Record, passage: Passage, settings: Settings) -> None:
+def _follow(record: Record, passage: Passage, priors: Priors) -> None:
     """One step of a Kalman filter on the live time."""
     (noise, lasting), at, shape = scatter(record), passage.at, passage.shape
-    wander = 2 * lasting * abs(at - record["last"]) / settings.fade_s
+    wander = 2 * lasting * abs(at - record["last"]) / priors.fade_s
     if not math.isnan(record["onset"]):
         wander += 0.02 * noise  # a jam is never quite steady
     wander += restless(record) * noise
@@ -117,10 +117,10 @@ def _follow(record: Record, passage: Passage, settings: Settings) -> None:
 
 
 @inline
-def _file(record: Record, passage: Passage, map_s: float, settings: Settings) -> None:
+def _file(record: Record, passage: Passage, map_s: float, priors: Priors) -> None:
     """Add a passage to its half hour. One day's passages are alike, so they count as one visit."""
     weights, times, own = record["weights"], record["times"], bin_of(passage.clock)
-    (noise, lasting), variance = scatter(record), settings.visit_sd**2
+    (noise, lasting), variance = scatter(record), priors.visit_sd**2
     ageing = max(math.exp(-abs(passage.at - record["last"]) / AGEING_S), 0.25)
     if math.floor(passage.clock / BIN_S) != record["visit"]:
         if passage.at > record["last"]:
@@ -145,10 +145,10 @@ def _file(record: Record, passage: Passage, map_s: float, settings: Settings) ->
 
 
 @inline
-def _level(record: Record, settings: Settings) -> None:
+def _level(record: Record, priors: Priors) -> None:
     """One step towards a robust mean over the day, which a few jammed hours hardly move."""
     weights, times = record["weights"], record["times"]
-    pattern = settings.street_pattern_sd**2 + settings.edge_pattern_sd**2
+    pattern = priors.street_pattern_sd**2 + priors.edge_pattern_sd**2
     precision = pull = total = 0.0
     for own in range(2 * BINS):
         if weights[own] > 0:

@@ -1,13 +1,10 @@
 """Before and after matching: gathering fixes into points, and placing each fix on the way found."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from routeq.kernels.arrays import Floats, Indices, Lines
+from routeq.kernels.arrays import Counts, Floats, Indices, Lines
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.lines import project
-
-Rows = NDArray[np.int64]
 
 
 @inline
@@ -16,7 +13,7 @@ def _within(xy: Floats, fix: int, x: float, y: float, squeeze: float, radius: fl
 
 
 @kernel
-def gather(xy: Floats, times: Floats, radius: float, on_earth: bool) -> tuple[Floats, Rows]:
+def gather(xy: Floats, times: Floats, radius: float, on_earth: bool) -> tuple[Floats, Counts]:
     """Merge each run of fixes that stay within `radius` (in units of y) of their mean.
 
     Otherwise the jitter of a standing vehicle would be matched as driving to and fro. Returns rows
@@ -49,8 +46,8 @@ def place(
     xy: Floats,
     edges: Indices,
     starts_m: Floats,
-    first_fix: Rows,
-    stop_fix: Rows,
+    first_fix: Counts,
+    stop_fix: Counts,
     points_m: Floats,
     slack_m: float,
     unit_m: float,

@@ -13,7 +13,7 @@ from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.jams import Roads
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.readings import UNSEEN_SD
-from routeq.kernels.records import Records, Settings, gain, gap
+from routeq.kernels.records import Priors, Records, gain, gap
 
 CLASS_STEP = 0.01  # a class moves in steps, so that one trip does not change every edge
 LEAST_STREETS = 3  # that may speak for their class
@@ -39,13 +39,13 @@ class Found(NamedTuple):
 
 @kernel
 def forecast(
-    readings: Records, edges: Indices, roads: Roads, map_s: Floats, kin: Kin, settings: Settings
+    readings: Records, edges: Indices, roads: Roads, map_s: Floats, kin: Kin, priors: Priors
 ) -> tuple[Floats, Floats]:
     """Each edge's expected time, and the standard deviation of one passage as a share of it.
 
     `edges` has the edge of each reading. `map_s` may be zero, and `roads.map_s` never is.
     """
-    shared, own = _usual(readings, edges, roads.map_s, kin, settings)
+    shared, own = _usual(readings, edges, roads.map_s, kin, priors)
     # What the latest passages add: by record, by street and by node.
     extra = np.zeros(len(edges))
     along, seen = np.zeros(len(shared)), np.zeros(len(shared))
@@ -59,9 +59,9 @@ def forecast(
             along[street] += reading["fresh"] * passed_on
             if reading["is_sudden"]:
                 for node in (roads.tail[edge], roads.head[edge]):
-                    queue[node] = max(queue[node], settings.junction_sharing / 2 * passed_on)
+                    queue[node] = max(queue[node], priors.junction_sharing / 2 * passed_on)
     for street in range(len(shared)):
-        along[street] *= settings.street_sharing / (seen[street] + 1)
+        along[street] *= priors.street_sharing / (seen[street] + 1)
 
     times, sds = np.empty(len(map_s)), np.full(len(map_s), UNSEEN_SD)
     for edge in range(len(map_s)):
@@ -78,7 +78,7 @@ def forecast(
 
 @inline
 def _usual(
-    readings: Records, edges: Indices, map_s: Floats, kin: Kin, settings: Settings
+    readings: Records, edges: Indices, map_s: Floats, kin: Kin, priors: Priors
 ) -> tuple[Floats, Floats]:
     """The level times the pattern: by street, and by record."""
     count, witnessed = len(edges), np.zeros(kin.road_class.max() + 1)
@@ -89,8 +89,8 @@ def _usual(
         found.weight[row] = reading["level_weight"] * reading["unfaded"]
         found.ratio[row] = reading["level"] / map_s[edge]
         witnessed[kin.road_class[street]] += reading["is_witness"]
-    sds = settings.class_sd, settings.street_sd, settings.edge_sd
-    shared, own = _pool(found, kin.road_class, sds, settings.level_tail)
+    sds = priors.class_sd, priors.street_sd, priors.edge_sd
+    shared, own = _pool(found, kin.road_class, sds, priors.level_tail)
 
     # Once a class has been seen at this time on this kind of day, its edges need no hint.
     hints = 1 / (1 + (witnessed / WITNESSES) ** 2)
@@ -100,8 +100,8 @@ def _usual(
         total = reading["total"] + hinted * reading["hint_total"]
         found.weight[row] = weight * reading["unfaded"]
         found.ratio[row] = total / (weight * own[row] * map_s[edge]) if weight > 0 else 1.0
-    sds = settings.class_pattern_sd, settings.street_pattern_sd, settings.edge_pattern_sd
-    shared_pattern, own_pattern = _pool(found, kin.road_class, sds, settings.pattern_tail)
+    sds = priors.class_pattern_sd, priors.street_pattern_sd, priors.edge_pattern_sd
+    shared_pattern, own_pattern = _pool(found, kin.road_class, sds, priors.pattern_tail)
     return shared * shared_pattern, own * own_pattern
 
 

@@ -15,9 +15,9 @@ from routeq.kernels.records import (
     KNOWN_AFTER,
     MEMORY,
     UNKNOWN,
+    Priors,
     Record,
     Records,
-    Settings,
     bin_of,
     calm,
     fading,
@@ -54,24 +54,24 @@ class Passage(NamedTuple):
 
 
 @inline
-def expected(record: Record, passage: Passage, settings: Settings) -> tuple[float, float]:
+def expected(record: Record, passage: Passage, priors: Priors) -> tuple[float, float]:
     """The time by the edge's own record, and how much of it rests on the latest passages."""
     kept = 0.0 if passage.late else 1.0
     if math.isnan(record["onset"]):
-        kept *= trust(record) * fading(record, passage.at, settings)
+        kept *= trust(record) * fading(record, passage.at, priors)
     live = record["live"] * passage.shape / record["live_shape"]
     return passage.usual + kept * (live - passage.usual), kept
 
 
 @kernel
-def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bool]:
+def judge(roads: Roads, passage: Passage, priors: Priors) -> tuple[float, bool]:
     """Score a passage, say whether it is wild, and mark any sudden change that it confirms."""
     edge, trip, at, clock, time, usual, shape, late = passage
     record = roads.records[roads.row[edge]]
     noise, lasting = scatter(record)
     live = record["live"] * shape / record["live_shape"]
     changed = not late and not math.isnan(record["onset"])
-    likely, kept = expected(record, passage, settings)
+    likely, kept = expected(record, passage, priors)
     sd = math.sqrt(noise * (1 + 1 / (record["count"] + 1)) + lasting * (1 - 0.5 * kept))
     miss, residual = math.log(time / likely), math.log(time / usual)
     score, before, known = miss / sd, record["score"], record["count"] >= KNOWN_AFTER
@@ -82,13 +82,13 @@ def judge(roads: Roads, passage: Passage, settings: Settings) -> tuple[float, bo
     back_to_usual = changed and abs(score) > 2.5 and abs(residual) < 2 * sd
     back_to_usual = back_to_usual and at > record["last"] + FRESH_S
     calm_s, onset = calm(record, roads.map_s[edge]), np.inf
-    if settings.resets and not late and time > SLOW * calm_s and (score > ODD_SCORE or not known):
-        onset = _jam_nearby(roads, passage, settings)
+    if priors.resets and not late and time > SLOW * calm_s and (score > ODD_SCORE or not known):
+        onset = _jam_nearby(roads, passage, priors)
     wild = known and abs(score) > WILD_SCORE and abs(miss) > WILD_LOG * (1 + 2 * restless(record))
     recurs = _mark_wild(record, clock, wild) and record["score_trip"] != trip
 
     record["score"] = score
-    if settings.resets and not late:
+    if priors.resets and not late:
         if back_to_usual:
             if live > JAMMED * max(calm_s, time):
                 _clear_jam(roads, passage)
@@ -141,7 +141,7 @@ def _neighbours(roads: Roads, edge: int) -> list[int]:
 
 
 @inline
-def _jam_nearby(roads: Roads, passage: Passage, settings: Settings) -> float:
+def _jam_nearby(roads: Roads, passage: Passage, priors: Priors) -> float:
     """When a jam next to a slow passage began, or infinity. It confirms one held back there."""
     at, onset = passage.at, np.inf
     for other in _neighbours(roads, passage.edge):
@@ -153,7 +153,7 @@ def _jam_nearby(roads: Roads, passage: Passage, settings: Settings) -> float:
             jump(record, seen, seen, record["score_time"], record["live_shape"])
             roads.changed[other] = True
         jammed = record["live"] > SLOW * calm_s and not math.isnan(record["onset"])
-        if jammed and fading(record, at, settings) > 0.1:
+        if jammed and fading(record, at, priors) > 0.1:
             onset = min(onset, record["onset"])
     return onset
 

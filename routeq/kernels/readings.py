@@ -14,8 +14,8 @@ from routeq.kernels.jit import kernel
 from routeq.kernels.records import (
     DAY_S,
     USUAL_SD,
+    Priors,
     Records,
-    Settings,
     bin_of,
     fading,
     near_time_of_day,
@@ -50,7 +50,7 @@ READING = np.dtype(
 
 @kernel
 def take_readings(
-    records: Records, rows: Indices, at: float, clock: float, settings: Settings, readings: Records
+    records: Records, rows: Indices, at: float, clock: float, priors: Priors, readings: Records
 ) -> None:
     now = bin_of(clock)
     for row in rows:
@@ -64,9 +64,9 @@ def take_readings(
         out["is_witness"] = record["weights"][now] > 0
         out["is_sudden"] = not math.isnan(record["onset"])
         out["live"] = out["kept"] = out["fresh"] = 0.0
-        kept = fading(record, at, settings)
+        kept = fading(record, at, priors)
         if kept > 0.01:
-            shape = usual_shape(record, clock, settings)[1]
+            shape = usual_shape(record, clock, priors)[1]
             out["live"] = record["live"] * shape / record["live_shape"]
             out["kept"] = kept * trust(record)
             out["fresh"] = max(out["kept"], math.exp(-age / FRESH_S))

@@ -67,7 +67,7 @@ RECORD = np.dtype(
 )
 
 
-class Settings(NamedTuple):
+class Priors(NamedTuple):
     """The model's priors. Each `_sd` is a standard deviation, as a share of the time."""
 
     class_sd: float = 0.1
@@ -183,16 +183,16 @@ def on_earlier_days(record: Record, clock: float) -> tuple[float, float]:
 
 
 @inline
-def usual_shape(record: Record, clock: float, settings: Settings) -> tuple[float, float]:
+def usual_shape(record: Record, clock: float, priors: Priors) -> tuple[float, float]:
     """By the edge's own past: its time at this time of day, as a multiple of its level.
 
     The second number is the shape that the live time follows, which is flatter on a restless edge.
     """
     weight, time = on_earlier_days(record, clock)
     ratio: float = time / record["level"]
-    variance = settings.street_pattern_sd**2 + settings.edge_pattern_sd**2
-    full = gain(weight, ratio, variance, settings.pattern_tail)
-    flat = gain(weight * (1 - 0.95 * restless(record)), ratio, variance, settings.pattern_tail)
+    variance = priors.street_pattern_sd**2 + priors.edge_pattern_sd**2
+    full = gain(weight, ratio, variance, priors.pattern_tail)
+    flat = gain(weight * (1 - 0.95 * restless(record)), ratio, variance, priors.pattern_tail)
     return 1 + full * (ratio - 1), 1 + flat * (ratio - 1)
 
 
@@ -204,12 +204,12 @@ def calm(record: Record, map_s: float) -> float:
 
 
 @inline
-def fading(record: Record, at: float, settings: Settings) -> float:
+def fading(record: Record, at: float, priors: Priors) -> float:
     """How much of what the latest passages showed still holds."""
     lasted = record["last"] - record["onset"]
-    fade_s = settings.fade_s * (1 + restless(record))
+    fade_s = priors.fade_s * (1 + restless(record))
     if lasted > 0 and at >= record["onset"]:
-        fade_s += settings.persistence * lasted
+        fade_s += priors.persistence * lasted
     return math.exp(-abs(at - record["last"]) / fade_s)
 
 

@@ -15,6 +15,7 @@ from routeq.network.network import Network
 Time = datetime | float
 
 FIRST_S, LAST_S = -86400.0, 7258118400.0  # 1970 to 2200
+UNDATED_S = 365 * 86400  # an earlier time was most likely meant as a length of time
 _STEP_S = 900  # clocks change only on a quarter of an hour
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from routeq.kernels.arrays import Indices
 from routeq.kernels.forecast import Kin
-from routeq.kernels.streets import join_streets
+from routeq.kernels.kin import join_streets
 from routeq.network.network import Network
 
 STREET_EDGES = 32  # about two kilometres in a town

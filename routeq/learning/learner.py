@@ -10,8 +10,8 @@ from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.focus import Scratch, focus
 from routeq.kernels.hierarchy import Reach
 from routeq.kernels.sweep import follow
+from routeq.learning.exploration import hopeful_times
 from routeq.learning.model import Model
-from routeq.learning.probing import hopeful_times
 from routeq.learning.shaping import NO_HIERARCHY, Shaping
 from routeq.learning.values import Ends
 from routeq.network.network import Network

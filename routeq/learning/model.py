@@ -12,7 +12,7 @@ from routeq.kernels.evidence import absorb
 from routeq.kernels.forecast import Kin, forecast
 from routeq.kernels.jams import Roads
 from routeq.kernels.readings import READING, take_readings
-from routeq.kernels.records import RECORD, Records, Settings
+from routeq.kernels.records import RECORD, Priors, Records
 from routeq.kernels.waits import mean_waits, paces
 from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
 from routeq.learning.kin import find_kin
@@ -54,8 +54,8 @@ class Speeds(NamedTuple):
 class Model:
     """Holds one record for each observed edge. The caller keeps threads apart."""
 
-    def __init__(self, network: Network, settings: Settings | None = None) -> None:
-        self.network, self.settings = network, settings or Settings()
+    def __init__(self, network: Network, priors: Priors | None = None) -> None:
+        self.network, self.priors = network, priors or Priors()
         self.edges: Indices = np.empty(0, np.uint32)  # the observed ones, by record
         self.correlation, self.correlated_trips = UNLEARNED.correlation, 0
         self._records: Records = np.zeros(0, RECORD)
@@ -100,7 +100,7 @@ class Model:
         found = self._forecasts.pop(slot, None)
         if found is None:
             readings, edges, map_s = self._read(slot), self.edges, self.network.time_s
-            times, sds = forecast(readings, edges, self._roads(), map_s, self.kin, self.settings)
+            times, sds = forecast(readings, edges, self._roads(), map_s, self.kin, self.priors)
             waits, wait_s = mean_waits(readings, edges, *self.kin, WAIT_DOUBT)
             waits *= map_s / self.scale_s  # so a link that takes no time still takes none
             times += waits
@@ -130,7 +130,7 @@ class Model:
         passages = np.column_stack([firsts[trips], at, clock, times, pace])
         self._rows(edges)
         roads, tests = self._roads(), self.records["test"]
-        scores, means = absorb(roads, tests, edges, passages, time.time(), self.settings)
+        scores, means = absorb(roads, tests, edges, passages, time.time(), self.priors)
         roads.changed[edges] = True
         self.changed = np.flatnonzero(roads.changed).astype(np.uint32)
         self._outdate(self.changed)
@@ -191,7 +191,7 @@ class Model:
         if slot != self._read_slot:
             self._read_slot, self._unread = slot, np.ones(len(self._readings), bool)
         rows = np.flatnonzero(self._unread[:count]).astype(np.uint32)
-        take_readings(self.records, rows, slot, clock, self.settings, self._readings)
+        take_readings(self.records, rows, slot, clock, self.priors, self._readings)
         self._unread[rows] = False
         return self._readings[:count]
 

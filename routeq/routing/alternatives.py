@@ -35,9 +35,9 @@ def alternatives(
     total = outward.value + inward.value
 
     used = np.zeros(len(cost), bool)
-    used[
-        np.concatenate([np.empty(0, int), *(p for p in best.path if not isinstance(p, Piece))])
-    ] = 1
+    for part in best.path:
+        if not isinstance(part, Piece):
+            used[part] = True
     ends_cost = best.cost - cost[used].sum()
     found: list[Onward] = []
     for state in _plateaus(network, outward, inward, total, best.cost)[:_TRIED].tolist():

@@ -1,5 +1,6 @@
 """The router: every question that users ask of a network."""
 
+import logging
 import math
 import threading
 import time
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from routeq.errors import InputError, RouteqError
 from routeq.files import FilePath
 from routeq.kernels.arrays import Floats
-from routeq.learning.clock import Time, departure, timestamp
+from routeq.learning.clock import UNDATED_S, Time, departure, timestamp
 from routeq.learning.learner import Learner, check_weight
 from routeq.network.cache import open_network
 from routeq.network.network import Network
@@ -31,6 +32,7 @@ from routeq.routing.trips.report import DriftEvent
 if TYPE_CHECKING:
     import networkx as nx
     from geopandas import GeoDataFrame
+    from pandas import DataFrame
 
     from routeq.render.map import Map
     from routeq.routing.training.result import Training
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
 MAX_VIA = 10_000
 
 Answer = TypeVar("Answer")
+
+log = logging.getLogger(__name__)
 
 
 class Router:
@@ -92,7 +96,7 @@ class Router:
     ) -> Route:
         """The best route. Raises `NoRouteError` if there is none.
 
-        With `explore`, a few routes try streets that are in doubt, so that a fleet learns more.
+        With `explore`, a few routes try streets that are in doubt, and so may be slower.
         A building's lifts are off while any area is closed or avoided, unless `lifts` says.
         """
         passed = [start] if via is None else [start, *_listed(via)]
@@ -217,6 +221,8 @@ class Router:
             )
         else:
             closure = road_closure(self.places, road, end)
+        if end < UNDATED_S:
+            log.warning("until=%r is a moment in 1970, so this closure has already ended.", until)
         self.experience.close(closure)
         return closure.id
 
@@ -274,6 +280,20 @@ class Router:
         from routeq.routing.trips.match import match_trace
 
         return match_trace(self, trace, noise_m)
+
+    def speeds(self, at: Time | None = None) -> "DataFrame":
+        """The observed edges' learned times beside the map's: over the day, or at a time."""
+        from pandas import DataFrame
+
+        network, columns = self.network, self.experience.speeds(at)._asdict()
+        edges = columns.pop("edges")
+        tails, heads = (network.node_ids[end[edges]] for end in (network.tail, network.head))
+        streets = [network.street(edge) for edge in edges.tolist()]
+        return DataFrame({"from": tails, "to": heads, "street": streets, **columns})
+
+    def drift_events(self) -> list[DriftEvent]:
+        """The latest, oldest first."""
+        return self.experience.events()
 
     def speed_map(self, at: Time | None = None, **options: Any) -> "Map":
         """A map of where learned speeds differ from the map's, over the day or at a time."""

@@ -6,7 +6,7 @@ from scipy.stats import mannwhitneyu
 from routeq import Router
 from routeq.kernels.alarms import LEAST_RUN, best_split
 from routeq.kernels.records import RECORD
-from routeq.learning.probing import EPSILON, epsilons
+from routeq.learning.exploration import EPSILON, epsilons
 from tests.driving import DAY, HOUR, MAIN, MINUTE, MONDAY, SIDE, drive_many, two_ways
 
 

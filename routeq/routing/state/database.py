@@ -1,4 +1,4 @@
-"""The state file: one SQLite database. docs/learning.md describes the format."""
+"""The state file: one SQLite database. docs/state.md describes the format."""
 
 import json
 import sqlite3

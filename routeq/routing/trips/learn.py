@@ -14,6 +14,7 @@ from dateutil.tz import tzlocal
 
 from routeq.errors import InputError
 from routeq.geo import distance_m
+from routeq.learning.clock import UNDATED_S
 from routeq.readers.trips import Calendar
 from routeq.routing.trips.passages import TimedTrip, trip_through
 from routeq.routing.trips.report import TripReport
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 BATCH_TRIPS = 1000  # in one transaction
 LEAST_CONFIDENCE = 0.5
 LEAST_MATCHED = 0.25  # of the fixes: less than this is as likely to be chance
-_UNDATED_S = 365 * 86400
 
 OFF_MAP, DOUBTFUL = "off the map", "a doubtful match"
 INVALID, STILL = "impossible as given", "it did not move"
@@ -48,10 +48,8 @@ def learn_trips(
     day_first: bool | None,
 ) -> TripReport:
     """Every source is read before anything is learned, so that a bad file changes nothing."""
-    stop_s, calendar = (
-        STOP_S if stop_s is None else stop_s,
-        Calendar(_zone(router, zone), day_first),
-    )
+    stop_s = STOP_S if stop_s is None else stop_s
+    calendar = Calendar(_zone(router, zone), day_first)
     if not stop_s > 0:
         raise InputError(f"The length of a stop must be over 0 seconds, not {stop_s!r}.")
     sources = [given] if is_one_source(given) or not isinstance(given, Iterable) else given
@@ -110,7 +108,7 @@ class _Learning:
                 report.leave_out(batch[index].name, INVALID, why)
             else:
                 report.passages_left_out[why] += edges
-        if not report.notes and any(batch[i].entered[0] < _UNDATED_S for i in learned.used):
+        if not report.notes and any(batch[i].entered[0] < UNDATED_S for i in learned.used):
             report.notes.append(
                 "Some times have no date, and were taken as 1970's. Give dates, so that routeq "
                 "can tell what is recent."

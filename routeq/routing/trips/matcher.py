@@ -10,8 +10,8 @@ import numpy as np
 from routeq.errors import InputError
 from routeq.geo import distance_m
 from routeq.kernels import viterbi
-from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.fixes import Rows, gather, place
+from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.kernels.fixes import gather, place
 from routeq.kernels.lines import trace
 from routeq.network.network import Network
 
@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
 
     edges: Indices
     starts_m: Floats  # where each edge starts along the stretch, and where the last ends
-    fixes: Rows  # those that lie on it, as indices into the trace
+    fixes: Counts  # those that lie on it, as indices into the trace
     snapped: Floats  # by fix: x, y
     gap_m: Floats  # by fix
     along_m: Floats  # by fix; noise can make it step backward

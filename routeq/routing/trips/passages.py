@@ -17,7 +17,7 @@ FASTEST_KPH = {"drive": 250.0, "bike": 90.0, "walk": 30.0, "wheelchair": 30.0}
 FASTEST_RATIO = 3.0  # an edge that the map itself makes fast, such as a lift, may be this much more
 FASTEST_WITHOUT_LENGTHS = 20.0
 CLOCK_STEP_S = 1.0  # times are often whole seconds, so a short edge may seem to take none
-STOP_S, STOP_RATIO = 3600.0, 30.0  # a passage beyond both was a stop, not traffic
+PARKED_S, PARKED_RATIO = 3600.0, 30.0  # a passage beyond both was a stop, not traffic
 LEAST_SHARE = 0.5
 
 
@@ -142,7 +142,7 @@ class Passages(NamedTuple):
         """Which passages cannot be used, by reason. None has two reasons."""
         partial, durations = self.shares < LEAST_SHARE, self.durations_s
         fast = durations + CLOCK_STEP_S < _least_s(network, self.edges) * self.shares
-        stopped = (durations > STOP_S) & (durations > STOP_RATIO * network.time_s[self.edges])
+        stopped = (durations > PARKED_S) & (durations > PARKED_RATIO * network.time_s[self.edges])
         return {
             "under half of the edge was covered": partial,
             "the speed is impossible": fast & ~partial,

@@ -15,7 +15,7 @@ from routeq.routing.trips.matcher import Matcher, Stretch
 STOP_S = 120.0  # standing for longer than a traffic light's cycle is parking
 STANDING_NOISES = 3.0  # getting no farther than this many times the noise is standing
 LONGEST_STEP_S = 300.0  # between fixes, even where that is a logger's usual pace
-LEAST_SHARE = 0.8  # of an edge at either end
+END_SHARE = 0.8  # of an edge at either end
 
 PARKED, GAP, TURNED = "a stop", "a gap in the fixes", "turning round"
 
@@ -57,7 +57,7 @@ def timed(matcher: Matcher, stretch: Stretch, times: Floats, stop_s: float) -> T
     }
     faults[GAP] &= ~faults[PARKED]
     faults[TURNED] &= ~faults[PARKED] & ~faults[GAP]
-    kept = shares >= LEAST_SHARE
+    kept = shares >= END_SHARE
     faults = {reason: faulty[kept] for reason, faulty in faults.items()}
     return Timed(
         edges[kept], epoch + passed[:-1][kept], np.diff(passed)[kept], shares[kept], faults

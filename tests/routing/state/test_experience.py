@@ -96,3 +96,19 @@ def test_trips_at_the_same_times_on_other_streets_are_not_duplicates(router):
     drive(router, MONDAY, 120)
     drive(router, MONDAY, 120, MAIN[::-1])
     assert time_between(router, "B", "A", MONDAY) > 80
+
+
+def test_speeds_and_events_name_streets_and_nodes(router):
+    assert router.speeds().empty
+    drive_many(router, MONDAY, 20)
+    events = drive_many(router, MONDAY + 2 * HOUR, 8, 150)
+    assert router.drift_events() == events != []
+    table = router.speeds(MONDAY + 2.6 * HOUR).set_index(["from", "to"])
+    assert sorted(table.index) == [("A", "B"), ("B", "C"), ("C", "Z")]
+    assert (set(table.street), set(table.map_kph)) == ({"Main Street"}, {36})
+    assert table.learned_s.tolist() == pytest.approx([150] * 3, rel=0.05)
+
+
+def test_a_length_of_time_given_as_the_end_of_a_closure_is_pointed_out(router, caplog):
+    router.close(road=("A", "B"), until=3600)
+    assert "already ended" in caplog.text

@@ -33,7 +33,7 @@ def hopeful_times(model: Model, at: float, rng: np.random.Generator) -> Floats:
         return times
     # An edge is in doubt if it was seldom driven, or was slow and has not been driven since.
     edges, records = model.edges, model.records
-    unseen = -np.expm1(-np.abs(at - records["last"]) / model.settings.fade_s)
+    unseen = -np.expm1(-np.abs(at - records["last"]) / model.priors.fade_s)
     delay = np.log(np.maximum(times[edges] / model.scale_s[edges], 1))
     hope = UNTRIED_SD * rng.uniform(0, 1, len(explored))[model.kin.street]
     hope[edges] = np.maximum(hope[edges] / np.sqrt(1 + records["count"]), unseen * delay)
