@@ -20,27 +20,21 @@ MAX_BYTES = 30 * MB
 Mask = NDArray[np.bool_]
 
 
-def grid_graph(
-    walkable: Mask,
-    *,
-    cell_m: float = 1.0,
-    origin: tuple[float, float] = (0.0, 0.0),
-    y_down: bool = True,
-) -> nx.Graph:
+def grid_graph(walkable: Mask, *, cell_m: float = 1.0) -> nx.Graph:
     """Join each walkable cell to its eight neighbours, cutting no corner.
 
     The cell `walkable[row, column]` is the node `row * width + column`, and its centre is at
-    `origin + (column, row) * cell_m`. `y_down` says only which way up to draw it.
+    `(column, row) * cell_m`.
     """
     count = int(walkable.sum())
     if not 0 < count <= MAX_WALKABLE_CELLS:
         raise InputError(
             f"The floor has {count:,} walkable cells. It needs from 1 to {MAX_WALKABLE_CELLS:,}."
         )
-    graph = nx.Graph(cell_m=cell_m, y_down=y_down)
+    graph = nx.Graph(cell_m=cell_m, y_down=True)
     rows, columns = np.nonzero(walkable)
     nodes = np.flatnonzero(walkable).tolist()
-    xs, ys = (origin[0] + columns * cell_m).tolist(), (origin[1] + rows * cell_m).tolist()
+    xs, ys = (columns * cell_m).tolist(), (rows * cell_m).tolist()
     graph.add_nodes_from((n, {"x": x, "y": y}) for n, x, y in zip(nodes, xs, ys, strict=True))
 
     ids = np.empty(walkable.shape, dtype=object)  # so that edges share their nodes' int objects

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from pathlib import Path
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from routeq.errors import InputError
+from routeq.geo import Shape
 from routeq.readers.grid import MAX_BYTES, Mask, area_of, characters, grid_graph
 from routeq.readers.source import read_text
 from routeq.readers.spelling import number
@@ -27,7 +29,28 @@ Cells = NDArray[np.str_]
 Place = tuple[str, str, float, float]
 
 
+class TextFloor(NamedTuple):
+    """The cell at a row and a column has its centre at (column, row) times `cell_m`."""
+
+    walkable: Mask
+    cell_m: float
+    places: list[Place]
+    letters: dict[int, str]  # by cell number: those that the legend names
+    fires: list[Shape]
+    notes: list[str]
+    credit: str
+
+
 def read_text_floor(path: Path) -> nx.Graph:
+    floor = parse_text_floor(path)
+    graph = grid_graph(floor.walkable, cell_m=floor.cell_m)
+    nx.set_node_attributes(graph, floor.letters, "name")
+    hazards = [fire.wkt for fire in floor.fires]
+    graph.graph.update(places=floor.places, hazards=hazards, notes=floor.notes, credit=floor.credit)
+    return graph
+
+
+def parse_text_floor(path: Path) -> TextFloor:
     rows, legend = _split(path, read_text(path, MAX_BYTES))
     cells = characters(path, textwrap.dedent("\n".join(rows.values())).split("\n"))
     if (cells[:, 1::2] == " ").all():  # typed with a space after each cell
@@ -38,28 +61,25 @@ def read_text_floor(path: Path) -> nx.Graph:
     if not walkable.any():
         raise InputError(f"{path} has no floor to walk on. Draw floor as '.' and walls as '#'.")
 
-    graph = grid_graph(walkable, cell_m=cell_m)
-    places = _exits(path, cells, legend, cell_m)
+    places, letters, notes = _exits(path, cells, legend, cell_m), {}, []
+    first_cells = np.flatnonzero(walkable.flat[:10])
     for symbol in symbols:
         for node in _middles(cells == symbol):
             if symbol in legend:
-                graph.nodes[node]["name"] = symbol
-            elif symbol.isdecimal() and int(symbol) in graph and int(symbol) != node:
+                letters[node] = symbol
+            elif symbol.isdecimal() and int(symbol) != node and int(symbol) in first_cells:
                 raise InputError(
                     f"{path}: the place {symbol} has the same name as cell number {symbol}. "
                     f"Use a letter, or add a line such as '{symbol} = Room {symbol}'."
                 )
-            at = graph.nodes[node]
-            places.append((legend.get(symbol, symbol), "room", at["x"], at["y"]))
-    fires = [part.wkt for part in shapely.get_parts(area_of(cells == FIRE, cell_m))]
-    graph.graph.update(places=places, hazards=fires, notes=[])
+            row, column = divmod(node, cells.shape[1])
+            places.append((legend.get(symbol, symbol), "room", column * cell_m, row * cell_m))
     if "cell_m" not in legend:
-        graph.graph["notes"].append("The floor gives no cell_m, so each cell is taken as 1 m wide.")
+        notes.append("The floor gives no cell_m, so each cell is taken as 1 m wide.")
     if (ndimage.binary_fill_holes(cells != " ") & (cells == " ") & ~walkable).any():
-        graph.graph["notes"].append("Spaces inside the drawing are voids that nobody can cross.")
-    if "credit" in legend:
-        graph.graph["credit"] = legend["credit"]
-    return graph
+        notes.append("Spaces inside the drawing are voids that nobody can cross.")
+    fires = list(shapely.get_parts(area_of(cells == FIRE, cell_m)))
+    return TextFloor(walkable, cell_m, places, letters, fires, notes, legend.get("credit", ""))
 
 
 def _words(line: str) -> list[str]:

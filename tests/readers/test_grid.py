@@ -14,10 +14,10 @@ HEADER = "type octile\nheight 2\nwidth 3\nmap\n"
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=6)).filter(np.any))
 def test_a_move_is_allowed_when_the_box_around_it_is_free(mask):
-    graph = grid_graph(mask, cell_m=0.5, origin=(10, 20))
+    graph = grid_graph(mask, cell_m=0.5)
     cells = {int(r * mask.shape[1] + c): (r, c) for r, c in np.argwhere(mask)}
     assert dict(graph.nodes(data=True)) == {
-        node: {"x": 10 + c / 2, "y": 20 + r / 2} for node, (r, c) in cells.items()
+        node: {"x": c / 2, "y": r / 2} for node, (r, c) in cells.items()
     }
     expected = {
         (a, b): math.dist((r, c), (s, d)) / 2

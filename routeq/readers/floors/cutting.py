@@ -17,6 +17,7 @@ from routeq.errors import InputError
 from routeq.geo import Floats, Shape
 from routeq.readers.floors.sight import Rows
 from routeq.readers.grid import MAX_CELLS
+from routeq.runs import ranges
 
 Shapes = NDArray[np.object_]
 
@@ -164,7 +165,7 @@ def _meetings(grid: _Grid, core: Shape, pieces: Shapes, squares: Rows) -> tuple[
     first = squares[by_square].searchsorted(beyond)
     counts = squares[by_square].searchsorted(beyond, "right") - first
     side = np.repeat(np.arange(len(probes)), counts)
-    others = by_square[first[side] + np.arange(len(side)) - (np.cumsum(counts) - counts)[side]]
+    others = by_square[ranges(first, counts)]
     meets, doubt = others != cells[side], counts[side] > 1
     meets[doubt] &= shapely.intersects_xy(pieces[others[doubt] - wholes], *probes[side[doubt]].T)
     pairs = np.sort(np.column_stack([cells[side], others])[meets], axis=1)

@@ -6,32 +6,29 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.geo import MAX_NESTING, Shape, repaired
-from routeq.readers.floors.plan import METRES_PER_UNIT, Item, Plan, kind_of
+from routeq.geo import MAX_NESTING, Shape
+from routeq.readers.floors.dxf_shapes import Entity, items_of, lines_of
+from routeq.readers.floors.plan import METRES_PER_UNIT, Plan, kind_of
 from routeq.readers.source import MB, check_file
 
 MAX_BYTES = 200 * MB
 MAX_ENTITIES = 1_000_000  # with blocks unpacked
-_CHORD_M = 0.005  # how far a curve's chords may stray from it
-_JOIN_M = 0.001  # loose lines whose ends are this close meet
-_THICKEST_WALL_M = 1.0  # a closed outline on a wall layer is solid up to this, and a room beyond
+
+_EDGE_M = 0.5  # what lies only this near the floor's edge cannot divide it
 
 _UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}  # by $INSUNITS
-_ANNOTATION = re.compile(r"(?i)(?<![a-z])(anno|dim|iden|label|light|note|route|sign|tag|te?xt)")
-_CURVES = ("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE")
-_NO_SHAPE = ("TEXT", "MTEXT", "ATTDEF", "DIMENSION", "LEADER", "MULTILEADER", "POINT", "IMAGE")
-
-Entity = Any
+_ANNOTATION = re.compile(
+    r"(?i)(?<![a-z])(anno|dim|iden|label|light(?!.?weight)|note|sign|symb|tag|te?xt"
+    r"|arrow|journey|parameter|path|route|travel|waypoint)"
+)
 
 
 def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | None) -> Plan:
     drawing, plan = _load(path), Plan([])
-    if not (units := units or _UNITS.get(drawing.units)):
-        plan.notes.append(f"{path.name} does not give its units, so they are taken as metres.")
+    units = units or _UNITS.get(drawing.units)
     scale = METRES_PER_UNIT[units or "m"]
     by_layer: dict[str, list[Entity]] = defaultdict(list)
     try:
@@ -41,7 +38,10 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
         kinds = _kinds(path, drawing, by_layer, chosen or {})
         for kind in dict.fromkeys(kinds.values()):
             entities = [e for layer in kinds if kinds[layer] == kind for e in by_layer[layer]]
-            plan.items += _items(path, kind, entities, scale)
+            plan.items += items_of(path, kind, entities, scale)
+        if not chosen and not plan.shapes("wall", "obstacle"):
+            floor = shapely.union_all(plan.shapes("floor"))
+            _refuse_unknown_walls(path, drawing, by_layer, floor, scale)
     except InputError:
         raise
     except Exception as error:  # ezdxf parses lazily, and lets through whatever bad values cause
@@ -51,12 +51,20 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
             f"{path} has no layer with a closed floor outline or with walls. {_listed(by_layer)} "
             "Say which is which, as in --set layers.wall=NAME or layers = {wall = 'NAME'}."
         )
+    west, south, east, north = shapely.total_bounds(plan.shapes("floor", "wall")).tolist()
+    size = f"{east - west:,.1f} by {north - south:,.1f}"
+    # Feet taken as metres would make every door three times as wide. Millimetres are too large
+    # to pass for metres, so a metric drawing is safe to guess at.
+    if not units and (drawing.units or not drawing.header.get("$MEASUREMENT")):
+        raise InputError(
+            f"{path} is {size}, but does not say in which of {', '.join(METRES_PER_UNIT)}. "
+            "Give its units, as in --set units=m or units = 'm'."
+        )
     used = ", ".join(f"{layer} as {kind}" for layer, kind in kinds.items())
     unused = ", ".join(sorted(set(by_layer) - set(kinds))) or "none"
-    west, south, east, north = shapely.total_bounds(plan.shapes("floor", "wall")).tolist()
     plan.notes.append(
-        f"With units = {units or 'm'}, {path.name} is {east - west:,.1f} by "
-        f"{north - south:,.1f} m. Layers: {used:.600}. Left out: {unused:.600}."
+        f"With units = {units or 'm'}, {path.name} is {size} m. "
+        f"Layers: {used:.600}. Left out: {unused:.600}."
     )
     return plan
 
@@ -116,8 +124,7 @@ def _kinds(
     path: Path, drawing: Any, by_layer: Mapping[str, list[Entity]], chosen: Mapping[Any, list[str]]
 ) -> dict[str, str]:
     """What each layer is. A kind that the user gives layers for is not looked for elsewhere."""
-    hidden = {la.dxf.name.casefold() for la in drawing.layers if la.is_off() or la.is_frozen()}
-    kinds = {}
+    kinds, hidden = {}, _hidden(drawing)
     for layer in by_layer:
         kind = kind_of(layer)
         if kind == "floor" and not re.search("(?i)walkable|floor", layer):
@@ -136,99 +143,27 @@ def _kinds(
     return kinds
 
 
+def _hidden(drawing: Any) -> set[str]:
+    return {la.dxf.name.casefold() for la in drawing.layers if la.is_off() or la.is_frozen()}
+
+
+def _refuse_unknown_walls(
+    path: Path, drawing: Any, by_layer: Mapping[str, list[Entity]], floor: Shape, scale: float
+) -> None:
+    """Where no layer is known as walls, lines on the floor may be walls by another name."""
+    hidden, inner = _hidden(drawing), floor.buffer(-_EDGE_M)
+    for layer, entities in by_layer.items():
+        if kind_of(layer) or _ANNOTATION.search(layer) or layer.casefold() in hidden:
+            continue
+        if any(map(inner.intersects, lines_of(entities, scale))):
+            raise InputError(
+                f"{path} has no layer of walls, but its layer {layer!r} lies on the floor. If that "
+                "is walls, say so, as in --set layers.wall=NAME. If there are none, name the "
+                f"floor's layer, as in --set layers.floor=NAME. {_listed(by_layer)}"
+            )
+
+
 def _listed(by_layer: Mapping[str, list[Entity]]) -> str:
     counts = Counter({layer: len(entities) for layer, entities in by_layer.items()})
     listed = ", ".join(f"{layer!r} ({count:,})" for layer, count in counts.most_common(60))
     return f"Its layers, with their numbers of entities, are: {listed or 'none'}."
-
-
-def _items(path: Path, kind: str, entities: list[Entity], scale: float) -> list[Item]:
-    if kind == "room":
-        return [
-            Item(kind, shapely.Point(np.array(_anchor(text))[:2] * scale), " ".join(words))
-            for text in entities
-            if text.dxftype() in ("TEXT", "MTEXT") and (words := text.plain_text().split())
-        ]
-    filled, outlines, lines = [], [], []
-    for entity in entities:
-        if entity.dxftype() in ("HATCH", "MPOLYGON"):
-            filled.append(_with_holes(_polygons(_traced(entity, scale))))
-        elif entity.dxftype() in _CURVES:
-            traced = _traced(entity, scale)
-            outlines += _polygons(line for line in traced if line.is_closed)
-            lines += [line for line in traced if not line.is_closed]
-            if kind in ("wall", "obstacle") and (width := _width(entity) * scale):
-                filled += [line.buffer(width / 2, cap_style="flat") for line in traced]
-        elif entity.dxftype() not in _NO_SHAPE and kind in ("wall", "obstacle"):
-            raise InputError(
-                f"{path} has a {entity.dxftype()} among its {kind}s, which routeq cannot trace. "
-                "Explode it to lines, or move it to another layer."
-            )
-    if kind == "wall":
-        thin = [shape.buffer(-_THICKEST_WALL_M / 2).is_empty for shape in outlines]
-        shapes = [s if solid else s.boundary for s, solid in zip(outlines, thin, strict=True)]
-        return [Item(kind, shape) for shape in filled + shapes + lines if not shape.is_empty]
-    joined = shapely.union_all(lines, grid_size=_JOIN_M)
-    faces = list(shapely.get_parts(shapely.polygonize([joined])))
-    if kind == "floor":
-        shapes = [*filled, _with_holes(outlines + _polygons(face.exterior for face in faces))]
-    else:
-        rest = shapely.line_merge(joined.difference(shapely.union_all(faces)))
-        shapes = (
-            filled + outlines + faces + list(shapely.get_parts(rest) if kind != "people" else [])
-        )
-    return [Item(kind, shape) for shape in shapes if not shape.is_empty]
-
-
-def _anchor(text: Entity) -> Any:
-    return (
-        text.dxf.insert if text.dxftype() == "MTEXT" else text.ocs().to_wcs(text.get_placement()[1])
-    )
-
-
-def _width(entity: Entity) -> float:
-    if entity.dxftype() != "LWPOLYLINE":
-        return 0.0
-    return float(max([entity.dxf.const_width, *(max(ends) for ends in entity.get_points("se"))]))
-
-
-def _traced(entity: Entity, scale: float) -> list[Shape]:
-    """An entity's lines in metres, with curves as chords."""
-    from ezdxf import path
-
-    if entity.dxftype() in ("HATCH", "MPOLYGON"):
-        paths = list(path.from_hatch(entity))
-    else:
-        paths = [path.make_path(entity)]
-    lines = []
-    for part in (part for whole in paths for part in whole.sub_paths() if len(part)):
-        corners = np.array(part.control_vertices())
-        if not np.isfinite(corners).all():
-            raise ValueError("coordinates that are not numbers")
-        # A drawing in the wrong units must not be cut into millions of chords.
-        stray = max(_CHORD_M / scale, float(np.ptp(corners, axis=0).max()) * 1e-5)
-        xy = np.array(list(part.flattening(stray)))[:, :2] * scale
-        if len(xy) > 3 and np.hypot(*(xy[-1] - xy[0])) < _JOIN_M:
-            xy[-1] = xy[0]
-        if np.ptp(xy, axis=0).max() > _JOIN_M:  # drawings collect stray dots
-            lines.append(shapely.LineString(xy))
-    return lines
-
-
-def _polygons(rings: Iterable[Shape]) -> list[Shape]:
-    """A ring that encloses nothing stays a line."""
-    return [
-        repaired(shapely.Polygon(ring.coords)) if len(ring.coords) > 3 else ring for ring in rings
-    ]
-
-
-def _with_holes(outlines: list[Shape]) -> Shape:
-    """An outline within another is a hole, and one within that is an island."""
-    areas = np.array([shape for shape in outlines if shape.area > 0], object)
-    areas = np.array(list(dict.fromkeys(shapely.normalize(areas))), object)
-    depths = np.bincount(shapely.STRtree(areas).query(areas, "within")[0], minlength=len(areas))
-    whole = shapely.Polygon()
-    for depth in np.unique(depths):
-        ring = shapely.union_all(areas[depths == depth])
-        whole = whole.union(ring) if depth % 2 else whole.difference(ring)
-    return whole

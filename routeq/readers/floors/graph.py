@@ -11,10 +11,10 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import LINKS
-from routeq.readers.floors.building import Building, Lift, Link, checked
 from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.links import End, flights
 from routeq.readers.floors.plan import Item, walkable_area
+from routeq.readers.floors.settings import BuildingFile, Lift, Link, checked
 from routeq.readers.floors.sight import Sight
 from routeq.readers.floors.sources import building_settings
 from routeq.readers.floors.storeys import Storey, read_storeys
@@ -30,7 +30,7 @@ _LISTS = {"exit": "exits", "room": "places"}
 
 
 def read_building(path: Path, mode: str, options: dict[str, Any]) -> nx.Graph:
-    building = checked(Building, building_settings(path) | options, path)
+    building = checked(BuildingFile, building_settings(path) | options, path)
     storeys = read_storeys(path, building)
     try:
         return _Builder(building, storeys, mode).graph
@@ -39,7 +39,7 @@ def read_building(path: Path, mode: str, options: dict[str, Any]) -> nx.Graph:
 
 
 class _Builder:
-    def __init__(self, building: Building, storeys: list[Storey], mode: str) -> None:
+    def __init__(self, building: BuildingFile, storeys: list[Storey], mode: str) -> None:
         self.cell_m, self.mode = building.cell_m, mode
         self.passable_m = building.passable_m or PASSABLE_M.get(mode, PASSABLE_M["walk"])
         self.graph = nx.Graph(cell_m=self.cell_m, y_down=storeys[0].plan.y_down)
@@ -148,7 +148,7 @@ class _Builder:
         gaps = self.sights[level].xy[cells] - shape.centroid.coords[0]
         return cells[int(np.hypot(*gaps.T).argmin())]
 
-    def _add_links(self, building: Building, storeys: list[Storey]) -> None:
+    def _add_links(self, building: BuildingFile, storeys: list[Storey]) -> None:
         links: dict[str, list[Link]] = {
             "stair": list(building.stairs),
             "ramp": list(building.ramps),

@@ -12,8 +12,8 @@ from shapely.affinity import rotate, translate
 
 from routeq.errors import InputError
 from routeq.geo import Shape
-from routeq.readers.floors.building import Positive, Reading, checked
 from routeq.readers.floors.plan import MAX_CORNERS, Item, Plan
+from routeq.readers.floors.settings import Positive, Reading, checked
 from routeq.readers.floors.sources import ROS_SUFFIXES, beside, ros_settings
 from routeq.readers.grid import Mask, area_of
 

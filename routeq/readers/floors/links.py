@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import DEFAULT_SPEED_KPH, LIFT_SPEED_M_S
-from routeq.readers.floors.building import Lift, Link
+from routeq.readers.floors.settings import Lift, Link
 
 STAIR_SPEED_M_S = 0.92  # along the slope (SFPE)
 # The rest are our assumptions.

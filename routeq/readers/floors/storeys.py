@@ -1,5 +1,6 @@
 """From a building file and its plans to storeys, in metres."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -10,8 +11,8 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import metres_per_unit
 from routeq.modes import LINKS, STOREY_M
-from routeq.readers.floors.building import MAX_STOREYS, Building, Reading
 from routeq.readers.floors.plan import METRES_PER_UNIT, Plan, check_scale
+from routeq.readers.floors.settings import MAX_STOREYS, BuildingFile, Reading
 from routeq.readers.floors.sources import (
     IMAGE_SUFFIXES,
     PLAN_SUFFIXES,
@@ -32,9 +33,10 @@ class Storey:
     elevation_m: float = 0.0
 
 
-def read_storeys(path: Path, building: Building) -> list[Storey]:
+def read_storeys(path: Path, building: BuildingFile) -> list[Storey]:
     """The storeys from the bottom up. One plan gives several if its features have levels."""
-    storeys, plans = [], _Plans()
+    storeys: list[Storey] = []
+    plans, sharing = _Plans(), defaultdict[Path, list[Storey]](list)
     shared = building.model_dump(include=set(Reading.model_fields), exclude_none=True)
     for index, entry in enumerate(building.storeys):
         own = entry.model_dump(include=set(Reading.model_fields), exclude_none=True)
@@ -53,6 +55,18 @@ def read_storeys(path: Path, building: Building) -> list[Storey]:
             if any(entry.shift_m):
                 plan.transform(1.0, entry.shift_m)
             storeys.append(Storey(level, entry.name, plan, entry.height_m or building.height_m))
+            if len(drawn) < 2:
+                sharing[file].append(storeys[-1])
+    # A plan that several storeys repeat must not put its street doors on each of them.
+    ground = min(storeys, key=lambda storey: (abs(storey.level), -storey.level))
+    for file, alike in sharing.items():
+        for storey in alike:
+            if len(alike) > 1 and storey is not ground and storey.plan.shapes("exit"):
+                storey.plan.items = [item for item in storey.plan.items if item.kind != "exit"]
+                storey.plan.notes.append(
+                    f"Several storeys share {file.name}, so its exits count only on level "
+                    f"{ground.level:g}. Give any others as [[exits]]."
+                )
 
     storeys.sort(key=lambda storey: storey.level)
     for below, above in pairwise(storeys):

@@ -144,3 +144,11 @@ def test_a_building_survives_graphml(tmp_path):
     before, after = routeq.Router(graph), routeq.open(tmp_path / "tower.graphml")
     trip = "Studio@2", "Lobby"
     assert after.route(*trip).time_s == pytest.approx(before.route(*trip).time_s)
+
+
+def test_a_repeated_plan_has_its_exits_only_on_the_ground(write):
+    write("typical.txt", "#####\nE...#\n#####\n")
+    storeys = "".join(f'[[storeys]]\nplan = "typical.txt"\nlevel = {n}\n' for n in (-1, 0, 1))
+    router = routeq.open(write("tower.toml", storeys + "[[stairs]]\nat = [3, 1]\n"))
+    assert {spot.level for spot in router.places.exits()} == {0}
+    assert router.policy().route((1, 1, 1)).length_m > 8

@@ -91,3 +91,35 @@ def test_endless_blocks_and_cut_files_are_refused(drawing, tmp_path):
     (file := tmp_path / "plan.dxf").write_bytes(file.read_bytes()[:9000])
     with pytest.raises(routeq.InputError, match="cut short"):
         routeq.open(file)
+
+
+def test_a_drawing_that_could_be_in_feet_must_be_given_units(tmp_path):
+    drawing = ezdxf.new(units=0)
+    drawing.modelspace().add_lwpolyline(OUTLINE, close=True, **on("Floor"))
+    drawing.header["$MEASUREMENT"] = 1
+    assert area(opened(drawing, tmp_path)) == pytest.approx(60)
+    drawing.header["$MEASUREMENT"] = 0
+    with pytest.raises(routeq.InputError, match=r"10.0 by 6.0, but does not say"):
+        opened(drawing, tmp_path)
+    assert area(opened(drawing, tmp_path, units="ft")) == pytest.approx(60 * 0.3048**2)
+
+
+def test_walls_by_an_unknown_name_are_not_walked_through(drawing, tmp_path):
+    space = drawing.modelspace()
+    space.add_lwpolyline(OUTLINE, close=True, **on("Floor"))
+    space.add_lwpolyline(OUTLINE, close=True, **on("Rahmen"))
+    assert area(opened(drawing, tmp_path)) == pytest.approx(60)
+    space.add_line((5, 0), (5, 5), **on("Mauerwerk"))
+    with pytest.raises(routeq.InputError, match="'Mauerwerk' lies on the floor"):
+        opened(drawing, tmp_path)
+    assert area(opened(drawing, tmp_path, layers={"wall": "Mauerwerk"})) < 59.95
+    assert area(opened(drawing, tmp_path, layers={"floor": "Floor"})) == pytest.approx(60)
+
+
+def test_a_path_to_an_exit_is_no_exit_and_a_light_wall_is_a_wall(drawing, tmp_path):
+    space = drawing.modelspace()
+    space.add_lwpolyline(OUTLINE, close=True, **on("Floor"))
+    space.add_line((0, 2), (0, 3), **on("EXIT"))
+    space.add_line((9, 2.5), (1, 2.5), **on("EXIT_PATH"))
+    space.add_line((5, 0), (5, 5), **on("Lightweight partitions"))
+    assert opened(drawing, tmp_path).policy().route((9, 1)).length_m > 11

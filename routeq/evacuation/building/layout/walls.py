@@ -12,6 +12,7 @@ from scipy.spatial import Delaunay, cKDTree
 
 from routeq.geo import Shape
 from routeq.kernels.arrays import Counts, Floats
+from routeq.runs import ranks
 
 NARROWEST_M = 0.35  # nobody passes a smaller gap
 _SAMPLE_M = 0.25
@@ -69,7 +70,7 @@ class Walls:
         spacing_m = max(_SAMPLE_M, self.length_m.sum() / _MOST_SAMPLES)
         counts = np.ceil(self.length_m / spacing_m).astype(np.int64)
         side = np.repeat(np.arange(len(counts)), counts)
-        share = (np.arange(len(side)) - (np.cumsum(counts) - counts)[side]) / counts[side]
+        share = ranks(counts) / counts[side]
         samples = self.start[side] + share[:, None] * self.along[side] - self.start.mean(axis=0)
         samples += np.random.default_rng(0).normal(0, 1e-5, samples.shape)  # Qhull is slow on ties
         first, others = Delaunay(samples).vertex_neighbor_vertices

@@ -51,7 +51,7 @@ class Reading(_Table):
     wall_below: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
-class Storey(Reading):
+class StoreyEntry(Reading):
     plan: str
     level: float | None = None
     name: str = ""
@@ -84,8 +84,8 @@ class Lift(Link):
     wait_s: Annotated[float, Field(ge=0, le=1e5)] = LIFT_WAIT_S
 
 
-class Building(Reading):
-    storeys: Annotated[list[Storey], Field(min_length=1, max_length=MAX_STOREYS)]
+class BuildingFile(Reading):
+    storeys: Annotated[list[StoreyEntry], Field(min_length=1, max_length=MAX_STOREYS)]
     cell_m: Annotated[float, Field(ge=0.02, le=20)] = 0.5
     passable_m: Annotated[float, Field(ge=0.05, le=5)] | None = None
     height_m: Positive | None = None
