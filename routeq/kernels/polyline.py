@@ -3,14 +3,37 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.jit import kernel
+
+_MOST_BYTES = 26  # of one point
 
 
 @kernel
 def encode(points: Floats, scale: float) -> NDArray[np.uint8]:
     """Rows of x, y as ASCII. Each move, y first, is a zigzag number in groups of five bits."""
-    text, size = np.empty(26 * len(points), np.uint8), 0
+    text = np.empty(_MOST_BYTES * len(points), np.uint8)
+    return text[: _write(points, scale, text, 0)]
+
+
+@kernel
+def encode_stretches(points: Floats, firsts: Counts, scale: float) -> NDArray[np.uint8]:
+    """The line from each of some rows to the next, with a space after each.
+
+    A stretch of one point, as the last is, gives that point twice.
+    """
+    text, size = np.empty(_MOST_BYTES * (len(points) + 2 * len(firsts)), np.uint8), 0
+    for index, first in enumerate(firsts):
+        last = firsts[min(index + 1, len(firsts) - 1)]
+        size = _write(points[first : last + 1], scale, text, size)
+        if first == last:
+            text[size : size + 2], size = 63, size + 2
+        text[size], size = 32, size + 1
+    return text[:size]
+
+
+@kernel
+def _write(points: Floats, scale: float, text: NDArray[np.uint8], size: int) -> int:
     last_x = last_y = 0
     for row in range(len(points)):
         x, y = round(points[row, 0] * scale), round(points[row, 1] * scale)
@@ -20,7 +43,7 @@ def encode(points: Floats, scale: float) -> NDArray[np.uint8]:
                 text[size], size, rest = 95 + (rest & 31), size + 1, rest >> 5
             text[size], size = 63 + rest, size + 1
         last_x, last_y = x, y
-    return text[:size]
+    return size
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Routes and places as OSRM's reply objects."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from routeq.geo import distance_m
-from routeq.kernels.arrays import Floats
-from routeq.kernels.polyline import encode, thinned
+from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.polyline import encode, encode_stretches, thinned
 from routeq.network.network import Network
 from routeq.network.snapping import Spot
 from routeq.routing.directions import Step
@@ -19,6 +18,7 @@ from routeq.service.api.osrm.requests import ANNOTATIONS, Drawn
 Object = dict[str, Any]
 
 OVERVIEW_SHARE = 1 / 500  # of a route's extent: a pixel or two, with all of it on the screen
+_SCALES = {"polyline": 1e5, "polyline6": 1e6}
 _MODES = {"drive": "driving", "bike": "cycling"}
 _LINKS = ("stair", "ramp", "lift")  # which OSRM has no words for
 
@@ -26,7 +26,7 @@ _LINKS = ("stair", "ramp", "lift")  # which OSRM has no words for
 def line(points: Floats, form: str) -> str | Object:
     if form == "geojson":
         return {"type": "LineString", "coordinates": points.round(6)}
-    return encode(points, 1e5 if form == "polyline" else 1e6).tobytes().decode()
+    return encode(points, _SCALES[form]).tobytes().decode()
 
 
 def waypoint(network: Network, spot: Spot) -> Object:
@@ -92,22 +92,27 @@ def _metres(length_m: float | None) -> float:
 
 def _summary(steps: Sequence[Step]) -> str:
     """The two streets that are followed longest, in the order taken."""
-    spent = Counter[str]()
+    spent: dict[str, int] = {}
     for step in steps:
-        spent[step.name] += round(step.length_m or step.time_s)
-    del spent[""]
-    longest = dict(spent.most_common(2))
-    return ", ".join(name for name in spent if name in longest)
+        if step.name:
+            spent[step.name] = spent.get(step.name, 0) + round(step.length_m or step.time_s)
+    longest = sorted(spent, key=spent.__getitem__, reverse=True)[:2]
+    return ", ".join([name for name in spent if name in longest])
 
 
 def _steps(leg: Route, form: str) -> list[Object]:
+    """What numpy or a kernel can do is done for all steps at once."""
     points, steps = leg.outline[0], leg.steps
     if len(steps) == 1 or steps[0].maneuver != "depart":  # clients count on both ends
         steps = [_setting_out(steps[0]), *steps]
+    firsts = np.array([step.first_point for step in steps])
+    locations, lines = points[firsts].round(6).tolist(), _stretches(points, firsts, form)
+    durations = np.array([step.time_s for step in steps]).round(1).tolist()
+    distances = np.array([step.length_m for step in steps], float).round(1).tolist()
     mode, found = _MODES.get(leg.network.mode, "walking"), []
-    for step, following in pairwise([*steps, steps[-1]]):
-        rows = points[step.first_point : following.first_point + 1]
-        location = points[step.first_point].round(6)
+    for step, location, geometry, duration, distance in zip(
+        steps, locations, lines, durations, distances, strict=True
+    ):
         maneuver: Object = {
             "type": "continue" if step.maneuver in _LINKS else step.maneuver,
             "location": location,
@@ -119,20 +124,25 @@ def _steps(leg: Route, form: str) -> list[Object]:
             maneuver["modifier"] = step.modifier
         if step.exit:
             maneuver["exit"] = step.exit
-        found.append(
-            {
-                "maneuver": maneuver,
-                "name": step.name,
-                "mode": mode,
-                "duration": round(step.time_s, 1),
-                "weight": round(step.time_s, 1),
-                "distance": _metres(step.length_m),
-                "geometry": line(rows if len(rows) > 1 else rows.repeat(2, axis=0), form),
-                "intersections": [_intersection(step) | {"location": location}],
-            }
-            | ({} if step.level is None else {"level": step.level})
-        )
+        described = {
+            "maneuver": maneuver,
+            "name": step.name,
+            "mode": mode,
+            "duration": duration,
+            "weight": duration,
+            "distance": distance,
+            "geometry": geometry,
+            "intersections": (_intersection(step, location),),
+        }
+        found.append(described if step.level is None else described | {"level": step.level})
     return found
+
+
+def _stretches(points: Floats, firsts: Counts, form: str) -> Sequence[str | Object]:
+    if form != "geojson":
+        return encode_stretches(points, firsts, _SCALES[form]).tobytes().decode().split()
+    spans = pairwise([*firsts.tolist(), firsts.item(-1)])
+    return [line(points[a : b + 1] if a < b else points[[a, a]], form) for a, b in spans]
 
 
 def _setting_out(first: Step) -> Step:
@@ -140,19 +150,20 @@ def _setting_out(first: Step) -> Step:
     return Step("Set out", "depart", "", "", 0.0, 0.0, None, *bearings, 0, level=first.level)
 
 
-def _intersection(step: Step) -> Object:
+def _intersection(step: Step, location: list[float]) -> Object:
     """The way in and the way out. Other streets that meet there are not listed."""
     behind, ahead = (step.bearing_before + 180) % 360, step.bearing_after
     if step.maneuver == "depart":
-        return {"bearings": [ahead], "entry": [True], "out": 0}
+        return {"bearings": (ahead,), "entry": (True,), "out": 0, "location": location}
     if step.maneuver == "arrive":
-        return {"bearings": [behind], "entry": [True], "in": 0}
+        return {"bearings": (behind,), "entry": (True,), "in": 0, "location": location}
     out = int(behind <= ahead)
     return {
-        "bearings": sorted([behind, ahead]),
-        "entry": [out == 0, out == 1],
+        "bearings": (behind, ahead) if out else (ahead, behind),
+        "entry": (False, True) if out else (True, False),
         "in": 1 - out,
         "out": out,
+        "location": location,
     }
 
 
