@@ -13,7 +13,7 @@ from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.results.outcome import outcome_of
 from routeq.evacuation.building.results.result import BuildingResult
 from routeq.evacuation.building.results.walks import Walks
-from routeq.kernels.crowd import OVERCOME
+from routeq.kernels.crowd_state import OVERCOME
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from routeq.evacuation.building.crowd.known_ways import ALL_EXITS
 from routeq.evacuation.building.crowd.route_choice import RouteChoice
 from routeq.evacuation.building.smoke import LIT, REFLECTING
 from routeq.kernels.arrays import Counts, Flags
-from routeq.kernels.crowd import WALKING
+from routeq.kernels.crowd_state import WALKING
 from routeq.runs import firsts, members
 
 SMOKE_PANIC = 0.5  # the panic of somebody in untenable smoke or near a fire; our assumption

@@ -8,8 +8,8 @@ from routeq.evacuation.building.layout.bare_network import network_of
 from routeq.evacuation.building.layout.legs import Legs, doubled
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Floats
-from routeq.kernels.choices import Tables
-from routeq.kernels.crowd import NONE
+from routeq.kernels.crowd_choices import Tables
+from routeq.kernels.crowd_state import NONE
 from routeq.learning.values import Ends, Values
 
 ALL_EXITS = ()

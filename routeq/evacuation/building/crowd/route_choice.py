@@ -8,8 +8,8 @@ from routeq.evacuation.building.crowd.known_ways import ALL_EXITS, Known, KnownW
 from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
 from routeq.kernels.arrays import Counts, Flags
-from routeq.kernels.choices import GAIN_M, Options, choose
-from routeq.kernels.crowd import NONE, STRANDED, Scene
+from routeq.kernels.crowd_choices import GAIN_M, Options, choose
+from routeq.kernels.crowd_state import NONE, STRANDED, Scene
 
 PATIENCE_S = 10.0  # between two changes of mind over a way that is still open
 MOST_DODGES = 2  # changes of exit on account of queues

@@ -16,18 +16,20 @@ from routeq.evacuation.building.planning.guidance import Guidance
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.smoke import harm
 from routeq.kernels.arrays import Counts, Flags, Floats
-from routeq.kernels.crowd import (
+from routeq.kernels.crowd import MOST_STEPS, advance
+from routeq.kernels.crowd_state import (
     LEAVING,
-    MOST_STEPS,
+    LOGGED,
+    MOVING,
     NONE,
     OVERCOME,
     SAFE,
     STRANDED,
     STRIDE,
+    TICK,
     WAITING,
     WALKING,
     Records,
-    advance,
 )
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ class Run:
     strides: Records  # every step that anybody set out on, in order of time for each person
     gates: Records  # with `longest_queue` and `waited_s`
     peak_per_m2: Floats  # by patch
-    tables: int  # how many were needed
+    tables: int  # of ways: how many different things people knew
 
     @cached_property
     def is_safe(self) -> Flags:
@@ -120,59 +122,56 @@ class _Simulation:
         self.knowledge = KnownWays(building, self.legs)
         self.choice = RouteChoice(building, self.scene, self.knowledge)
         self.dose = np.zeros(len(building.ready_s))
-        self._list_closings()
+        self._strides = np.empty(2 * MOST_STEPS * len(self.dose), STRIDE)
+        self._marks = np.full(len(self.scene.patches), -1)
+        shut_s = self.ground.shut_s
+        closing = np.flatnonzero(shut_s < np.inf)
+        self._closing = closing[np.argsort(shut_s[closing], kind="stable")]  # steps, soonest first
+        self._closing_s = shut_s[self._closing]
         self._survey(0.0)
 
     def run(self, guided: Flags, open_minded: Flags, leaders: Flags) -> Run:
-        building, scene, people, counts = (
-            self.building,
-            self.scene,
-            self.scene.people,
-            self.scene.counts,
-        )
+        building, people, counts = self.building, self.scene.people, self.scene.counts
         following = Following(self.choice, open_minded, leaders)
-        strides = np.empty(2 * MOST_STEPS * len(people), STRIDE)
-        marks = np.full(len(scene.patches), -1)
-        eventful = building.danger.spreads or len(self._closing) or (scene.room < np.inf).any()
+        eventful = building.danger.spreads or len(self._closing) or (self.scene.room < np.inf).any()
         calm = not eventful and (self.choice.on_plan | (people["state"] == STRANDED)).all()
-        steps = max(round(LOOK_S / self.step_s), 1)
-        patience_s = (
-            _GRIDLOCK_S + 500 * building.layout.steps.length_m.max() / people["speed"].min()
-        )
+        slowest_s = 500 * building.layout.steps.length_m.max() / people["speed"].min()
         now_s, looks, moved_s, told = 0.0, 0, 0.0, time.monotonic()
-        while (people["state"] <= LEAVING).any() and now_s < moved_s + patience_s:
-            last, logged = counts[0] + steps, counts[3]
-            if not counts[2]:  # nobody moves: leap ahead, but not past what the smoke does
-                next_s = people["ready_s"][people["state"] == WAITING].min()
-                next_s = min(next_s, 1.02 * now_s) if building.danger.spreads else next_s
-                counts[0] = max(counts[0], int(next_s / self.step_s) - 1)
-                last = counts[0] + steps
-            while counts[0] < last:
-                if counts[3] + MOST_STEPS * len(people) > len(strides):
-                    strides = doubled(strides)
-                legs = self.legs.records, self.legs.values
-                advance(self.ground, scene, *legs, strides, marks, self.step_s, last)
-            since_s, now_s, looks = now_s, counts.item(0) * self.step_s, looks + 1
-            moved_s = now_s if counts[3] > logged or not counts[2] else moved_s
+        while (people["state"] <= LEAVING).any() and now_s < moved_s + _GRIDLOCK_S + slowest_s:
+            since_s, logged, looks = now_s, counts[LOGGED], looks + 1
+            now_s = self._walk_until_next_look(now_s)
+            if counts[LOGGED] > logged or not counts[MOVING]:
+                moved_s = now_s
             if building.danger.spreads:
                 self._suffer(since_s, now_s)
             if eventful:
                 self._survey(now_s, fully=looks % LOOKS_A_SURVEY == 0)
-            if self.choice.on_plan.any() and scene.gates["queue"].any():
-                self.choice.trade(np.flatnonzero(people["state"] == WALKING))
+            if self.choice.on_plan.any() and self.scene.gates["queue"].any():
+                self.choice.trade(self._walking())
             if not calm:
-                self.choice.think(np.flatnonzero(people["state"] == WALKING), now_s)
-                following.act(np.flatnonzero(people["state"] == WALKING), now_s)
+                self.choice.think(self._walking(), now_s)
+                following.act(self._walking(), now_s)
             if time.monotonic() > told + _PROGRESS_S:
                 told, share = time.monotonic(), np.mean(people["state"] == SAFE)
                 log.info("Simulated %.0f minutes: %.0f%% are safe", now_s / 60, 100 * share)
-        return self._ended(guided, strides[: counts[3]].copy(), now_s)
+        return self._ended(guided, self._strides[: counts[LOGGED]].copy(), now_s)
 
-    def _list_closings(self) -> None:
-        shut_s = self.ground.shut_s
-        closing = np.flatnonzero((shut_s < np.inf) & (shut_s > self.legs.now_s))
-        self._closing = closing[np.argsort(shut_s[closing], kind="stable")]
-        self._closing_s = shut_s[self._closing]
+    def _walking(self) -> Counts:
+        return np.flatnonzero(self.scene.people["state"] == WALKING)
+
+    def _walk_until_next_look(self, now_s: float) -> float:
+        scene, people, counts = self.scene, self.scene.people, self.scene.counts
+        if not counts[MOVING]:  # leap ahead, but not past what the smoke does
+            next_s = people["ready_s"][people["state"] == WAITING].min()
+            next_s = min(next_s, 1.02 * now_s) if self.building.danger.spreads else next_s
+            counts[TICK] = max(counts[TICK], int(next_s / self.step_s) - 1)
+        last = counts[TICK] + max(round(LOOK_S / self.step_s), 1)
+        while counts[TICK] < last:
+            if counts[LOGGED] + MOST_STEPS * len(people) > len(self._strides):
+                self._strides = doubled(self._strides)
+            legs = self.legs.records, self.legs.values
+            advance(self.ground, scene, *legs, self._strides, self._marks, self.step_s, last)
+        return counts.item(TICK) * self.step_s
 
     def _survey(self, now_s: float, *, fully: bool = True) -> None:
         """Bring the values up to date with what has shut, and with fire and smoke."""

@@ -5,7 +5,7 @@ import numpy as np
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.placing.capacities import JAM_PER_M2, WALKER_SIZES
 from routeq.kernels.arrays import Floats
-from routeq.kernels.crowd import GATE, NONE, PATCH, PERSON, Ground, Records, Scene
+from routeq.kernels.crowd_state import GATE, NONE, PATCH, PERSON, Ground, Records, Scene
 
 QUEUE_PER_M2 = 4.4  # nobody pushes into a patch that is fuller
 LEAST_ROOM = 3  # people in a patch, so that a small one is no neck

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from routeq.evacuation.building.layout.zones import Layout
 from routeq.kernels.arrays import Counts, Floats
-from routeq.kernels.crowd import LEG, NONE
+from routeq.kernels.crowd_state import LEG, NONE
 from routeq.kernels.sweep import empty_queue, sweep
 from routeq.runs import members
 

@@ -10,7 +10,7 @@ from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.results.place_names import Names
 from routeq.evacuation.problem import Category, Loss
 from routeq.kernels.arrays import Counts
-from routeq.kernels.crowd import OVERCOME, STRANDED, WALKING
+from routeq.kernels.crowd_state import OVERCOME, STRANDED, WALKING
 
 NO_WAY = "no open way leads to an exit"
 CUT_OFF = "every way out was shut before they could pass"

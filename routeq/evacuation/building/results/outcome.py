@@ -8,7 +8,7 @@ from routeq.evacuation.building.results.walks import Walks
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.simulation import Fate, Outcome, Trips
 from routeq.kernels.arrays import Counts
-from routeq.kernels.crowd import WALKING
+from routeq.kernels.crowd_state import WALKING
 from routeq.runs import firsts, members
 
 

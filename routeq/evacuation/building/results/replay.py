@@ -8,7 +8,7 @@ from routeq.evacuation.building.crowd.simulation import Run
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.building.results.walks import Walks
 from routeq.kernels.arrays import Counts, Floats
-from routeq.kernels.crowd import OVERCOME, SAFE
+from routeq.kernels.crowd_state import OVERCOME, SAFE
 
 MOST_FRAMES = 100
 MOST_DOTS = 300_000  # in all frames together

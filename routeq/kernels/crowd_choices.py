@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from routeq.kernels.arrays import Counts, Floats
-from routeq.kernels.crowd import NONE, Records
+from routeq.kernels.crowd_state import NONE, Records
 from routeq.kernels.jit import inline, lean_kernel
 
 # An open way is left only for one that is this much better, so that nobody dithers.
