@@ -48,8 +48,8 @@ class Bands:
 
     def legend(self) -> list[tuple[str, str]]:
         return [
-            (color, f"up to {self.words(limit)}")
-            for color, limit in zip(self.colors, self.limits[1:], strict=True)
+            (color, f"up to {self.words(high)}" if high < np.inf else f"over {self.words(low)}")
+            for color, low, high in zip(self.colors, self.limits, self.limits[1:], strict=False)
         ]
 
 

@@ -14,31 +14,44 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from routeq.evacuation.planning.policies import toward
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Outcome
-from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.kernels.sweep import empty_queue, sweep
 
 LATE_SHARES = (0.0, 0.03, 0.1, 0.25, 0.5)  # of travellers, who are left out for being ready early
 MOST_CUTS = 8
 
 
-def lower_bound_s(problem: Problem, outcome: Outcome, *, most_cuts: int = MOST_CUTS) -> float:
+def lower_bound_s(problem: Problem, outcome: Outcome) -> float:
     """For the travellers who were safe in an outcome, with the same delays."""
     trips, safe = outcome.trips, outcome.is_safe
-    if not safe.any():
+    travellers = trips.person[safe], trips.plan.origin[trips.group[safe]], trips.people[safe]
+    return bound_for(problem, *travellers, turning=bool(outcome.turned_back.any()))
+
+
+def bound_for(
+    problem: Problem,
+    person: Counts,
+    origin: Indices,
+    people: Counts,
+    *,
+    turning: bool = False,
+    most_cuts: int = MOST_CUTS,
+) -> float:
+    """For travellers, each with one person's delay and pace, an origin and a number of people."""
+    if not len(person):
         return 0.0
-    network, person = problem.network, trips.person[safe]
-    nodes = trips.plan.origin[trips.group[safe]].astype(np.int64)
+    network, nodes = problem.network, origin.astype(np.int64)
     ready_s, pace = problem.ready_s[person], problem.pace[person]
     # A driver who meets a closure may turn anywhere, so turn restrictions are left out.
     cost = problem.open_time_s()
     goals = np.unique(network.moves.node[problem.goals[0][problem.room[problem.goals[1]] > 0]])
     to_go_s = _spread(network.head, network.tail, cost, goals, np.zeros(len(goals)), problem)
-    if not outcome.turned_back.any():
+    if not turning:
         to_go_s = toward(problem, cost, problem.room > 0).value[network.moves.first_state[:-1]]
     bound_s = float((ready_s + pace * to_go_s[nodes]).max())
 
     cost, to_go_s = cost * pace.min(), to_go_s * pace.min()
-    seats = np.cumsum(np.sort(trips.people[safe]))
+    seats = np.cumsum(np.sort(people))
     exit_room = np.searchsorted(seats, problem.room, side="right")
     for since_s in np.unique(np.quantile(ready_s, LATE_SHARES, method="lower")):
         late = ready_s >= since_s

@@ -3,7 +3,6 @@
 import numpy as np
 
 from routeq.evacuation.building.results.result import BuildingResult
-from routeq.evacuation.result import Result
 from routeq.render import charts, layers, style, units
 from routeq.render.evacuation import building_maps as maps
 from routeq.render.evacuation import words
@@ -17,13 +16,7 @@ SIMPLE_MODEL = (
 )
 
 
-def _building(result: Result) -> BuildingResult:
-    assert isinstance(result, BuildingResult)
-    return result
-
-
-def replay(report: Report, result: Result) -> None:
-    result = _building(result)
+def replay(report: Report, result: BuildingResult) -> None:
     report.section("Replay")
     if any(assumption.subject == "Fire" for assumption in result.assumptions):
         report.text(SIMPLE_MODEL)
@@ -33,7 +26,7 @@ def replay(report: Report, result: Result) -> None:
     report.map(maps.replay_map(result), caption)
 
 
-def guidance(report: Report, result: Result) -> None:
+def guidance(report: Report, result: BuildingResult) -> None:
     summary = result.summary
     played = {"Guided": summary["guided"], "Unguided": summary["unguided"]}
     if not all(played.values()):
@@ -60,13 +53,12 @@ def guidance(report: Report, result: Result) -> None:
         report.chart(charts.line_chart(curves, x_label="Seconds", y_label="People safe"))
 
 
-def routes(report: Report, result: Result) -> None:
+def routes(report: Report, result: BuildingResult) -> None:
     caption = "A line for each group that starts together and passes the same doors, as simulated."
-    report.section("Who goes where").map(maps.routes_map(_building(result)), caption)
+    report.section("Who goes where").map(maps.routes_map(result), caption)
 
 
-def cost_to_go(report: Report, result: Result) -> None:
-    result = _building(result)
+def cost_to_go(report: Report, result: BuildingResult) -> None:
     run, clear = result.run, result.ways.clear()
     at_s = float(np.round(np.median(run.end_s)))
     ways = [clear]
@@ -86,8 +78,7 @@ def cost_to_go(report: Report, result: Result) -> None:
         )
 
 
-def crowding(report: Report, result: Result) -> None:
-    result = _building(result)
+def crowding(report: Report, result: BuildingResult) -> None:
     doors = result.doors[:MOST_DOORS]
     doors += [door for door in result.doors[MOST_DOORS:] if door.kind == "exit"]
     report.section("Peak density and doors").map(
@@ -111,8 +102,7 @@ def crowding(report: Report, result: Result) -> None:
     )
 
 
-def time_to_spare(report: Report, result: Result) -> None:
-    result = _building(result)
+def time_to_spare(report: Report, result: BuildingResult) -> None:
     if (result.problem.danger.untenable_s == np.inf).all():
         return
     visibility = units.distance(result.problem.crowd.untenable_visibility_m)
@@ -124,8 +114,7 @@ def time_to_spare(report: Report, result: Result) -> None:
     )
 
 
-def orders(report: Report, result: Result) -> None:
-    result = _building(result)
+def orders(report: Report, result: BuildingResult) -> None:
     if not result.zones:
         return
     report.section("Ways out by room")
@@ -136,12 +125,14 @@ def orders(report: Report, result: Result) -> None:
         )
     rows = [
         [
-            *(zone.place, order.people, ", ".join(order.roads), order.exit),
-            *(words.window([order], result), units.duration(order.travel_s)),
+            *(zone.place, order.people, order.exit, words.window([order], result)),
+            *(units.duration(order.travel_s), ", ".join(order.roads)),
         ]
         for zone in result.zones
         for order in zone.orders
     ]
-    report.table(["From", "People", "By", "To", "They set out", "Mean trip"], rows[:MOST_ORDERS])
+    header = ["From", "People", "To", "They set out", "Mean trip", "By"]
+    header = header if any(row[-1] for row in rows) else header[:-1]
+    report.table(header, [row[: len(header)] for row in rows[:MOST_ORDERS]])
     if len(rows) > MOST_ORDERS:
         report.text(f"plan.csv has these and {len(rows) - MOST_ORDERS:,} more rows.")

@@ -70,7 +70,10 @@ def routes_map(result: BuildingResult) -> Map:
     lost = result.run.node[~result.run.is_safe]
     xy = storeys.placed(network, network.xy[lost], network.level[lost])
     fallen = layers.points(np.unique(xy, axis=0), color=style.CUT_OFF, radius=3, label="Not safe")
-    return Map(network).draw(*routes, fallen, *_marks(result))
+    burns_s = result.problem.danger.burns_s.min()
+    start = _burning(result, burns_s) if burns_s < np.inf else result.problem.danger.inside
+    hazard = _flagged(result, start, style.HAZARD, "Fire at its start, or closed")
+    return Map(network).draw(hazard, *routes, fallen, *_marks(result))
 
 
 def ways_map(result: BuildingResult, ways: Ways, key: Bands, at_s: float | None = None) -> Map:
@@ -109,10 +112,7 @@ def density_map(result: BuildingResult, doors: Sequence[Door]) -> Map:
 
 
 def spare_map(result: BuildingResult) -> Map:
-    def limit(seconds: float) -> str:
-        return "any time" if seconds == np.inf else units.duration(seconds)
-
-    key = Bands([-np.inf, 0, 30, 60, 180, np.inf], _SPARE, limit)
+    key = Bands([-np.inf, 0, 30, 60, 180, np.inf], _SPARE, units.duration)
     heat = _heat(result, result.spare_s, key, "Time to spare")
     return Map(result.problem.network).draw(heat, _exits(result))
 

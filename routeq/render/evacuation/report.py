@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -15,7 +16,7 @@ from routeq.render.report import Report
 
 log = logging.getLogger(__name__)
 
-Section = Callable[[Report, Result], None]
+Section = Callable[[Report, Any], None]  # of a result, or of a building's
 
 _CURVE_COLORS = {"plan": style.ROUTE, "partial_compliance": "#009e73", "nearest_exit": "#e08a00"}
 _CURVE_COLORS["unguided"] = "#b0508f"
@@ -160,7 +161,8 @@ def shelters(report: Report, result: Result) -> None:
     if rows:
         limited = any(load.capacity is not None for load in used)
         header = ["", "Name", "People", "Last arrival", "Room for", "Filled"][: 4 + 2 * limited]
-        report.table(header, [row[: len(header)] for row in rows])
+        first = int(isinstance(result, BuildingResult))  # whose maps name exits, not number them
+        report.table(header[first:], [row[first : len(header)] for row in rows])
     idle: dict[str, list[str]] = {}
     for load in result.exits:
         if not load.people:

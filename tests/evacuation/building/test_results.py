@@ -78,8 +78,9 @@ def test_those_inside_a_closed_area_are_led_out(floor, clear):
 def test_wheelchairs_upstairs_are_trapped_since_lifts_are_off():
     people = [{"at": "Kitchen", "level": level, "count": 2} for level in (0, 1)]
     asked = routeq.Scenario(network=sample("tower.toml"), mode="wheelchair", people=people)
-    summary = routeq.evacuate(asked).summary
-    assert (summary["safe"], summary["trapped"]) == (2, 2)
+    result = routeq.evacuate(asked)
+    assert (result.summary["safe"], result.summary["trapped"]) == (2, 2)
+    assert "stairs and lifts" in result.not_safe[0].reason
 
 
 def test_a_text_floor_has_its_marked_exits_and_rooms():

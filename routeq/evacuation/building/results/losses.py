@@ -13,6 +13,7 @@ from routeq.kernels.arrays import Counts
 from routeq.kernels.crowd_state import OVERCOME, STRANDED, WALKING
 
 NO_WAY = "no open way leads to an exit"
+NO_LEVEL_WAY = "no way out is wide enough and free of stairs and lifts"
 CUT_OFF = "every way out was shut before they could pass"
 NO_ROOM = "no exit that they can reach has room"
 NOT_READY = "fire or smoke reached them before they set out"
@@ -27,12 +28,13 @@ def losses_of(building: Building, run: Run, names: Names) -> list[Loss]:
     used = np.bincount(run.exit[run.is_safe], minlength=len(building.exits))
     standing = np.array([not exit.unused for exit in building.exits])
     filled = np.flatnonzero(standing & (building.room - used < 1))
+    on_wheels = building.network.mode == "wheelchair"
     kinds: list[tuple[Category, str]] = [
         ("overcome", NOT_READY),
         ("overcome", CAUGHT),
         ("trapped", GRIDLOCK),
         ("unsheltered", NO_ROOM),
-        ("trapped", NO_WAY),
+        ("trapped", NO_LEVEL_WAY if on_wheels else NO_WAY),
         ("trapped", CUT_OFF),
     ]
     cases = [

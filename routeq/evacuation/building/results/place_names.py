@@ -15,12 +15,15 @@ WIDEST_DOOR_M = 1.9
 class Names:
     def __init__(self, building: Building) -> None:
         self.building, self.network, self.layout = building, building.network, building.layout
+        self._areas = [one for one in self.network.features if one.kind == "people"]
 
     def place(self, node: int) -> str:
         """The room, or else the middle of the zone, with its storey."""
-        room = self.room.item(node)
-        name = self._rooms[room][0] if room >= 0 else self._around(self.layout.zone.item(node))
-        return name + self._storey(self.network.level.item(node))
+        room, level = self.room.item(node), self.network.level.item(node)
+        name = (
+            self._rooms[room][0] if room >= 0 else self._around(self.layout.zone.item(node), level)
+        )
+        return name + self._storey(level)
 
     def gate(self, index: int, before: int, beyond: int) -> str:
         """From the cells on either side of it, as most people pass."""
@@ -74,8 +77,13 @@ class Names:
         zone = self.layout.zone
         return np.array([np.bincount(zone, axis) / np.bincount(zone) for axis in self.network.xy.T])
 
-    def _around(self, zone: int) -> str:
-        return "around {:.0f},{:.0f}".format(*self._middles[:, zone])
+    def _around(self, zone: int, level: float) -> str:
+        """With the name of the plan's area for people that lies there, if any."""
+        x, y = self._middles[:, zone]
+        for area in self._areas:
+            if area.level == level and shapely.intersects_xy(area.shape, x, y):
+                return f"{area.name} around {x:.0f},{y:.0f}"
+        return f"around {x:.0f},{y:.0f}"
 
     def _storey(self, level: float) -> str:
         return f", level {level:g}" * (len(self.network.levels) > 1)
