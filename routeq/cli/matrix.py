@@ -11,11 +11,12 @@ from typer import Argument, Option
 from routeq.cli import describe, options, output
 from routeq.cli.opening import RouterOptions
 from routeq.errors import BatchError, InputError, NoRouteError, RouteqError
-from routeq.files import write_text
+from routeq.files import write_table, write_text
 from routeq.render import units
 
 if TYPE_CHECKING:
     from routeq.readers.places import Listed
+    from routeq.routing.route import Route
 
 PLACES = "A table with `at`, or `lat` and `lon`, or a GIS file of points."
 MOST_PROBLEMS = 20
@@ -43,7 +44,6 @@ def matrix(
     """Write the times or lengths between many places."""
     options.check_output(out, (".csv",), network, origins, destinations, *using.avoid or ())
     with output.progress("Opening the map") as show:
-        from routeq.files import write_table
         from routeq.readers.places import read_places
 
         router, when = using.open(network)
@@ -96,7 +96,6 @@ def routes(
     """Find the best route for each row of a table."""
     options.check_output(out, (".csv", ".geojson"), network, trips, *using.avoid or ())
     with output.progress("Opening the map") as show:
-        from routeq.files import write_table
         from routeq.readers.places import read_pairs
 
         router, when = using.open(network)
@@ -104,32 +103,7 @@ def routes(
         show("Routing")
         found = router.routes([(a.place, b.place) for a, b in pairs], depart=when)
         show("Writing the routes")
-        header, problems = ["trip", "from", "to", "length_m", "time_s", "problem"], []
-        rows: list[list[object]] = []
-        lines = []
-        for (start, goal), route in zip(pairs, found, strict=True):
-            if isinstance(route, RouteqError):
-                why = _problem(goal if isinstance(goal.place, InputError) else start, str(route))
-                problems += [] if isinstance(route, NoRouteError) else [why]
-                rows.append([start.label, None, None, None, None, why])
-            else:
-                length = route.length_m and round(route.length_m, 1)
-                ends = route.stops[0].label, route.goal
-                rows.append([start.label, *ends, length, round(route.time_s, 1), None])
-            if out.suffix.lower() == ".geojson":
-                lines.append(None if isinstance(route, RouteqError) else route.line())
-        if out.suffix.lower() == ".csv":
-            write_table(out, header, rows)
-        else:
-            features = [
-                {
-                    "type": "Feature",
-                    "properties": dict(zip(header, row, strict=True)),
-                    "geometry": line,
-                }
-                for row, line in zip(rows, lines, strict=True)
-            ]
-            write_text(out, json.dumps({"type": "FeatureCollection", "features": features}))
+        problems = _write_routes(out, pairs, found)
     unreachable = sum(isinstance(route, NoRouteError) for route in found)
     if as_json:
         counts = {"trips": len(pairs), "unreachable": unreachable}
@@ -139,6 +113,36 @@ def routes(
         describe.experience(router, when)
         describe.written(out)
     _fail_for(problems, out)
+
+
+def _write_routes(
+    out: Path, pairs: Sequence[tuple["Listed", "Listed"]], found: Sequence["Route | RouteqError"]
+) -> list[str]:
+    """Returns what is wrong with the rows that could not be used."""
+    header, problems = ["trip", "from", "to", "length_m", "time_s", "problem"], []
+    rows: list[list[object]] = []
+    for (start, goal), route in zip(pairs, found, strict=True):
+        if isinstance(route, RouteqError):
+            why = _problem(goal if isinstance(goal.place, InputError) else start, str(route))
+            problems += [] if isinstance(route, NoRouteError) else [why]
+            rows.append([start.label, None, None, None, None, why])
+        else:
+            length = route.length_m and round(route.length_m, 1)
+            ends = route.stops[0].label, route.goal
+            rows.append([start.label, *ends, length, round(route.time_s, 1), None])
+    if out.suffix.lower() == ".csv":
+        write_table(out, header, rows)
+        return problems
+    features = [
+        {
+            "type": "Feature",
+            "properties": dict(zip(header, row, strict=True)),
+            "geometry": None if isinstance(route, RouteqError) else route.line(),
+        }
+        for row, route in zip(rows, found, strict=True)
+    ]
+    write_text(out, json.dumps({"type": "FeatureCollection", "features": features}))
+    return problems
 
 
 def _problem(listed: "Listed", why: str) -> str:

@@ -218,3 +218,16 @@ def test_a_job_becomes_the_plan_which_is_redone_and_outlives_a_restart(samples, 
         assert server.get("/plan").json()["plan"]["started"] == start.isoformat()
         assert server.change("DELETE", "/plan").json() == {"plan": None}
         assert server.get("/escape", at="A").status_code == 409
+
+
+def test_a_start_with_no_zone_is_on_the_map_s_clock(samples, tmp_path):
+    (scenario := tmp_path / "flood.toml").write_text(
+        'start = 2025-01-31T08:00:00\n[[people]]\nat = "Ateneum"\ncount = 5\n'
+        '[[exits]]\nat = "Kiasma"\n'
+    )
+    arguments = samples / "helsinki.osm.pbf", "--state", tmp_path / "state"
+    with Server(*arguments, "--scenario", scenario) as server:
+        assert server.get("/plan").json()["plan"]["started"] == "2025-01-31T06:00:00+00:00"
+    with Server(*arguments) as server:
+        assert "have ended" in server.log
+        assert server.get("/plan").json() == {"plan": None}

@@ -37,10 +37,10 @@ class PlanKeeper:
     def start(self) -> None:
         """Returns once the plan is made, if there is to be one."""
         if self._may_write:
-            stored, digest = self._stored(), _digest(self._own)
+            stored = self._stored()
             # A restart on the same file keeps the clock, and any plan that was adopted since.
-            if self._own and not (stored and stored["file"] == digest):
-                self._carry_out(_note_of(self._own, digest, posted=False), store=True)
+            if self._own and not (stored and stored["file"] == _digest(self._own)):
+                self._carry_out(self._note_of(self._own, posted=False), store=True)
             elif not self._own and stored and not stored["posted"]:
                 log.warning("With no --scenario, the last one's plan and hazards have ended.")
                 self.drop()
@@ -48,7 +48,7 @@ class PlanKeeper:
         threading.Thread(target=self._watch, name="plan", daemon=True).start()
 
     def adopt(self, scenario: Scenario, live: LivePlan, summary: dict[str, Any]) -> None:
-        note = _note_of(scenario, _digest(self._own), posted=True)
+        note = self._note_of(scenario, posted=True)
         with self._router.lock:
             self._store(note)
             self._publish(note, live, summary)
@@ -126,21 +126,23 @@ class PlanKeeper:
         self._note = self.live = self.summary = None
         self.is_behind = False
 
+    def _note_of(self, scenario: Scenario, *, posted: bool) -> dict[str, Any]:
+        start = scenario.start
+        if start and not start.tzinfo:  # A server's own clock is often in another zone.
+            start = start.replace(tzinfo=self._router.learner.model.zone)
+        return {
+            "scenario": scenario.model_dump(mode="json", exclude_defaults=True),
+            "posted": posted,
+            "file": _digest(self._own),
+            "started": start.timestamp() if start else time.time(),
+        }
+
     def _stored(self) -> dict[str, Any] | None:
         note: dict[str, Any] | None = self._router.experience.fact("plan")
         return note
 
     def _store(self, note: dict[str, Any] | None) -> None:
         self._router.experience.note(plan=note)
-
-
-def _note_of(scenario: Scenario, file_digest: str | None, *, posted: bool) -> dict[str, Any]:
-    return {
-        "scenario": scenario.model_dump(mode="json", exclude_defaults=True),
-        "posted": posted,
-        "file": file_digest,
-        "started": scenario.start.timestamp() if scenario.start else time.time(),
-    }
 
 
 def _digest(scenario: Scenario | None) -> str | None:
