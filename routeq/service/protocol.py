@@ -1,4 +1,8 @@
-"""uvicorn's HTTP protocol, with a bound on a request's head and a short cut for quick answers."""
+"""uvicorn's HTTP protocol, with a bound on a request's head and a short cut for quick answers.
+
+The class is not public, so pyproject.toml pins uvicorn. Its public ways to bound a head are h11,
+which costs five times as much a request, and zttp, which is in alpha. granian costs twice as much.
+"""
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -29,7 +33,7 @@ class Protocol(HttpToolsProtocol):
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
-        """An ASGI task and its messages would add a fifth to the time of a route."""
+        """A quick answer is written from here, which spares it an ASGI task and its messages."""
         is_first, self._is_first, self._head_bytes = self._is_first, False, None
         middleware = self.config.app
         if is_first and isinstance(middleware, Middleware) and self._is_plain_get():

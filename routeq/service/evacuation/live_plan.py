@@ -1,4 +1,4 @@
-"""What `/escape` needs of a finished evacuation: its plan, its hazards and its clock."""
+"""A plan in force, as `/escape` needs it: its groups, its hazards, its clock and its callers."""
 
 from bisect import bisect_right
 from collections import Counter

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from routeq.render.markup import map_assets
 from tests.serving import TOKEN, Server
 
-MACHINE = Path(__file__).parents[2] / ".clients/leaflet-routing-machine/dist"
+MACHINE = Path(__file__).parents[3] / ".clients/leaflet-routing-machine/dist"
 SIZES = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 390, "height": 800}}
 
 expect.set_options(timeout=30_000)
