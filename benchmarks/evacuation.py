@@ -2,11 +2,15 @@
 
 import time
 
+import networkx as nx
+import numpy as np
+
+import routeq
 from benchmarks import cities
 from benchmarks.ccrp import ccrp
 from benchmarks.measure import print_table
 from routeq.evacuation.planning.planner import make_plan
-from routeq.evacuation.run import solve
+from routeq.evacuation.run import place, solve
 from routeq.evacuation.simulation import trips_of
 from routeq.evacuation.traffic import simulate_traffic
 
@@ -47,8 +51,37 @@ def against_ccrp():
         yield name, *times, stuck, ours_s, theirs_s, theirs_s / ours_s
 
 
+def small_grid(seed):
+    """Up to eight crowded origins on one-way roads of very uneven capacity: the hardest case."""
+    random = np.random.default_rng(seed)
+    side, graph = random.integers(4, 9), nx.DiGraph()
+    for tail, head in nx.grid_2d_graph(side, side).to_directed().edges:
+        if random.random() < 0.85:
+            time_s, per_h = random.integers(5, 60), random.choice([600, 900, 1800, 3600])
+            graph.add_edge(str(tail), str(head), travel_time=time_s, capacity_per_h=per_h)
+    nodes = random.permutation(sorted(max(nx.strongly_connected_components(graph), key=len)))
+    homes, exits = nodes[: random.integers(1, 9)], nodes[-random.integers(1, 5) :]
+    people = [{"at": at, "count": random.uniform(20, 1500), "delay_s": 0} for at in homes.tolist()]
+    exits = [{"at": at} for at in exits.tolist()]
+    scenario = routeq.Scenario(people_per_vehicle=1, people=people, exits=exits)
+    return place(scenario, routeq.Router(graph))
+
+
+def on_small_grids(count=150):
+    ratios = []
+    for problem in map(small_grid, range(count)):
+        theirs = simulate_traffic(problem, trips_of(problem, ccrp(problem, 5)))
+        ours = solve(problem, partial=False, bound=False).outcome
+        assert ours.safe == theirs.safe
+        ratios.append(ours.last_arrival_s / theirs.last_arrival_s - 1)
+    yield count, f"{np.mean(ratios):+.1%}", sum(r > 0.02 for r in ratios), f"{max(ratios):+.0%}"
+
+
 if __name__ == "__main__":
     header = ["Case", "Safe", "Plan, s", "Bound, s", "Over the bound", "Nearest exit, s"]
     print_table(header, clearances())
     header = ["Case", "Plan, s", "CCRP, s", "CCRP expects, s", "Stuck under CCRP"]
     print_table([*header, "Planning, CPU s", "CCRP, CPU s", "Ratio"], against_ccrp())
+    print_table(
+        ["Small grids", "Plan against CCRP, mean", "Over 2% later", "Worst"], on_small_grids()
+    )

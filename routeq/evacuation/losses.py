@@ -14,6 +14,7 @@ NOT_JOINED = "the map shows no open road from there to an exit"
 NO_WAY = "closures or the hazard leave no open road to an exit"
 NO_EXIT = "the hazard reaches every exit, or they are lost"
 NO_ROOM = "no shelter that they can reach has room"
+NO_ROOM_IN_DANGER = f"{NO_ROOM}, and the hazard will reach them"
 TOO_FAST = "the hazard cuts every way out before they could pass"
 NOT_READY = "the hazard cuts every way out before they are ready to leave"
 TOO_MANY = "the roads cannot carry them out before the hazard cuts them"
@@ -35,7 +36,8 @@ def losses(problem: Problem, outcome: Outcome) -> list[Loss]:
             nodes[people > 0].tolist(), people[people > 0].tolist(), strict=True
         ):
             reached = problem.node_unsafe_s[node] < np.inf
-            counts[category or ("overcome" if reached else "trapped"), reason, node] += count
+            why = NO_ROOM_IN_DANGER if reached and reason == NO_ROOM else reason
+            counts[category or ("overcome" if reached else "trapped"), why, node] += count
 
     # A shelter that holds nobody is still one that was reached and had no room.
     standing = np.array([not exit.unused for exit in problem.exits])

@@ -1,4 +1,7 @@
-"""How to tell people where a node is."""
+"""What to call things: a node, by its streets, and several that would share a name."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from routeq.network.network import Network
 from routeq.network.snapping import coordinates_text
@@ -40,3 +43,15 @@ def near_street(network: Network, node: int) -> str:
                 seen.add(other)
                 queue.append(other)
     return ""
+
+
+def distinct(names: Iterable[str]) -> Iterator[str]:
+    """A name that comes again gets a number, as in "Hall (2)"."""
+    seen = Counter[str]()
+    for given in names:
+        name = given
+        while seen[name]:
+            seen[given] += 1
+            name = f"{given} ({seen[given]})"
+        seen[name] += 1
+        yield name

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.kernels.routes import add_along
 
 _SHARED = ("edges",)
 
@@ -40,6 +41,12 @@ class Plan:
     def routes(self) -> tuple[Indices, Counts, Counts]:
         """As kernels take them."""
         return self.edges, self.start, self.length
+
+    def along(self, amounts: NDArray[Any], edges: int) -> Floats:
+        """By edge of a network with so many: the sum of an amount over the groups that pass."""
+        total = np.zeros(edges)
+        add_along(*self.routes, amounts.astype(float), total)
+        return total
 
     def select(self, groups: NDArray[Any]) -> "Plan":
         return replace(self, **{name: getattr(self, name)[groups] for name in _by_group()})

@@ -1,9 +1,10 @@
 """A scenario placed on its network: plain arrays that can be pickled, and name no file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.network.network import Network
 
 Category = Literal["trapped", "overcome", "unsheltered", "unplaced"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
 LATEST_DATED_S = 365 * 86_400
 
 
@@ -23,6 +25,12 @@ class Exit(NamedTuple):
     xy: tuple[float, float] | None
     capacity: float = np.inf  # people
     unused: str = ""  # why nobody may be sent there, if so
+    last_stretch_s: float = 0.0  # from its node to where it really is
+    cut_off_s: float = np.inf  # when the hazard reaches that stretch
+
+
+def usable_nodes(exits: Iterable[Exit]) -> Indices:
+    return np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in exits])
 
 
 class Loss(NamedTuple):
@@ -68,6 +76,7 @@ class Problem:
     compliance: float = 1.0
     seed: int = 0
     lost: tuple[Loss, ...] = ()  # those who could not be put on a node
+    left_out: int = 0  # people who must leave, but live outside the plan's area
     outlines: tuple[Outline, ...] = ()
     zone: Shape | None = None
     assumptions: tuple[Assumption, ...] = ()
@@ -99,6 +108,11 @@ class Problem:
         return np.array([0.0 if exit.unused else exit.capacity for exit in self.exits])
 
     @cached_property
+    def last_stretch_s(self) -> Floats:
+        """By exit."""
+        return np.array([exit.last_stretch_s for exit in self.exits], float)
+
+    @cached_property
     def goals(self) -> tuple[Indices, Counts]:
         """Every state at an exit, and which exit that is."""
         first = self.network.moves.first_state.tolist()
@@ -110,6 +124,10 @@ class Problem:
         ]
         states, exits = np.array(pairs, np.int64).reshape(-1, 2).T
         return states.astype(np.uint32), exits.copy()
+
+    def origin_at(self, nodes: Indices) -> Counts:
+        """The index of the origin at each of these nodes."""
+        return np.searchsorted(self.origins, nodes)
 
     def clock(self, seconds: float) -> datetime | None:
         """The date and time so long after the order, if the start is known."""

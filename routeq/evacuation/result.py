@@ -14,19 +14,19 @@ from routeq.evacuation.losses import losses
 from routeq.evacuation.naming import node_name, node_xy
 from routeq.evacuation.orders import Zone, zones_of
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.problem import Assumption, Loss, Problem
+from routeq.evacuation.problem import CATEGORIES, Assumption, Loss, Problem
 from routeq.evacuation.simulation import Outcome, Queues
 from routeq.files import FilePath
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.lines import trace
-from routeq.kernels.routes import add_along
 from routeq.network.network import Network
 
 if TYPE_CHECKING:
     from routeq.render.map import Map
 
-CATEGORIES = ("trapped", "overcome", "unsheltered", "unplaced")
+Figures = dict[str, Any]
+
 CURVE_POINTS = 200
 MOST_BOTTLENECKS = 20
 
@@ -138,12 +138,14 @@ class Result:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
+        problem, others = self.problem, (self.nearest, self.partial)
+        compared = (figures(problem, other) if other else None for other in others)
+        return self._summary(figures(problem, self.outcome, self.not_safe), *compared)
+
+    def _summary(self, own: Figures, nearest: Figures | None, partial: Figures | None) -> Figures:
         problem, outcome = self.problem, self.outcome
-        summary = figures(problem, outcome, self.not_safe)
-        nearest = self.nearest and figures(problem, self.nearest)
-        partial = self.partial and figures(problem, self.partial)
         close = outcome.is_safe & (outcome.slack_s < problem.margin_s - 1)
-        return summary | {
+        return own | {
             "bound_s": float(np.floor(self.bound_s * 100) / 100),
             "nearest_exit_clearance_s": nearest and nearest["clearance_s"],
             "exits": [
@@ -153,6 +155,7 @@ class Result:
             ],
             "vehicles": len(outcome.fate) if problem.network.mode == "drive" else None,
             "inside_margin": int(outcome.trips.people[close].sum()),
+            "left_out": problem.left_out,
             "assumed_capacities": problem.assumed_capacities,
             "nearest_exit": nearest,
             "partial_compliance": partial and {"compliance": problem.compliance} | partial,
@@ -196,9 +199,7 @@ class Result:
     @cached_property
     def edge_loads(self) -> Floats:
         """By edge: the people whom the plan sends along it."""
-        load = np.zeros(len(self.problem.time_s))
-        add_along(*self.plan.routes, self.plan.people.astype(float), load)
-        return load
+        return self.plan.along(self.plan.people, len(self.problem.time_s))
 
     @cached_property
     def exits(self) -> list[ExitLoad]:
@@ -247,7 +248,7 @@ class Result:
         return found[:MOST_BOTTLENECKS]
 
 
-def figures(problem: Problem, outcome: Outcome, lost: list[Loss] | None = None) -> dict[str, Any]:
+def figures(problem: Problem, outcome: Outcome, lost: list[Loss] | None = None) -> Figures:
     """The headline figures of one simulation."""
     lost = losses(problem, outcome) if lost is None else lost
     people = len(problem.ready_s) + sum(loss.people for loss in problem.lost)

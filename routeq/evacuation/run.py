@@ -16,7 +16,7 @@ from routeq.evacuation.planning.policies import nearest_exit
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
-from routeq.evacuation.simulation import Outcome, partly_followed, trips_of
+from routeq.evacuation.simulation import Outcome, is_riskier, partly_followed, trips_of
 from routeq.evacuation.traffic import as_driven, simulate_traffic
 from routeq.files import FilePath
 from routeq.routing.router import Router, open_router
@@ -75,7 +75,7 @@ def solve(problem: Problem, *, partial: bool = True, bound: bool = True) -> Resu
 
 
 def _no_worse(problem: Problem, outcome: Outcome, nearest: Outcome) -> Outcome:
-    """Where the nearest exit does better it is the plan, unless it only trades margin for time.
+    """Where the nearest exit does better it is the plan, unless it only trades safety for time.
 
     It is tried first without those who turned back, as theirs are roundabout routes.
     """
@@ -86,8 +86,7 @@ def _no_worse(problem: Problem, outcome: Outcome, nearest: Outcome) -> Outcome:
         if turning:
             simple = simulate_traffic(problem, as_driven(problem, nearest.trips))
         simple = made_safe(problem, simple, simulate_traffic)
-        slack_s = outcome.slack_s.min(initial=problem.margin_s)
-        as_safe = simple.safe > outcome.safe or simple.slack_s.min(initial=np.inf) >= slack_s
+        as_safe = simple.safe > outcome.safe or not is_riskier(problem, simple, outcome)
         outcome = simple if as_safe and merit(simple) > merit(outcome) else outcome
     return outcome
 

@@ -1,14 +1,14 @@
 """A scenario as the user states it, in TOML or in code. docs/scenarios.md describes every key."""
 
-import difflib
-from collections.abc import Iterator
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from routeq.errors import InputError
+from routeq.evacuation.keys import Keys, explained
 from routeq.files import FilePath
 from routeq.readers.documents import read_toml
 from routeq.readers.source import existing_file
@@ -24,28 +24,7 @@ Metres = Annotated[float, Field(gt=0, le=1000)]
 Level = float | str  # a number, or a storey's name
 
 
-class _Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        known = list(cls.model_fields)
-        for key in given if isinstance(given, dict) else ():
-            if key not in known:
-                word = str(key).lower()
-                close = difflib.get_close_matches(word, known, 1) or [
-                    name for name in known if name.startswith(word) or name == _ALSO.get(word)
-                ]
-                hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(known)}."
-                raise ValueError(f"unknown key {key!r:.80}. {hint}")
-        return given
-
-
-_ALSO = {"shelters": "exits", "shelter": "exits", "population": "people", "floods": "hazards"}
-
-
-class Delay(_Keys):
+class Delay(Keys):
     """The distribution of the time before people move."""
 
     distribution: Literal["uniform", "normal", "lognormal", "curve"]
@@ -75,7 +54,7 @@ class Delay(_Keys):
         return self
 
 
-class Located(_Keys):
+class Located(Keys):
     """Something that is given as an area or as a file of features."""
 
     WHERE: ClassVar[tuple[str, ...]] = ("area", "file")
@@ -146,7 +125,7 @@ class Hazard(Located):
     time_unit: Literal["s", "min", "h"] | None = None
 
 
-class Fire(_Keys):
+class Fire(Keys):
     at: Any
     from_s: Seconds = 0
     until_s: Seconds | None = None
@@ -172,14 +151,14 @@ class Smoke(Located):
         return self
 
 
-class Sign(_Keys):
+class Sign(Keys):
     at: Any
     level: Level | None = None
     exit: str | None = None
     lit: bool = False
 
 
-class Crowd(_Keys):
+class Crowd(Keys):
     """How people in a building behave. docs/buildings.md gives each default's source."""
 
     guided: Share = 1.0
@@ -202,7 +181,7 @@ class Roads(Located):
     street: str | None = None
 
 
-class Variations(_Keys):
+class Variations(Keys):
     """What a study changes, one thing at a time. docs/studies.md describes every key."""
 
     lost_exits: bool | list[str | int] = False
@@ -224,7 +203,7 @@ class Variations(_Keys):
         return [one if isinstance(one, dict | Fire) else {"at": one} for one in given]
 
 
-class Advice(_Keys):
+class Advice(Keys):
     """How many of each measure a study is to propose."""
 
     signs: Annotated[int, Field(ge=0, le=20)] = 0
@@ -233,7 +212,7 @@ class Advice(_Keys):
     search_runs: Annotated[int, Field(ge=1, le=1000)] = 8
 
 
-class Scenario(_Keys):
+class Scenario(Keys):
     """Who must leave, where they may go, and what threatens them."""
 
     name: str = ""
@@ -243,10 +222,11 @@ class Scenario(_Keys):
     seed: Annotated[int, Field(ge=0)] = 1
     start: datetime | None = None
     margin_s: Seconds | None = None
-    compliance: Annotated[float, Field(ge=0, le=1)] = 0.7
+    compliance: Share = 0.7
     capacity_factor: Annotated[float, Field(ge=0.01, le=100)] = 1.0
     population_factor: Annotated[float, Field(gt=0, le=1e6)] = 1.0
     zone: Zone | None = None
+    plan_area: Located | None = None
     people: list[People] = Field(default_factory=list)
     exits: list[Exits] = Field(default_factory=list)
     lost_exits: list[str | int] = Field(default_factory=list)
@@ -266,11 +246,18 @@ class Scenario(_Keys):
     def _any_case(cls, given: Any) -> Any:
         return given.strip().lower() if isinstance(given, str) else given
 
+    @field_validator("start")
+    @classmethod
+    def _on_the_clock(cls, given: datetime | None) -> datetime | None:
+        if given and not 1900 <= given.year < 3000:
+            raise ValueError(f"{given} is out of range. Give a year from 1900 to 2999.")
+        return given
+
     def __init__(self, /, **keys: Any) -> None:
         try:
             super().__init__(**keys)
         except ValidationError as error:
-            raise InputError(_explained(error)) from None
+            raise InputError(explained(error)) from None
 
     # Without this, pydantic would validate through `__init__` and wrap its error again.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
@@ -290,45 +277,19 @@ class Scenario(_Keys):
         return Scenario(**dict(self) | keys)
 
     def relative_to(self, folder: Path) -> "Scenario":
-        moved: Scenario = _relative_to(self, folder)
-        return moved
+        return self.with_paths(folder.joinpath)
 
     def files(self) -> list[Path]:
         """Every file that the scenario names."""
-        return list(_files(self))
+        found: list[Path] = []
 
+        def noted(path: Path) -> Path:
+            found.append(path)
+            return path
 
-def _relative_to(value: Any, folder: Path) -> Any:
-    if isinstance(value, _Keys):
-        return value.model_copy(
-            update={k: _relative_to(v, folder) for k, v in value if v is not None}
-        )
-    if isinstance(value, list):
-        return [_relative_to(item, folder) for item in value]
-    return folder / value if isinstance(value, Path) else value
+        self.with_paths(noted)
+        return found
 
-
-def _files(value: Any) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, _Keys | list):
-        for item in value if isinstance(value, list) else dict(value).values():
-            yield from _files(item)
-
-
-def _explained(error: ValidationError) -> str:
-    """The first fault, at a place such as `people 2, count`."""
-    faults = error.errors()
-    tables = isinstance(faults[0]["input"], dict)
-    fault = next((f for f in faults if tables and f["type"] != "float_type"), faults[0])
-    steps = [step for step in fault["loc"] if isinstance(step, int) or step.isidentifier()]
-    where = "".join(f" {s + 1}" if isinstance(s, int) else f", {s}" for s in steps)[2:]
-    if fault["type"] == "value_error":
-        text = str(fault["ctx"]["error"])
-    elif fault["type"] == "missing":
-        text = "this key is needed."
-    elif fault["type"] == "list_type" and tables:
-        text = f"write [[{where}]], with two pairs of brackets."
-    else:
-        text = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r:.80}."
-    return f"In {where}: {text}" if where else text[0].upper() + text[1:]
+    def start_time(self) -> float:
+        """The Unix time of the order to leave: `start`, or else now."""
+        return self.start.timestamp() if self.start else time.time()

@@ -72,6 +72,18 @@ class Outcome:
 Simulator = Callable[[Problem, Trips], Outcome]
 
 
+def is_riskier(problem: Problem, one: Outcome, other: Outcome) -> bool:
+    """Whether one cuts deeper into the safety margin, or takes fewer out of the hazard's path."""
+
+    def safety(outcome: Outcome) -> tuple[float, int]:
+        trips = outcome.trips
+        threatened = problem.node_unsafe_s[trips.plan.origin[trips.group]] < np.inf
+        rescued = trips.people[threatened & outcome.is_safe].sum()
+        return outcome.slack_s.min(initial=problem.margin_s), int(rescued)
+
+    return any(own < others for own, others in zip(safety(one), safety(other), strict=True))
+
+
 def trips_of(problem: Problem, plan: Plan, *, guided: bool = True) -> Trips:
     """Each group leaves evenly over its window, but nobody before being ready."""
     vehicles = vehicles_for(plan.people, problem.people_per_vehicle)
@@ -83,7 +95,7 @@ def trips_of(problem: Problem, plan: Plan, *, guided: bool = True) -> Trips:
     )
 
     # At each origin, the first to be ready take the routes that close first.
-    origin = np.searchsorted(problem.origins, plan.origin)
+    origin = problem.origin_at(plan.origin)
     last_ready_s = problem.ready_s[problem.first_person[origin + 1] - 1]
     closes_s = np.where(plan.latest_s - problem.margin_s < last_ready_s, plan.latest_s, np.inf)
     order = np.lexsort([slot_s, closes_s[group], origin[group]])
@@ -112,7 +124,7 @@ def partly_followed(problem: Problem, plan: Plan, compliance: float) -> Trips:
 
     # Those for whom the plan has no place try their luck too. They are the last to be ready.
     planned = np.bincount(plan.origin, plan.people, len(own_group)).astype(np.int64)
-    origin = np.searchsorted(problem.origins, own_way.origin)
+    origin = problem.origin_at(own_way.origin)
     rest = own_way.with_people(problem.people[origin] - planned[own_way.origin])
     others = trips_of(problem, rest, guided=False)
     nodes = rest.origin[others.group]

@@ -70,10 +70,10 @@ def _groups_on(problem: Problem, ways: list[tuple[int, ...]]) -> Plan:
     origin, exit, length = np.array([(*w[:2], len(w) - 2) for w in ways], int).reshape(-1, 3).T
     time_s, now = np.zeros((2, len(ways)))
     latest_s = problem.node_unsafe_s[origin]
-    for index, (node, _, *route) in enumerate(ways):
+    for index, (node, to, *route) in enumerate(ways):
         pace = problem.slowest_pace[np.searchsorted(problem.origins, node)]
         clock_s = np.cumsum(problem.time_s[route]) * pace
-        time_s[index] = clock_s.max(initial=0)
+        time_s[index] = clock_s.max(initial=0) + problem.last_stretch_s[to] * pace
         latest_s[index] = (problem.unsafe_s[route] - clock_s).min(initial=latest_s[index])
     edges = np.array([edge for way in ways for edge in way[2:]], np.uint32)
     start, nodes = np.cumsum(length) - length, origin.astype(np.uint32)
@@ -111,6 +111,9 @@ def _played(problem: Problem, trips: Trips, traffic: Traffic, trails: list[Links
     on_road = (queue_of != NOBODY) & (queue_of < roads)
     travellers["node"][on_road] = problem.network.head[queue_of[on_road]]
     travellers["due_s"][queue_of != NOBODY] = traffic.clock[0]
+    safe = travellers["fate"] == Fate.SAFE
+    last_s = problem.last_stretch_s[travellers["exit"][safe]] * travellers["pace"][safe]
+    travellers["due_s"][safe] += last_s
     locked = np.flatnonzero(traffic.queues["locked"])
     return Outcome(
         trips,

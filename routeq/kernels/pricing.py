@@ -44,6 +44,17 @@ class Origins(NamedTuple):
     tolls: Floats  # by district and exit
 
 
+class Policy(NamedTuple):
+    """The routes on offer, and what is needed to time them."""
+
+    moves: Moves
+    choice: Links  # by state
+    goal_exits: Counts
+    last_stretch_s: Floats  # by exit
+    time_s: Floats  # by edge, as is the next
+    unsafe_s: Floats
+
+
 class Market(NamedTuple):
     load: Floats  # by edge, in people
     share: Floats  # by edge: what one person takes of all that it can pass by the end
@@ -175,27 +186,19 @@ def _level(
 
 
 @inline
-def _offer(
-    routes: Routes,
-    origins: Origins,
-    origin: int,
-    moves: Moves,
-    choice: Links,
-    goal_exits: Counts,
-    time_s: Floats,
-    unsafe_s: Floats,
-) -> int:
+def _offer(routes: Routes, origins: Origins, origin: int, policy: Policy) -> int:
     """Write the policy's route into a free slot. Returns it, or -1 if it is unsafe or not new."""
+    moves, choice = policy.moves, policy.choice
     move, edges, first = choice[origins.state[origin]], routes.edges, routes.used[0]
     if move == NO_WAY:
         return -1
     steps, clock, latest = 0, 0.0, origins.latest_s[origin]
     while move >= 0:
         edge = moves.edge[move]
-        clock += time_s[edge] * origins.pace[origin]
-        latest = min(latest, unsafe_s[edge] - clock + 1e-6)
+        clock += policy.time_s[edge] * origins.pace[origin]
+        latest = min(latest, policy.unsafe_s[edge] - clock + 1e-6)
         edges[first + steps], move, steps = edge, choice[moves.target[move]], steps + 1
-    exit, free = goal_exits[FIRST_GOAL - move], -1
+    exit, free = policy.goal_exits[FIRST_GOAL - move], -1
     for slot in range(origin * SLOTS, (origin + 1) * SLOTS):
         if routes.people[slot] == 0:
             free = slot
@@ -206,29 +209,22 @@ def _offer(
             if same == steps:
                 return -1
     routes.start[free], routes.length[free], routes.exit[free] = first, steps, exit
-    routes.time_s[free], routes.latest_s[free] = clock, latest
+    routes.time_s[free] = clock + policy.last_stretch_s[exit] * origins.pace[origin]
+    routes.latest_s[free] = latest
     return free if latest >= 0 else -1
 
 
 @lean_kernel
 def rebalance(
-    market: Market,
-    routes: Routes,
-    origins: Origins,
-    batch: Counts,
-    moves: Moves,
-    choice: Links,
-    goal_exits: Counts,
-    time_s: Floats,
-    unsafe_s: Floats,
+    market: Market, routes: Routes, origins: Origins, batch: Counts, policy: Policy
 ) -> int:
     """Offer each origin the policy's route. Returns how many were done before `edges` filled."""
     people, cost = routes.people, routes.cost
     for done in range(len(batch)):
-        if routes.used[0] + len(choice) > len(routes.edges):
+        if routes.used[0] + len(policy.choice) > len(routes.edges):
             return done
         origin = batch[done]
-        new = _offer(routes, origins, origin, moves, choice, goal_exits, time_s, unsafe_s)
+        new = _offer(routes, origins, origin, policy)
         # Starting these from a constant would compile the helpers twice.
         first = cheapest = dearest = origin * SLOTS
         in_use = 0

@@ -256,4 +256,66 @@ def test_people_off_the_map_and_exits_off_the_streets_are_named(run, tmp_path):
     result = run(street(), [{"file": tmp_path / "people.csv"}], exits)
     assert [(loss.place, loss.people) for loss in result.not_safe] == [("TRACT 0102", 7)]
     [far] = [each.value for each in result.assumptions if each.subject == "Off the streets"]
-    assert far == "Hall counts as reached at the nearest street, 400 m from it"
+    assert far == "people go the last 400 m to Hall on foot, in a straight line"
+
+
+def test_the_stretches_off_the_street_take_time_and_count_in_the_choice(run):
+    exits = [{"at": [100, 600], "name": "Hill"}, {"at": [420, 120], "name": "Hall"}]
+    result = run(street(), {(0.0, -240.0): 1}, exits)
+    assert [(group.exit, group.travel_s) for group in result.groups] == [("Hall", 400 + 20 + 100)]
+    assert result.summary["clearance_s"] == pytest.approx(200 + 520)  # at 1.2 m/s off the street
+    assert result.summary["bound_s"] == pytest.approx(720, abs=0.02)
+
+
+@pytest.mark.parametrize(("from_s", "safe"), [(590, 0), (620, 3)])
+@pytest.mark.parametrize("threat", ["hazards", "fires"])
+def test_a_way_out_must_be_reached_before_the_hazard_cuts_the_last_stretch(
+    run, threat, from_s, safe
+):
+    where = {"area": shapely.box(90, 300, 110, 320).wkt}
+    if threat == "fires":
+        where = {"at": [100, 310], "until_s": 700}
+    exits = [{"at": [100, 600], "shelter": False}]  # 100 s along the street, and 500 s from it
+    assert (
+        run(street(), {"n0": 3}, exits, **{threat: [where | {"from_s": from_s}]}).summary["safe"]
+        == safe
+    )
+
+
+def test_people_on_a_stub_are_not_carried_across_a_hazard_to_a_better_street(run):
+    graph = nx.Graph(mode="walk")
+    for node, xy in {"a": (0, 0), "b": (100, 0), "c": (0, 90), "d": (100, 90)}.items():
+        graph.add_node(node, x=xy[0], y=xy[1])
+    graph.add_node("e", x=200, y=90)
+    graph.add_edges_from(["ab", "cd", "de"], highway="residential", length=100)
+    people, router = [{"area": across(-5, 105), "count": 6}], routeq.Router(graph)
+    assert run(router, people, ["d"]).summary["safe"] == 6
+    river = [{"area": shapely.box(-50, 40, 150, 50).wkt}]
+    assert run(router, people, ["d"], hazards=river).summary["trapped"] == 6
+
+
+def test_nobody_is_sheltered_inside_the_zone(run):
+    zone = {"area": across(-1, 450)}
+    loads = run(street(), {"n0": 5}, ["n1", "n9"], zone=zone).summary["exits"]
+    assert [(x["people"], x.get("unused")) for x in loads] == [
+        (0, "it is inside the zone"),
+        (5, None),
+    ]
+    way_out = [{"at": "n1", "shelter": False}, "n9"]
+    assert run(street(), {"n0": 5}, way_out, zone=zone).groups[0].exit == "n1"
+    with pytest.raises(routeq.InputError, match="Every exit is inside the zone"):
+        run(street(), {"n0": 5}, ["n1"], zone=zone)
+
+
+def test_those_outside_the_plans_area_are_counted_apart(run):
+    people = [{"area": across(0, 1000), "count": 1000}, {"at": "n6", "count": 7}]
+    areas = {"zone": {"area": across(0, 750)}, "plan_area": {"area": across(0, 250)}}
+    result = run(street(), people, **areas)
+    assert (result.summary["safe"], result.summary["left_out"]) == (250, 507)
+    assert {group.nodes[-1] for group in result.groups} == {"n8"}  # out of the whole zone
+
+
+def test_scarce_room_goes_to_the_threatened_and_the_rest_of_them_are_told_apart(run):
+    hazards = [{"area": across(-10, 10), "from_s": 9000}]
+    result = run(street(), {"n0": 9, "n9": 2}, [{"at": "n5", "capacity": 5}], hazards=hazards)
+    assert [(x.people, "hazard" in x.reason) for x in result.not_safe] == [(4, True), (2, False)]

@@ -47,6 +47,13 @@ def random_scenario(random, graph):
     }
 
 
+def rescued(problem, outcome, hazards):
+    """Of the safe, those who started where a hazard comes."""
+    flood = shapely.union_all([hazard["area"] for hazard in hazards])
+    homes = problem.network.xy[outcome.trips.plan.origin[outcome.trips.group]]
+    return outcome.trips.people[outcome.is_safe & shapely.intersects_xy(flood, *homes.T)].sum()
+
+
 @pytest.mark.parametrize("seed", [*range(60), 151])  # in 151, turning back pays
 def test_plans_keep_every_limit(seed, run):
     random = np.random.default_rng(seed)
@@ -66,7 +73,10 @@ def test_plans_keep_every_limit(seed, run):
     assert summary["safe"] >= nearest["safe"]
     keeps_margin = result.nearest.slack_s.min(initial=np.inf) >= keys["margin_s"]
     if summary["safe"] == nearest["safe"] > 0 and keeps_margin:
-        assert summary["clearance_s"] <= nearest["clearance_s"]
+        sooner = summary["clearance_s"] <= nearest["clearance_s"]
+        outcomes = result.outcome, result.nearest
+        own, others = (rescued(result.problem, one, keys["hazards"]) for one in outcomes)
+        assert sooner or own > others  # with too little room, the threatened come first
 
     vehicles = Counter()
     for group in groups:

@@ -55,3 +55,10 @@ def test_a_routers_closures_count(town, run):
     router = town(FORK, FORK_XY)
     router.close(road=("A", "near"))
     assert [group.exit for group in run(router, {"A": 5}, ["near", "far"]).groups] == ["far"]
+
+
+def test_three_routes_are_spent_on_wide_roads(town, run):
+    narrow = [("A", f"lane {index}", 10 + index, 360) for index in range(30)]
+    wide = [("A", f"avenue {index}", 200, 3600) for index in range(3)]
+    result = run(town(narrow + wide), {"A": 1800}, [road[1] for road in narrow + wide])
+    assert result.summary["clearance_s"] <= 1.02 * (200 + 600)

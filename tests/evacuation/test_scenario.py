@@ -18,6 +18,7 @@ import routeq
         ("[[people]]\nat = 1\ncount = 1\ndelay_s = {distribution = 'normal'}", "mean_s and sd_s"),
         ("[[people]]\nat = 1\ncount = nan", "finite"),
         ("mode = 'fly'", "'drive'.*not 'fly'"),
+        ("start = 0001-01-01T00:00:00", "start: .* is out of range"),
         ("network = ", "not valid TOML"),
         ("network = 'x.edges.csv'", "nobody to evacuate"),
     ],
@@ -32,3 +33,9 @@ def test_paths_are_relative_to_the_file_and_can_be_listed(tmp_path):
     (tmp_path / "s.toml").write_text("network = 'a.pbf'\n[zone]\nfile = 'z/b.gpkg'")
     scenario = pickle.loads(pickle.dumps(routeq.Scenario.load(tmp_path / "s.toml")))
     assert scenario.changed(seed=4).files() == [tmp_path / "a.pbf", tmp_path / "z/b.gpkg"]
+
+
+def test_loading_does_not_turn_defaults_into_given_keys(tmp_path):
+    """A varied fire takes what it leaves unsaid from the scenario's own."""
+    (tmp_path / "s.toml").write_text("[variations]\nfires = ['Kitchen']")
+    assert routeq.Scenario.load(tmp_path / "s.toml").variations.fires[0].model_fields_set == {"at"}

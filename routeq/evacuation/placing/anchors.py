@@ -8,14 +8,18 @@ import shapely
 from routeq.evacuation.placing.hazards import Hazards
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
+from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.network.places import Places
 from routeq.network.snapping import Spot
 
 
 class Anchor(NamedTuple):
+    """A node, and the stretch to it from a position: on foot to the street, then along that."""
+
     node: int
-    access_s: float = 0.0  # along the street, between the position and the node
-    unsafe_s: float = np.inf  # when the hazard reaches the position or that stretch; 0 if it has
+    access_s: float = 0.0
+    unsafe_s: float = np.inf  # when any hazard reaches the stretch; 0 if one has
+    mapped_s: float = np.inf  # the same, but for fires
 
 
 class Anchors:
@@ -39,23 +43,27 @@ class Anchors:
 
     def _ends(self, spot: Spot, *, leaving: bool) -> list[Anchor]:
         network, edge = self.network, spot.edge
+        on_foot = "wheelchair" if network.mode == "wheelchair" else "walk"
+        walk_s = spot.snap_m * 3.6 / DEFAULT_SPEED_KPH[on_foot]
         if edge < 0:
-            return [Anchor(spot.node, 0.0, self._unsafe_s(spot, None, leaving=leaving))]
+            return [Anchor(spot.node, walk_s, *self._reached_s(spot, None, leaving=leaving))]
         two_way, ends = network.twin[edge] >= 0, []
         for node, piece, allowed in (
             (network.head[edge], (spot.fraction, 1.0), leaving or two_way),
             (network.tail[edge], (0.0, spot.fraction), not leaving or two_way),
         ):
             if allowed:
-                access_s = (piece[1] - piece[0]) * self.time_s[edge]
-                ends.append(
-                    Anchor(int(node), access_s, self._unsafe_s(spot, piece, leaving=leaving))
-                )
+                access_s = walk_s + (piece[1] - piece[0]) * self.time_s.item(edge)
+                reached_s = self._reached_s(spot, piece, leaving=leaving)
+                ends.append(Anchor(int(node), access_s, *reached_s))
         return ends
 
-    def _unsafe_s(self, spot: Spot, piece: tuple[float, float] | None, *, leaving: bool) -> float:
+    def _reached_s(
+        self, spot: Spot, piece: tuple[float, float] | None, *, leaving: bool
+    ) -> tuple[float, float]:
+        """An anchor's `unsafe_s` and `mapped_s`."""
         if not self.network.has_coordinates or (self.closed.is_empty and not self.hazards.spreads):
-            return np.inf
+            return np.inf, np.inf
         shapes = [shapely.Point(spot.asked_xy)]
         if spot.xy != spot.asked_xy:
             shapes.append(shapely.LineString([spot.asked_xy, spot.xy]))
@@ -63,5 +71,10 @@ class Anchors:
             shapes.append(self.network.shape(spot.edge, *piece))
         touches = shapely.intersects(self.closed, shapes)
         if touches.any() and not (leaving and touches[0]):  # whoever starts inside is led out
-            return 0.0
-        return float(self.hazards.arrival_s(np.array(shapes), fires=leaving).min())
+            return 0.0, 0.0
+        stretch, arrival_s = np.array(shapes), self.hazards.arrival_s
+        return arrival_s(stretch).min().item(), arrival_s(stretch, fires=False).min().item()
+
+    def is_ever_hit(self, shape: Shape) -> bool:
+        arrival_s = self.hazards.arrival_s(np.array([shape])).item()
+        return bool(arrival_s < np.inf or self.closed.intersects(shape))

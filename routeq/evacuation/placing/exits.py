@@ -1,13 +1,13 @@
 """Placing exits and shelters."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 import shapely
 
 from routeq.errors import InputError, PlaceError
-from routeq.evacuation.naming import near_street
+from routeq.evacuation.naming import distinct, near_street
 from routeq.evacuation.placing.anchors import Anchors
 from routeq.evacuation.placing.features import Features, read_features, require_near
 from routeq.evacuation.problem import Assumption, Exit
@@ -20,6 +20,7 @@ from routeq.readers.spelling import plain
 
 OFF_MAP = "it is off the map"
 IN_HAZARD = "the hazard reaches it"
+IN_ZONE = "it is inside the zone"
 LOST = "the scenario takes it as lost"
 
 _NAME = ("name", "名称")
@@ -34,7 +35,8 @@ def place_exits(
         if entry.leave_zone:
             exits += _out_of(zone, entry, anchors)
         else:
-            exits += _listed(entry, anchors, assumptions)
+            listed = _listed(entry, anchors, assumptions)
+            exits += [_outside(zone, exit, entry, anchors.network) for exit in listed]
     if not scenario.exits and zone is None:
         marked: dict[str, list[Spot]] = {}
         for spot in anchors.places.exits():
@@ -42,16 +44,45 @@ def place_exits(
         exits = [_at_spots(name, spots, np.inf, False, anchors) for name, spots in marked.items()]
     if not exits:
         raise InputError("The scenario has no exits. Add [[exits]], or a [zone] to get out of.")
+    if all(exit.unused == IN_ZONE for exit in exits):
+        raise InputError(
+            "Every exit is inside the zone that people must leave. Add one outside it, or "
+            "leave_zone = true. For a way out, or a place that is safe there, give "
+            "shelter = false."
+        )
+    return named_and_lost(exits, scenario, assumptions)
 
-    exits = list(distinctly_named(exits))
-    for lost in map(str, scenario.lost_exits):
-        if not (found := [i for i, exit in enumerate(exits) if plain(exit.name) == plain(lost)]):
-            names = ", ".join(repr(exit.name) for exit in exits[:30])
-            raise InputError(f"lost_exits names {lost!r}, which is no exit. They are {names}.")
-        exits[found[0]] = exits[found[0]]._replace(unused=LOST)
+
+def named_and_lost(
+    exits: list[Exit], scenario: Scenario, assumptions: list[Assumption]
+) -> tuple[Exit, ...]:
+    """Give each exit a name of its own, and mark those that the scenario takes as lost."""
+    names = distinct(exit.name for exit in exits)
+    exits = [exit._replace(name=name) for exit, name in zip(exits, names, strict=True)]
+    for lost in scenario.lost_exits:
+        index = exit_called(str(lost), exits, "lost_exits")
+        exits[index] = exits[index]._replace(unused=LOST)
     for why, count in Counter(exit.unused for exit in exits if exit.unused).items():
         assumptions.append(Assumption("Exits not used", f"{count}, because {why}", "scenario"))
     return tuple(exits)
+
+
+def exit_called(name: str, exits: Sequence[Exit], key: str) -> int:
+    for index, exit in enumerate(exits):
+        if plain(exit.name) == plain(name):
+            return index
+    names = ", ".join(repr(exit.name) for exit in exits[:30])
+    raise InputError(f"{key} names {name!r:.60}, which is no exit. They are {names}.")
+
+
+def _outside(zone: Shape | None, exit: Exit, entry: Exits, network: Network) -> Exit:
+    """Nobody is sent to stay in the area that is being emptied."""
+    if zone is None or exit.unused or entry.shelter is False or exit.xy is None:
+        return exit
+    if len(exit.nodes) > 1:  # an area, of which a part may do
+        nodes = exit.nodes[~shapely.contains_xy(zone, *network.xy[exit.nodes].T)]
+        return exit._replace(nodes=nodes) if len(nodes) else exit._replace(unused=IN_ZONE)
+    return exit._replace(unused=IN_ZONE) if shapely.contains_xy(zone, *exit.xy) else exit
 
 
 def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> list[Exit]:
@@ -66,13 +97,8 @@ def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> li
     for row, (name, capacity) in enumerate(zip(names, room.tolist(), strict=True)):
         shelter = capacity < np.inf or None if entry.shelter is None else entry.shelter
         if features.shapes is None:
-            assert features.places is not None
-            try:
-                spots = places.find(features.places[row])
-            except PlaceError as error:
-                raise (
-                    PlaceError(f"{features.label(row)}: {error}") if features.table else error
-                ) from None
+            with features.blamed(row):
+                spots = places.find((features.places or [])[row])
             exits.append(_at_spots(name or spots[0].label, spots, capacity, shelter, anchors))
             assumptions += _last_stretch(exits[-1], spots[0])
             continue
@@ -97,7 +123,7 @@ def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> li
 def _last_stretch(exit: Exit, spot: Spot) -> list[Assumption]:
     if exit.unused or spot.snap_m <= CLOSE_BY_M:
         return []
-    value = f"{exit.name} counts as reached at the nearest street, {spot.snap_m:,.0f} m from it"
+    value = f"people go the last {spot.snap_m:,.0f} m to {exit.name} on foot, in a straight line"
     return [Assumption("Off the streets", value, "assumed")]
 
 
@@ -159,16 +185,19 @@ def _at_spots(
     shelter = False if shelter is None and network.cell_m else shelter
     joined = network.joined_nodes[1]
     found = [anchors.at(spot, joined, leaving=False) for spot in spots]
-    unsafe_s = np.array([anchor.unsafe_s for anchor in found])
-    nodes = np.array([anchor.node for anchor in found], np.uint32)
-    if shelter and anchors.hazards.fires:
-        points = shapely.points([spot.asked_xy for spot in spots])
-        unsafe_s = np.minimum(unsafe_s, anchors.hazards.arrival_s(points))
-    usable = unsafe_s > 0 if shelter is False else unsafe_s == np.inf
+    if shelter is False:
+        usable = [anchor for anchor in found if anchor.unsafe_s > anchor.access_s]
+    else:
+        usable = [anchor for anchor in found if anchor.mapped_s == np.inf]
+    if shelter and any(anchors.is_ever_hit(shapely.Point(spot.asked_xy)) for spot in spots):
+        usable = [anchor for anchor in usable if anchor.unsafe_s == np.inf]
     xy = spots[len(spots) // 2].asked_xy if network.has_coordinates else None
-    if not usable.any():
+    nodes = np.array([anchor.node for anchor in usable or found], np.uint32)
+    if not usable:
         return Exit(name, nodes, xy, capacity, IN_HAZARD)
-    return Exit(name, nodes[usable], xy, capacity)
+    stretch_s = max(anchor.access_s for anchor in usable)
+    cut_off_s = min(anchor.unsafe_s if anchor.access_s else np.inf for anchor in usable)
+    return Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s)
 
 
 def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
@@ -196,14 +225,3 @@ def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
 def _unnamed(network: Network, node: int) -> str:
     near = near_street(network, node)
     return f"a road {near}" if near else network.node_label(node)
-
-
-def distinctly_named(exits: list[Exit]) -> Iterator[Exit]:
-    seen = Counter[str]()
-    for exit in exits:
-        name = exit.name
-        while seen[name]:
-            seen[exit.name] += 1
-            name = f"{exit.name} ({seen[exit.name]})"
-        seen[name] += 1
-        yield exit._replace(name=name)

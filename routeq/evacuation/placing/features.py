@@ -1,12 +1,14 @@
 """The shapes and columns of a scenario's entry, whether it names a place, an area or a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from routeq.errors import InputError
+from routeq.errors import InputError, PlaceError
 from routeq.evacuation.scenario import Located
 from routeq.geo import Shape, as_shape, widened
 from routeq.network.network import Network
@@ -46,6 +48,16 @@ class Features(NamedTuple):
                     return cell if any(map(str.isalpha, cell)) else f"{title} {cell}"
         return self.label(row)
 
+    @contextmanager
+    def blamed(self, row: int) -> Iterator[None]:
+        """Name the row of a table whose place cannot be found."""
+        try:
+            yield
+        except PlaceError as error:
+            if self.table is None:
+                raise
+            raise PlaceError(f"{self.label(row)}: {error}") from None
+
 
 def read_features(entry: Located, network: Network, *columns: str | None) -> Features:
     """`columns` are those that a table may have, which tell its header from a title."""
@@ -81,6 +93,17 @@ def read_shapes(entry: Located, network: Network, *columns: str | None) -> Featu
     features = read_features(entry, network, *columns)
     require_near(features.shapes, features.source, network)
     return features
+
+
+def read_area(entry: Located, network: Network, key: str, buffer_m: float = 0.0) -> Shape:
+    area = shapely.union_all(read_shapes(entry, network).shapes)
+    if buffer_m:
+        area = widened(area, buffer_m, on_earth=network.on_earth)
+    if not area.area:
+        remedy = " For a point or a line, give buffer_m." * hasattr(entry, "buffer_m")
+        raise InputError(f"The {key} must be an area.{remedy}")
+    shapely.prepare(area)
+    return area
 
 
 def require_near(shapes: Any, source: str, network: Network) -> None:

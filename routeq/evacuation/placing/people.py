@@ -9,19 +9,19 @@ import shapely
 
 from routeq.errors import InputError, OffMapError, PlaceError
 from routeq.evacuation.placing.anchors import Anchors
-from routeq.evacuation.placing.features import Features, read_features, require_near
+from routeq.evacuation.placing.features import Features, read_area, read_features, require_near
 from routeq.evacuation.problem import Assumption, Loss
-from routeq.evacuation.scenario import MAX_PEOPLE, People
+from routeq.evacuation.scenario import MAX_PEOPLE, People, Scenario
 from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.network.network import Network
 from routeq.network.snapping import CLOSE_BY_M, Spot
 
 OFF_MAP = "no street of the map is near"
-BEYOND = "they live beyond the edge of the map, so the plan needs a larger one"
+BEYOND = "they live beyond the edge of the map"
 HEMMED_IN = "the hazard cuts their street on every side"
 
-_COUNT = ("count", "people", "population", "pop", "persons")
+COUNT_COLUMNS = ("count", "people", "population", "pop", "persons", "occupants")
 _NO_FRONTAGE_M = 1e-6
 _NO_HOMES = ("motorway", "motorway_link", "trunk_link")
 
@@ -49,11 +49,21 @@ class Homes:
 
 class Settler:
     def __init__(
-        self, anchors: Anchors, joined: Flags, zone: Shape | None, per_vehicle: float, factor: float
+        self,
+        scenario: Scenario,
+        anchors: Anchors,
+        joined: Flags,
+        zone: Shape | None,
+        per_vehicle: float,
     ) -> None:
-        """`joined` marks the nodes that are no cut-off stubs, and `factor` scales every count."""
+        """`joined` marks the nodes that are no cut-off stubs."""
         self.anchors, self.network, self.joined = anchors, anchors.network, joined
-        self.zone, self.per_vehicle, self.factor = zone, per_vehicle, factor
+        self.zone, self.per_vehicle, self.factor = zone, per_vehicle, scenario.population_factor
+        self.planned = zone  # the part of it that this plan is for
+        if scenario.plan_area:
+            area = read_area(scenario.plan_area, self.network, "plan_area")
+            self.planned = area if zone is None else shapely.intersection(zone, area)
+        self.left_out = 0  # people of the zone who live outside that part
         self.node_unsafe_s = np.full(len(joined), np.inf)  # as the homes at each node see it
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
@@ -62,73 +72,57 @@ class Settler:
         self._total = 0.0
 
     def settle(self, entry: People) -> Homes:
-        features = read_features(entry, self.network, entry.count_column, *_COUNT)
+        features = read_features(entry, self.network, entry.count_column, *COUNT_COLUMNS)
         counts = self._counts(entry, features) * self.factor
         homes, first_loss = Homes(), len(self.lost)
         if features.shapes is None:
-            spots = dict(self._spots(features))
-            inside = [self._in_zone(spot) for spot in spots.values()]
-            for row, people in self._whole(counts, np.array(inside, float), features):
+            spots = list(self._spots(features))
+            shares = [_holds(area, spots) for area in (self.zone, self.planned)]
+            for row, people in self._whole(counts, features, *shares):
                 self._at_spot(homes, spots[row], people, features.name(row))
-        else:
-            shapes, shares = self._cut_to_zone(features.shapes)
-            for row, people in self._whole(counts, np.array(shares), features):
-                label = features.name(row)
-                if features.size > 1:
-                    people -= self._beyond_the_map(shapes[row], people, label)
-                if people:
-                    self._in_shape(homes, shapes[row], people, label)
-            if features.table and not homes.nodes and len(self.lost) > first_loss:
-                require_near(features.shapes, features.source, self.network)
+            return homes
+        shapes, planned = _cut(features.shapes, self.planned)
+        in_zone = planned if self.planned is self.zone else _cut(features.shapes, self.zone)[1]
+        for row, people in self._whole(counts, features, in_zone, planned):
+            label = features.name(row)
+            if features.size > 1:
+                people -= self._beyond_the_map(shapes[row], people, label)
+            if people:
+                self._in_shape(homes, shapes[row], people, label)
+        if features.table and not homes.nodes and len(self.lost) > first_loss:
+            require_near(features.shapes, features.source, self.network)
         return homes
 
     def _counts(self, entry: People, features: Features) -> Floats:
         if entry.count is None:
             assert features.table is not None
-            return features.table.numbers(entry.count_column or _COUNT, minimum=0)
+            return features.table.numbers(entry.count_column or COUNT_COLUMNS, minimum=0)
         sizes = np.ones(features.size)
         if features.shapes is not None and shapely.area(features.shapes).all():
             sizes = shapely.area(features.shapes)
         return np.asarray(entry.count * sizes / sizes.sum())
 
-    def _whole(self, counts: Floats, shares: Floats, features: Features) -> list[tuple[int, int]]:
-        """The rows that have people in the zone, and how many."""
-        self._total += (counts * shares).sum()
+    def _whole(
+        self, counts: Floats, features: Features, in_zone: Floats, planned: Floats
+    ) -> list[tuple[int, int]]:
+        """The rows that have people to plan for, and how many, given each row's two shares."""
+        self._total += (counts * planned).sum()
         if self._total > MAX_PEOPLE:
             raise InputError(f"The scenario has more than {MAX_PEOPLE:,} people. Check the counts.")
-        people = _rounded(counts * shares)
-        if outside := round(counts.sum()) - people.sum():
+        people, leaving = whole_numbers(counts * planned), int((counts * in_zone).sum() + 0.5)
+        self.left_out += max(leaving - int(people.sum()), 0) * (self.planned is not self.zone)
+        if outside := int(counts.sum() + 0.5) - leaving:
             value = f"{outside:,} people of {features.source} are outside it, and stay"
             self.assumptions.append(Assumption("Zone", value, "scenario"))
         return [(row, count) for row, count in enumerate(people.tolist()) if count]
 
-    def _spots(self, features: Features) -> Iterator[tuple[int, Spot | OffMapError]]:
-        places = self.anchors.places
+    def _spots(self, features: Features) -> Iterator[Spot | OffMapError]:
         for row, place in enumerate(features.places or ()):
-            try:
-                yield row, places.find_one(place)
-            except OffMapError as error:
-                yield row, error
-            except PlaceError as error:
-                raise (
-                    PlaceError(f"{features.label(row)}: {error}") if features.table else error
-                ) from None
-
-    def _in_zone(self, spot: Spot | OffMapError) -> bool:
-        if self.zone is None or not isinstance(spot, Spot):
-            return True
-        return bool(shapely.intersects_xy(self.zone, *spot.asked_xy))
-
-    def _cut_to_zone(self, shapes: np.ndarray) -> tuple[np.ndarray, list[float]]:
-        """People are taken as spread evenly over an area, or along a line."""
-        if self.zone is None:
-            return shapes, [1.0] * len(shapes)
-        shares, cut = shapely.covers(self.zone, shapes).astype(float), shapes.copy()
-        for row in np.flatnonzero(shapely.intersects(self.zone, shapes) & (shares == 0)):
-            whole, cut[row] = shapes[row], shapely.intersection(shapes[row], self.zone)
-            sizes = (shapely.area, shapely.length, shapely.get_num_coordinates)
-            shares[row] = next(size(cut[row]) / size(whole) for size in sizes if size(whole))
-        return cut, shares.tolist()
+            with features.blamed(row):
+                try:
+                    yield self.anchors.places.find_one(place)
+                except OffMapError as error:
+                    yield error
 
     @cached_property
     def _mapped(self) -> Shape:
@@ -161,8 +155,8 @@ class Settler:
             if len(nodes):
                 # Whole households go to each node, so that thin areas do not get a car a person.
                 weights = self._frontage[nodes] / self._frontage[nodes].sum()
-                households = _rounded(weights * max(round(people / self.per_vehicle), 1))
-                homes.add(nodes, _rounded(households * people / households.sum()))
+                households = whole_numbers(weights * max(round(people / self.per_vehicle), 1))
+                homes.add(nodes, whole_numbers(households * people / households.sum()))
                 return
             if len(edges):
                 shape = shapely.intersection(shape, network.shape(int(edges[0])))
@@ -181,14 +175,16 @@ class Settler:
             around = widened(shape, CLOSE_BY_M, on_earth=network.on_earth)
             near = np.unique(network.tail[network.edges_touching(around)]).astype(np.int64)
             if len(nodes) and homely[near].any():
-                return np.asarray(near[homely[near]])
+                # Near a hazard they count as a point, whose way to the street is checked.
+                return nodes[:0] if self.anchors.is_ever_hit(around) else near[homely[near]]
         return np.asarray(nodes[self.joined[nodes]]) if self.joined[nodes].any() else nodes
 
     def _at_spot(self, homes: Homes, spot: Spot | OffMapError, people: int, label: str) -> None:
         if isinstance(spot, OffMapError):
-            self.lost.append(Loss("unplaced", str(spot), people, label, spot.xy))
+            why = OFF_MAP if self.lost else str(spot)  # one example of the distance is enough
+            self.lost.append(Loss("unplaced", why, people, label, spot.xy))
             return
-        node, access_s, unsafe_s = self.anchors.at(spot, self.joined, leaving=True)
+        node, access_s, unsafe_s, _ = self.anchors.at(spot, self.joined, leaving=True)
         if unsafe_s == 0:
             self.lost.append(Loss("trapped", HEMMED_IN, people, label, spot.asked_xy))
             return
@@ -196,8 +192,28 @@ class Settler:
         homes.add(np.array([node]), np.array([people]), access_s)
 
 
-def _rounded(amounts: Floats) -> Counts:
-    """Whole numbers with the same total."""
+def _holds(area: Shape | None, spots: list[Spot | OffMapError]) -> Floats:
+    """By spot: 1 if it is in the area, or if nobody knows where it is, and else 0."""
+    positions = (spot.asked_xy if isinstance(spot, Spot) else spot.xy for spot in spots)
+    inside = [area is None or not xy or shapely.intersects_xy(area, *xy) for xy in positions]
+    return np.array(inside, float)
+
+
+def _cut(shapes: np.ndarray, area: Shape | None) -> tuple[np.ndarray, Floats]:
+    """Each shape's part in an area, and its share of people who are spread evenly over it."""
+    if area is None:
+        return shapes, np.ones(len(shapes))
+    shapely.prepare(area)
+    shares, cut = shapely.covers(area, shapes).astype(float), shapes.copy()
+    for row in np.flatnonzero(shapely.intersects(area, shapes) & (shares == 0)):
+        whole, cut[row] = shapes[row], shapely.intersection(shapes[row], area)
+        sizes = (shapely.area, shapely.length, shapely.get_num_coordinates)
+        shares[row] = next(size(cut[row]) / size(whole) for size in sizes if size(whole))
+    return cut, shares
+
+
+def whole_numbers(amounts: Floats) -> Counts:
+    """With the same total."""
     return np.diff(np.floor(np.cumsum(amounts) + 0.5), prepend=0).astype(np.int64)
 
 

@@ -1,7 +1,7 @@
 """From a scenario on streets to a `Problem`."""
 
 import logging
-import time
+from collections.abc import Sequence
 
 import numpy as np
 import shapely
@@ -19,13 +19,13 @@ from routeq.evacuation.placing.closures import (
 )
 from routeq.evacuation.placing.delays import ON_FLOORS, ON_STREETS, delay_assumption, draw_delays
 from routeq.evacuation.placing.exits import place_exits
-from routeq.evacuation.placing.features import read_shapes
+from routeq.evacuation.placing.features import read_area
 from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.placing.people import Settler
+from routeq.evacuation.placing.settings import margin_for, shared_assumptions
 from routeq.evacuation.plan import vehicles_for
-from routeq.evacuation.problem import Assumption, Problem
+from routeq.evacuation.problem import Assumption, Exit, Problem, usable_nodes
 from routeq.evacuation.scenario import People, Scenario
-from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
 from routeq.network.network import Network
@@ -35,14 +35,12 @@ from routeq.runs import ranks
 log = logging.getLogger(__name__)
 
 PEOPLE_PER_CAR = 2.1
-MARGIN_ON_STREETS_S = 300.0
-MARGIN_ON_FLOORS_S = 10.0
 
 
 def place_streets(scenario: Scenario, router: Router) -> Problem:
     network, places = router.network, router.places
     log.info("Placing hazards, exits and people")
-    when = scenario.start.timestamp() if scenario.start else time.time()
+    when = scenario.start_time()
     time_s = np.array(router.learner.times(when))
     per_s, storage, assumed, assumptions = capacities(network, time_s)
     hazards, closed = _threats(scenario, router, when)
@@ -50,10 +48,10 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     per_s = np.maximum(per_s * scenario.capacity_factor, 1e-9)
     storage = np.ceil(storage * max(scenario.capacity_factor, 1))
 
-    zone = _zone(scenario, network)
+    zone = scenario.zone and read_area(scenario.zone, network, "zone", scenario.zone.buffer_m)
     anchors = Anchors(places, time_s, hazards, closed.area)
     exits = place_exits(scenario, anchors, zone, assumptions)
-    goals = np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in exits])
+    goals = usable_nodes(exits)
     for entry in scenario.contraflow:
         edges = reversed_lanes(entry, places, np.where(closed.roads, np.inf, time_s), goals)
         edges = edges[~closed.roads[edges] & ~closed.roads[network.twin[edges]]]
@@ -69,31 +67,33 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     )
     on_map = values_to(network, time_s, goals).value[network.moves.first_state[:-1]] < np.inf
     joined = on_map | network.joined_nodes[0]
-    settler = Settler(anchors, joined, zone, per_vehicle, scenario.population_factor)
+    settler = Settler(scenario, anchors, joined, zone, per_vehicle)
     nodes, ready_s, pace = _persons(scenario, settler, assumptions)
     origins, first_person = np.unique(nodes, return_index=True)
 
-    margin_s = MARGIN_ON_FLOORS_S if network.cell_m else MARGIN_ON_STREETS_S
-    margin_s = margin_s if scenario.margin_s is None else scenario.margin_s
+    node_unsafe_s = np.minimum(node_unsafe_s, settler.node_unsafe_s)
+    _close_last_stretches(network, exits, pace.max(initial=0), unsafe_s, node_unsafe_s)
+
     assumptions += hazards.assumptions + settler.assumptions
-    assumptions += _settings(scenario, network, per_vehicle, margin_s)
+    assumptions += shared_assumptions(scenario, network) + _settings(scenario, network, per_vehicle)
     return Problem(
         network=network,
         time_s=time_s,
         capacity_per_s=per_s,
         storage=storage,
         unsafe_s=unsafe_s,
-        node_unsafe_s=np.minimum(node_unsafe_s, settler.node_unsafe_s),
+        node_unsafe_s=node_unsafe_s,
         origins=origins.astype(np.uint32),
         first_person=np.append(first_person, len(nodes)),
         ready_s=ready_s,
         pace=pace,
         exits=exits,
         people_per_vehicle=per_vehicle,
-        margin_s=margin_s,
+        margin_s=margin_for(scenario, network),
         compliance=scenario.compliance,
         seed=scenario.seed,
         lost=tuple(settler.lost),
+        left_out=settler.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
         assumptions=tuple(dict.fromkeys(assumptions)),
@@ -125,16 +125,15 @@ def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, 
     return hazards, Closed(shapely.union_all(hazards.present), roads, streets)
 
 
-def _zone(scenario: Scenario, network: Network) -> Shape | None:
-    if scenario.zone is None:
-        return None
-    zone = shapely.union_all(read_shapes(scenario.zone, network).shapes)
-    if scenario.zone.buffer_m:
-        zone = widened(zone, scenario.zone.buffer_m, on_earth=network.on_earth)
-    if not zone.area:
-        raise InputError("The zone must be an area. For a point or a line, give buffer_m.")
-    shapely.prepare(zone)
-    return zone
+def _close_last_stretches(
+    network: Network, exits: Sequence[Exit], pace: float, edge_s: Floats, node_s: Floats
+) -> None:
+    """An exit's node closes early enough for the slowest to get from there to the exit itself."""
+    for exit in exits:
+        if exit.cut_off_s < np.inf and not exit.unused:
+            closes_s = max(exit.cut_off_s - pace * exit.last_stretch_s, 1e-3)
+            np.minimum.at(edge_s, np.flatnonzero(np.isin(network.head, exit.nodes)), closes_s)
+            np.minimum.at(node_s, exit.nodes, closes_s)
 
 
 def _persons(
@@ -155,6 +154,7 @@ def _persons(
     nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
     if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
         why = "Every count is 0" + ", or lies outside the zone" * (settler.zone is not None)
+        why = "Nobody who must leave is in the plan_area" if settler.left_out else why
         if settler.lost:
             why = f"Nobody is on the map. {settler.lost[0].place}: {settler.lost[0].reason}"
         raise InputError(f"{why.rstrip('.')}.")
@@ -184,27 +184,14 @@ def _pace(entry: People, network: Network) -> float:
     return usual / entry.speed_m_s
 
 
-def _settings(
-    scenario: Scenario, network: Network, per_vehicle: float, margin_s: float
-) -> list[Assumption]:
-    def stated(subject: str, value: str, key: str, source: str = "assumed") -> Assumption:
-        default = Scenario.model_fields[key].default
-        return Assumption(
-            subject, value, source if getattr(scenario, key) == default else "scenario"
-        )
-
+def _settings(scenario: Scenario, network: Network, per_vehicle: float) -> list[Assumption]:
+    source = "assumed" if scenario.compliance == Scenario().compliance else "scenario"
     found = [
-        stated("Safety margin", f"{margin_s:g} s ahead of the hazard", "margin_s"),
-        stated("Partial compliance", f"{scenario.compliance:.0%} follow the plan", "compliance"),
+        Assumption("Partial compliance", f"{scenario.compliance:.0%} follow the plan", source),
         Assumption("Other traffic", "none, and no crashes or breakdowns", "assumed"),
-        Assumption("Junctions", "no delay beyond each road's capacity", "assumed"),
+        Assumption("Junctions", "no delay beyond each road's own time and capacity", "assumed"),
     ]
     if network.mode == "drive":
-        source = "Berkeley evacuation study (quoted)"
-        found.insert(
-            0, stated("People in a vehicle", f"{per_vehicle:g}", "people_per_vehicle", source)
-        )
-    for subject, key in (("Capacities", "capacity_factor"), ("Population", "population_factor")):
-        if (factor := getattr(scenario, key)) != 1:
-            found.append(Assumption(subject, f"multiplied by {factor:g}", "scenario"))
+        source = "scenario" if scenario.people_per_vehicle else "Berkeley evacuation study (quoted)"
+        found.insert(0, Assumption("People in a vehicle", f"{per_vehicle:g}", source))
     return found + [Assumption("Map", note, "network") for note in network.notes]

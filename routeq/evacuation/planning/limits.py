@@ -31,8 +31,9 @@ def within_limits(pricing: Pricing, booking: Booking) -> Plan:
 
 
 def _by_origin(problem: Problem, plan: Plan, counts: Counts) -> Counts:
-    origin = np.searchsorted(problem.origins, plan.origin)
-    return np.bincount(origin, counts, len(problem.origins)).astype(np.int64)
+    return np.bincount(problem.origin_at(plan.origin), counts, len(problem.origins)).astype(
+        np.int64
+    )
 
 
 def _room_left(problem: Problem, plan: Plan) -> Floats:
@@ -44,7 +45,7 @@ def _in_shelters(problem: Problem, plan: Plan, cost: Floats) -> Plan:
     room = _room_left(problem, plan)
     if (room >= 0).all():
         return plan
-    origin = np.searchsorted(problem.origins, plan.origin)
+    origin = problem.origin_at(plan.origin)
     elsewhere_s = safest(problem, room > 0, cost).latest_s[problem.start_states[origin]]
     can_move = elsewhere_s >= np.minimum(plan.latest_s, problem.ready_s.max())
     routes = _by_origin(problem, plan, np.ones(len(plan), np.int64))[origin]
@@ -66,7 +67,7 @@ def _filled(pricing: Pricing, plan: Plan, cost: Floats) -> Plan:
         latest_s = np.full(len(waiting), -np.inf)
         latest_s[origins] = found.latest_s
         # Those who are ready first may already have a route that closes sooner.
-        sooner = plan.latest_s <= latest_s[np.searchsorted(problem.origins, plan.origin)]
+        sooner = plan.latest_s <= latest_s[problem.origin_at(plan.origin)]
         spare = problem.ready_by(latest_s) - _by_origin(problem, plan, plan.people * sooner)
         found = found.with_people(np.minimum(waiting, spare)[origins])
         if not len(found):

@@ -15,7 +15,6 @@ from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Fate, Outcome, Simulator, trips_of
 from routeq.evacuation.traffic import simulate_traffic
 from routeq.kernels.arrays import Flags
-from routeq.kernels.routes import add_along
 
 log = logging.getLogger(__name__)
 
@@ -133,11 +132,8 @@ def _learn(pricing: Pricing, outcome: Outcome) -> None:
     problem, trips, plan = pricing.problem, outcome.trips, outcome.trips.plan
     trip_s = outcome.end_s - trips.depart_s
     delay_s = np.maximum(trip_s - plan.time_s[trips.group], 0)
-    load, delays_s = np.zeros((2, len(problem.time_s)))
-    add_along(*plan.routes, plan.people.astype(float), load)
-    by_group_s = np.bincount(trips.group, delay_s * trips.people, len(plan)).astype(float)
-    add_along(*plan.routes, by_group_s, delays_s)
-    load = np.maximum(load, 1)
+    load = np.maximum(plan.along(plan.people, len(problem.time_s)), 1)
+    delays_s = plan.along(np.bincount(trips.group, delay_s * trips.people, len(plan)), len(load))
     queued = outcome.waited_s / load > 1 / problem.capacity_per_s
     # A queue that grows steadily ends at twice its mean, which is the time that was lacking.
     lacking = delays_s / load / pricing.end_s
@@ -146,7 +142,7 @@ def _learn(pricing: Pricing, outcome: Outcome) -> None:
         pricing.capacity_per_s *= 0.98
         pricing.capacity_per_s[list(outcome.gridlock)] *= 0.95
 
-    origin = np.searchsorted(problem.origins, plan.origin)[trips.group]
+    origin = problem.origin_at(plan.origin)[trips.group]
     allowance_s, worst_s = pricing.allowance_s, np.zeros(len(problem.origins))
     np.maximum.at(worst_s, origin, delay_s)
     if not outcome.gridlock:

@@ -1,4 +1,4 @@
-"""Ways to the exits, read from the learner's values, and the plans that need no prices."""
+"""The learner's policies toward the exits, and the plans that need no prices."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Safest(NamedTuple):
 
 def exit_costs(problem: Problem, costs: Floats) -> Ends:
     states, exits = problem.goals
-    return Ends(states, costs[exits])
+    return Ends(states, (costs + problem.last_stretch_s)[exits])
 
 
 def toward(problem: Problem, cost: Floats, open_exits: Flags) -> Values:
@@ -50,6 +50,7 @@ def following(problem: Problem, choice: Links, origins: Counts, people: Counts) 
     nodes, now = problem.origins[origins], np.zeros(len(origins))
     latest_s = np.minimum(latest_s, problem.node_unsafe_s[nodes])
     start, exits = np.cumsum(length) - length, problem.goals[1][goal]
+    time_s += problem.last_stretch_s[exits] * problem.slowest_pace[origins]
     return Plan(edges, start, length, nodes, exits, people, time_s, latest_s, now, now)
 
 

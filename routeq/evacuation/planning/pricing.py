@@ -7,10 +7,19 @@ from routeq.evacuation.planning.districts import districts, how_many
 from routeq.evacuation.planning.policies import exit_costs, following, safest, toward
 from routeq.evacuation.problem import Problem
 from routeq.kernels.arrays import Counts, Flags, Floats
-from routeq.kernels.pricing import SLOTS, Market, Origins, Routes, load_all, priced, rebalance
-from routeq.kernels.routes import add_along
+from routeq.kernels.pricing import (
+    ROUTES,
+    SLOTS,
+    Market,
+    Origins,
+    Policy,
+    Routes,
+    load_all,
+    priced,
+    rebalance,
+)
 from routeq.learning.values import Values
-from routeq.runs import ranks
+from routeq.runs import ranges
 
 SWEEPS_A_ROUND = 8  # each serves a share of the origins, so that they are not all offered one road
 FEW_VEHICLES = 10
@@ -95,7 +104,7 @@ class Pricing:
             problem.network, plan.origin, plan.people, plan.exit, np.zeros(len(plan)), count
         )
         found = np.unique(found, return_inverse=True)[1]
-        district[np.searchsorted(problem.origins, plan.origin)] = found
+        district[problem.origin_at(plan.origin)] = found
         tolls = np.zeros((found.max() + 1, len(problem.exits)))
         self._origins = self._origins._replace(district=district, tolls=tolls)
 
@@ -121,19 +130,31 @@ class Pricing:
             # Sweeps know no clock, so each leaves out the edges that close before some time.
             leave_s = min(self.latest_s[self._random.choice(batch)], horizon_s)
             leave_s *= min(self._random.uniform(0, 2), 1 - 1e-9)
-            cost = priced(market, self._open_s, leave_s)
+            cost = priced(self._with_one_more(market, batch), self._open_s, leave_s)
             cost[self._enter_by_s < leave_s] = np.inf
             at_exits = np.where(problem.room > 0, _exit_prices(market), np.inf)
             at_exits += tolls[np.unique(district[batch])].min(axis=0)
             choice = Values(problem.network, cost, exit_costs(problem, at_exits)).choice
-            policy = problem.network.moves, choice, problem.goals[1]
+            times = problem.last_stretch_s, problem.time_s, problem.unsafe_s
+            policy = Policy(problem.network.moves, choice, problem.goals[1], *times)
             while len(batch):
-                edges = problem.time_s, problem.unsafe_s
-                done = rebalance(market, self._routes, self._origins, batch, *policy, *edges)
+                done = rebalance(market, self._routes, self._origins, batch, policy)
                 batch = batch[done:]
                 if len(batch):
                     self._make_room()
         self._exit_price = (self._exit_price + _exit_prices(market)) / 2
+
+    def _with_one_more(self, market: Market, batch: Counts) -> Market:
+        """An origin that has all its routes can only swap a whole one, so it needs wide roads.
+
+        Prices at the present load cannot tell a wide road from a narrow one while both are empty.
+        Among many origins, no single route matters that much.
+        """
+        people = self._routes.people.reshape(-1, SLOTS)[batch]
+        most = people[np.count_nonzero(people, axis=1) >= ROUTES].max(initial=0)
+        if not most or len(self._active) >= MANY_ORIGINS:
+            return market
+        return market._replace(load=market.load + most * self._random.uniform(0, 2))
 
     def is_threatened(self, plan: Plan) -> Flags:
         """By group: whether its route closes soon enough to matter."""
@@ -141,7 +162,7 @@ class Pricing:
 
     def has_safer(self, plan: Plan) -> Flags:
         """By group: whether its origin has a route that stays open longer, by the margin."""
-        latest_s = self.latest_s[np.searchsorted(self.problem.origins, plan.origin)]
+        latest_s = self.latest_s[self.problem.origin_at(plan.origin)]
         return np.asarray(plan.latest_s + self.problem.margin_s < latest_s)
 
     def costs(self) -> Floats:
@@ -151,10 +172,9 @@ class Pricing:
     def _market(self, squarings: int) -> Market:
         problem, plan = self.problem, self.plan()
         person_s = 1 / (self.capacity_per_s * problem.people_per_vehicle)
-        load, trips_s = np.zeros((2, len(problem.time_s)))
-        add_along(*plan.routes, plan.people.astype(float), load)
-        starts_s = self._starts_s[np.searchsorted(problem.origins, plan.origin)]
-        add_along(*plan.routes, plan.people * (starts_s + plan.time_s), trips_s)
+        load = plan.along(plan.people, len(problem.time_s))
+        starts_s = self._starts_s[problem.origin_at(plan.origin)]
+        trips_s = plan.along(plan.people * (starts_s + plan.time_s), len(load))
         # An edge is through once it has passed its load and its usual user has made the trip.
         lead_s = np.where(load > 0, trips_s / np.maximum(load, 1), self._lead_s + self.warm_up_s)
         lead_s -= 1 / problem.capacity_per_s
@@ -183,7 +203,7 @@ class Pricing:
         """Copy the routes in use to a new array. Plans made earlier keep the old one."""
         routes = self._routes
         length: Counts = np.where(routes.people > 0, routes.length, 0)
-        kept = routes.edges[np.repeat(routes.start, length) + ranks(length)]
+        kept = routes.edges[ranges(routes.start, length)]
         edges = np.empty(3 * len(kept) + 8 * len(self.problem.network.moves.node), np.uint32)
         edges[: len(kept)] = kept
         start = np.cumsum(length) - length

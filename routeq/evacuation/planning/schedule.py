@@ -15,7 +15,6 @@ from routeq.evacuation.planning.pricing import Pricing
 from routeq.evacuation.simulation import trips_of
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.booking import CROWDED, Timetable, book_turns, book_windows, clear_from
-from routeq.kernels.routes import add_along
 from routeq.runs import ranks
 
 PERIODS = 512
@@ -56,7 +55,7 @@ class _Diary:
         self.vehicles = np.bincount(self.group, minlength=len(plan))
         self.rank, self.zero_s = ranks(self.vehicles), self.ready_s.min()
 
-        origin = np.searchsorted(problem.origins, plan.origin)
+        origin = problem.origin_at(plan.origin)
         self.pace = problem.slowest_pace[origin]
         # Only those who have no safer route may use up the margin.
         due_s = plan.latest_s - pricing.has_safer(plan) * problem.margin_s
@@ -105,9 +104,7 @@ class _Diary:
 
     def _timetable(self, period_s: float) -> Timetable:
         plan, per_s, time_s = self.plan, self.pricing.capacity_per_s, self.pricing.problem.time_s
-        work_s = np.zeros(len(time_s))
-        add_along(*plan.routes, self.vehicles.astype(float), work_s)
-        work_s /= per_s
+        work_s = plan.along(self.vehicles, len(time_s)) / per_s
         busy = np.flatnonzero(work_s > min(2 * period_s, max(self.due_s.min(), 0) / 10))
         busy = np.sort(busy[np.argsort(-work_s[busy], kind="stable")[:MOST_BOOKED_EDGES]])
         row = np.full(len(work_s), -1, np.int32)

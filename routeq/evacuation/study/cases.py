@@ -1,12 +1,12 @@
 """The cases that a scenario's variations stand for."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from routeq.errors import InputError
+from routeq.evacuation.naming import distinct
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.scenario import Roads, Scenario, Variations
 from routeq.evacuation.study.jobs import Job
@@ -51,7 +51,8 @@ def cases_of(scenario: Scenario, problem: Problem) -> list[Case]:
             f"The variations make {len(cases):,} cases, and a study holds {MOST_CASES:,}. "
             "List fewer, or widen fire_grid_m."
         )
-    return list(_distinctly_named(cases))
+    names = distinct(case.name for case in cases)
+    return [case._replace(name=name) for case, name in zip(cases, names, strict=True)]
 
 
 def place_of(network: Network, node: int) -> dict[str, Any]:
@@ -111,12 +112,3 @@ def _road(road: Roads) -> str:
     if road.road:
         return "{} to {}".format(*road.road)
     return road.street or (road.file.name if road.file else "an area")
-
-
-def _distinctly_named(cases: list[Case]) -> Iterator[Case]:
-    seen = Counter[str]()
-    for case in cases:
-        seen[case.name] += 1
-        yield (
-            case._replace(name=f"{case.name} ({seen[case.name]})") if seen[case.name] > 1 else case
-        )

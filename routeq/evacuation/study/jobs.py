@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from routeq.evacuation.problem import Loss, Problem
-from routeq.evacuation.result import CATEGORIES, figures
+from routeq.evacuation.problem import CATEGORIES, Loss, Problem
+from routeq.evacuation.result import figures
 from routeq.evacuation.simulation import Outcome
 from routeq.geo import metres_per_unit
 from routeq.network.network import Network

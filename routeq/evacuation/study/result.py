@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from routeq.errors import OffMapError
 from routeq.evacuation import export
 from routeq.evacuation.building.placing.sites import cell_at
-from routeq.evacuation.problem import Problem
-from routeq.evacuation.result import CATEGORIES
+from routeq.evacuation.problem import CATEGORIES, Problem
 from routeq.evacuation.run import solve
 from routeq.evacuation.study.advice import Proposal
 from routeq.evacuation.study.cases import Case

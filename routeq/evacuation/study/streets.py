@@ -6,11 +6,10 @@ from routeq.evacuation.losses import losses
 from routeq.evacuation.naming import near_street, node_xy
 from routeq.evacuation.placing.closures import values_to
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.problem import Problem
+from routeq.evacuation.problem import Problem, usable_nodes
 from routeq.evacuation.run import play, solve
 from routeq.evacuation.simulation import Outcome
 from routeq.evacuation.study.jobs import Job, Record, Site, record_of
-from routeq.kernels.routes import add_along
 
 
 def plan_for(problem: Problem) -> Plan:
@@ -32,9 +31,9 @@ def run(problem: Problem, job: Job, kept: Plan | None) -> Record:
 
 def _roads(problem: Problem, outcome: Outcome) -> list[Site]:
     """The two-way roads that carry people toward an exit. One that is always full has promise."""
-    network, plan, load = problem.network, outcome.trips.plan, np.zeros(len(problem.time_s))
-    add_along(*plan.routes, plan.people.astype(float), load)
-    goals = np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in problem.exits])
+    network, plan = problem.network, outcome.trips.plan
+    load = plan.along(plan.people, len(problem.time_s))
+    goals = usable_nodes(problem.exits)
     to_go = values_to(network, problem.time_s, goals).value[network.moves.first_state[:-1]]
     two_way = (network.twin >= 0) & (problem.unsafe_s[network.twin] > 0)
     edges = np.flatnonzero(two_way & (load > 0) & (to_go[network.head] < to_go[network.tail]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from routeq.evacuation.result import CATEGORIES
+from routeq.evacuation.problem import CATEGORIES
 from routeq.evacuation.study import statistics
 from routeq.evacuation.study.jobs import Failure, Record, Spot
 from routeq.evacuation.study.statistics import Estimate

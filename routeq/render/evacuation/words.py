@@ -9,6 +9,7 @@ from routeq.evacuation.naming import near_street, node_name
 from routeq.evacuation.orders import Order, Zone
 from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Bottleneck, ExitLoad, Result
+from routeq.evacuation.simulation import is_riskier
 from routeq.render import units
 
 PLANNING_AID = (
@@ -63,6 +64,16 @@ def bound(result: Result) -> str:
 
 def warnings(result: Result) -> list[str]:
     summary, found = result.summary, []
+    if unplaced := summary["unplaced"]:
+        found.append(
+            f"The map does not reach {people(unplaced)}, so nothing is planned for them. Get a "
+            "larger one with routeq download, or give a [plan_area] that this one covers."
+        )
+    if left_out := summary["left_out"]:
+        found.append(
+            f"Not counted here: {people(left_out)} outside the plan_area. "
+            "They must leave too, and need a plan of their own."
+        )
     if summary["gridlock"]:
         found.append("The simulation of this plan ends in gridlock.")
     if exposed := summary.get("safe_but_exposed"):
@@ -73,8 +84,8 @@ def warnings(result: Result) -> list[str]:
     nearest, partial = summary["nearest_exit"], summary["partial_compliance"]
     if nearest and (more := nearest["safe"] - summary["safe"]) > 0:
         found.append(f"With everyone taking the nearest exit, {more:,} more are safe than here.")
-    elif nearest and nearest["safe"] == summary["safe"] and _keeps_more_margin(result):
-        found.append("The nearest exit is sooner, but takes people closer to the hazard.")
+    elif nearest and nearest["safe"] == summary["safe"] and _is_slower_but_safer(result):
+        found.append("The nearest exit is sooner, but puts people more in the hazard's way.")
     if partial and (more := summary["safe"] - partial["safe"]) > 0:
         why = ", and it ends in gridlock" * partial["gridlock"]
         found.append(
@@ -85,11 +96,11 @@ def warnings(result: Result) -> list[str]:
     return found
 
 
-def _keeps_more_margin(result: Result) -> bool:
+def _is_slower_but_safer(result: Result) -> bool:
     plan, nearest = result.outcome, result.nearest
     if nearest is None or nearest.last_arrival_s >= plan.last_arrival_s:
         return False
-    return bool(nearest.slack_s.min(initial=math.inf) < plan.slack_s.min(initial=math.inf))
+    return len(nearest.trips.plan) > 0 and is_riskier(result.problem, nearest, plan)
 
 
 def reasons(result: Result) -> list[tuple[str, str, int, str]]:

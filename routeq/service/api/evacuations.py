@@ -105,8 +105,6 @@ def _scenario(body: bytes) -> Scenario:
             "server's map is used, and give each place as at or area."
         )
         raise RefusalError("InvalidBody", message)
-    if scenario.start and not 1970 < scenario.start.year < 9000:
-        raise RefusalError("InvalidBody", f"The start, {scenario.start}, is out of range.")
     if not scenario.people:
         raise RefusalError("InvalidBody", "The scenario has nobody to evacuate. Add people.")
     return scenario

@@ -12,7 +12,6 @@ import shapely
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.kernels.arrays import Counts, Flags, Floats
-from routeq.kernels.routes import add_along
 from routeq.learning.values import Ends, Values
 from routeq.network.network import Network
 from routeq.routing.closures import Closure
@@ -78,9 +77,7 @@ class LivePlan:
 
     @cached_property
     def _is_used(self) -> Flags:
-        load = np.zeros(len(self.problem.time_s))
-        add_along(*self.plan.routes, self.plan.people.astype(float), load)
-        return load > 0
+        return self.plan.along(self.plan.people, len(self.problem.time_s)) > 0
 
     def next_group(self, origin: int, exit: int | None = None) -> int | None:
         """Callers get an origin's groups in proportion to their sizes, evenly mixed.

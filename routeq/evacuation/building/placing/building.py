@@ -1,7 +1,6 @@
 """From a scenario on floors to a `Building`."""
 
 import logging
-import time
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,12 +8,14 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.building.layout.zones import Doorway, Layout, lay_out
-from routeq.evacuation.building.placing.exits import exit_called, place_doorways
+from routeq.evacuation.building.placing.exits import place_doorways
 from routeq.evacuation.building.placing.hazards import Threats
 from routeq.evacuation.building.placing.people import Usher
 from routeq.evacuation.building.placing.sites import cell_at
 from routeq.evacuation.building.problem import Building, SignView
 from routeq.evacuation.placing.capacities import ON_STAIRS_PER_M_S, UNUSED_WIDTH_M, WALKERS_PER_M_S
+from routeq.evacuation.placing.exits import exit_called
+from routeq.evacuation.placing.settings import margin_for, shared_assumptions
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Crowd, Scenario, Sign
 from routeq.modes import DEFAULT_SPEED_KPH
@@ -24,7 +25,6 @@ from routeq.routing.router import Router
 
 log = logging.getLogger(__name__)
 
-MARGIN_S = 10.0
 MOST_SIGNS = 1000
 _OPEN_FLOOR_PER_S = 1e6  # only gates limit a flow
 _FLOOR_KEYS = {"crowd", "signs", "smoke", "level", "smoke_speed_m_s", "width_m", "shut_s", "exit"}
@@ -46,20 +46,20 @@ def place_building(scenario: Scenario, router: Router) -> Building:
     network, places, crowd = router.network, router.places, scenario.crowd or Crowd()
     if scenario.zone or scenario.contraflow or any(exit.leave_zone for exit in scenario.exits):
         raise InputError("zone, leave_zone and contraflow are for streets, and this is a floor.")
+    if scenario.plan_area:
+        raise InputError("plan_area is for streets, and this is a floor.")
     if len(scenario.signs) > MOST_SIGNS:
         raise InputError(f"There are {len(scenario.signs):,} signs. The limit is {MOST_SIGNS:,}.")
     log.info("Measuring doors and corridors, and placing people")
     assumptions: list[Assumption] = []
     exits, doorways, exit_shut_s = place_doorways(scenario, places, assumptions)
     layout = _layout(network, doorways)
-    threats = Threats(
-        scenario, router, scenario.start.timestamp() if scenario.start else time.time()
-    )
+    threats = Threats(scenario, router, scenario.start_time())
     usher = Usher(places, layout, threats.burns_s <= 0, scenario.seed)
     occupants, ready_s, entrances = usher.seat(scenario, exits, assumptions)
     danger = threats.danger(layout, exit_shut_s, crowd)
-    margin_s = MARGIN_S if scenario.margin_s is None else scenario.margin_s
-    assumptions += threats.assumptions + _settings(scenario, crowd, margin_s, bool(danger.smoke))
+    assumptions += threats.assumptions + _settings(scenario, crowd, bool(danger.smoke))
+    assumptions += shared_assumptions(scenario, network)
     assumptions += [Assumption("Plan", note, "network") for note in network.notes]
 
     usual_m_s = DEFAULT_SPEED_KPH[network.mode] / 3.6
@@ -84,7 +84,7 @@ def place_building(scenario: Scenario, router: Router) -> Building:
         ready_s=ready_s,
         pace=usual_m_s / occupants.speed_m_s,
         exits=exits,
-        margin_s=margin_s,
+        margin_s=margin_for(scenario, network),
         compliance=scenario.compliance,
         seed=scenario.seed,
         outlines=tuple(sorted(threats.outlines, key=lambda outline: outline.from_s)),
@@ -127,7 +127,7 @@ def _view(sign: Sign, places: Places, exits: tuple[Exit, ...], reach_m: float) -
     return SignView(node, exit, sign.lit, nodes, distance_m[nodes])
 
 
-def _settings(scenario: Scenario, crowd: Crowd, margin_s: float, smoky: bool) -> list[Assumption]:
+def _settings(scenario: Scenario, crowd: Crowd, smoky: bool) -> list[Assumption]:
     flow = (
         f"{WALKERS_PER_M_S} people a second on each metre of width, less {UNUSED_WIDTH_M} m; "
         f"{ON_STAIRS_PER_M_S} on stairs"
@@ -146,9 +146,4 @@ def _settings(scenario: Scenario, crowd: Crowd, margin_s: float, smoky: bool) ->
     if smoky:
         law = "falls by 8.07% for each 1/m of extinction"
         found.append(Assumption("Speed in smoke", law, "FDS+Evac (quoted)"))
-    source = "assumed" if scenario.margin_s is None else "scenario"
-    found.append(Assumption("Safety margin", f"{margin_s:g} s ahead of the hazard", source))
-    for subject, key in (("Capacities", "capacity_factor"), ("Population", "population_factor")):
-        if (factor := getattr(scenario, key)) != 1:
-            found.append(Assumption(subject, f"multiplied by {factor:g}", "scenario"))
     return found

@@ -9,14 +9,13 @@ from routeq.errors import InputError
 from routeq.evacuation.building.layout.gates import Gate
 from routeq.evacuation.building.layout.zones import Doorway
 from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
-from routeq.evacuation.placing.exits import LOST, distinctly_named, exit_capacities, exit_names
+from routeq.evacuation.placing.exits import exit_capacities, exit_names, named_and_lost
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape
 from routeq.kernels.arrays import Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
-from routeq.readers.spelling import plain
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
 _MISS_M = 0.3  # how far from the floor an exit may be drawn
@@ -66,24 +65,12 @@ def place_doorways(scenario: Scenario, places: Places, assumptions: list[Assumpt
         exits.append(
             Exit(name, nodes.astype(np.uint32), sites[0].shape.centroid.coords[0], capacity)
         )
-    exits = list(distinctly_named(exits))
+    exits = list(named_and_lost(exits, scenario, assumptions))
     doorways = [way._replace(gate=way.gate._replace(name=exits[way.exit].name)) for way in doorways]
     _refuse_doubles(doorways)
-    for lost in scenario.lost_exits:
-        index = exit_called(str(lost), exits, "lost_exits")
-        exits[index] = exits[index]._replace(unused=LOST)
-        assumptions.append(Assumption("Exit not used", exits[index].name, "scenario"))
     shut_s = [np.inf if entry.shut_s is None else entry.shut_s for entry, *_ in found]
     usable = [not exit.unused and exit.capacity >= 1 for exit in exits]
     return Doors(tuple(exits), doorways, np.where(usable, shut_s, 0.0))
-
-
-def exit_called(name: str, exits: list[Exit] | tuple[Exit, ...], key: str) -> int:
-    for index, exit in enumerate(exits):
-        if plain(exit.name) == plain(name):
-            return index
-    names = ", ".join(repr(exit.name) for exit in exits[:30])
-    raise InputError(f"{key} names {name!r:.60}, which is no exit. They are {names}.")
 
 
 def _marked(name: str, places: Places) -> list[Site]:

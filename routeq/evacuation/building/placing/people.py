@@ -7,11 +7,12 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.building.layout.zones import Layout
-from routeq.evacuation.building.placing.exits import exit_called
 from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
 from routeq.evacuation.building.problem import Occupants
 from routeq.evacuation.placing.closures import values_to
 from routeq.evacuation.placing.delays import ON_FLOORS, delay_assumption, draw_delays
+from routeq.evacuation.placing.exits import exit_called
+from routeq.evacuation.placing.people import COUNT_COLUMNS, whole_numbers
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import People, Scenario
 from routeq.kernels.arrays import Counts, Flags, Floats
@@ -21,7 +22,6 @@ from routeq.network.places import Places
 MOST_PEOPLE = 200_000
 MOST_PER_M2 = 7.0
 GATHERED_PER_M2 = 2.0  # people who are given at a point stand around it
-_COUNT = ("count", "people", "population", "occupants", "persons")
 
 
 class Seated(NamedTuple):
@@ -75,7 +75,7 @@ class Usher:
 
     def _nodes(self, entry: People, factor: float) -> Counts:
         features, sites = sites_of(
-            entry, self.places, "A group of people", entry.count_column, *_COUNT
+            entry, self.places, "A group of people", entry.count_column, *COUNT_COLUMNS
         )
         cells = [cells_in(self.places, site.shape, site.level) for site in sites]
         sizes = np.array([self.layout.area_m2[nodes].sum() for nodes in cells])
@@ -83,13 +83,13 @@ class Usher:
         if entry.count is None:
             assert features.table is not None
             rows = np.array([site.row for site in sites])
-            counts = features.table.numbers(entry.count_column or _COUNT, minimum=0)
+            counts = features.table.numbers(entry.count_column or COUNT_COLUMNS, minimum=0)
             counts = counts[rows] * sizes / np.bincount(rows, sizes)[rows]
         else:
             counts = entry.count * sizes / sizes.sum()
         if self.total + counts.sum() * factor > 1e3 * MOST_PEOPLE:
             self._admit(round(counts.sum() * factor))
-        whole = np.diff(np.floor(np.cumsum(counts * factor) + 0.5), prepend=0).astype(int).tolist()
+        whole = whole_numbers(counts * factor).tolist()
         found = [
             self._spread(site, nodes, count, features.label(site.row))
             for site, nodes, count in zip(sites, cells, whole, strict=True)

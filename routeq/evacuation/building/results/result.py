@@ -47,24 +47,11 @@ class BuildingResult(Result):
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        building, outcome = self.problem, self.outcome
         own = self._figures(self.run)
         others = {key: self._figures(run) for key, run in self.others.items()}
-        nearest, partial = others.get("nearest_exit"), others.get("partial_compliance")
-        exits = [
-            {"name": load.name, "people": load.people, "capacity": load.capacity}
-            | ({"unused": load.unused} if load.unused else {})
-            for load in self.exits
-        ]
-        return {key: value for key, value in own.items() if key != "by_exit"} | {
-            "bound_s": float(np.floor(self.bound_s * 100) / 100),
-            "nearest_exit_clearance_s": nearest and nearest["clearance_s"],
-            "exits": exits,
-            "vehicles": None,
-            "inside_margin": int((outcome.slack_s < building.margin_s - 1).sum()),
-            "assumed_capacities": 0,
-            "nearest_exit": nearest,
-            "partial_compliance": partial and {"compliance": building.compliance} | partial,
+        headline = {key: value for key, value in own.items() if key != "by_exit"}
+        compared = others.get("nearest_exit"), others.get("partial_compliance")
+        return self._summary(headline, *compared) | {
             "guided": own if self.run.guided.all() else others.get("guided"),
             "unguided": others.get("unguided", own if self._nobody_guided else None),
             "guided_people": int(self.run.guided.sum()),

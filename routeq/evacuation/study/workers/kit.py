@@ -1,13 +1,11 @@
 """All that a worker needs, in one piece: the compiled network, the scenario and its files."""
 
 import hashlib
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from routeq.errors import InputError
 from routeq.evacuation.scenario import Scenario
@@ -31,14 +29,14 @@ class Kit:
 
     @classmethod
     def pack(cls, scenario: Scenario, router: Router) -> "Kit":
-        when = scenario.start.timestamp() if scenario.start else time.time()
+        when = scenario.start_time()
         with router.lock:
             network = replace(router.network, time_s=np.array(router.learner.times(when)))
             added = [one for one in router.closures(when) if one.id in router.experience.closures]
         scenario = scenario.changed(network=None)
         files, moved = _gathered(scenario.files())
         closures = [(closure.edges, closure.area, closure.road) for closure in added]
-        return cls(network, closures, _with_paths(scenario, moved), files)
+        return cls(network, closures, scenario.with_paths(moved.__getitem__), files)
 
     def key(self) -> str:
         """Of what all runs share. The rest is in each job, so more seeds or cases reuse runs."""
@@ -75,12 +73,3 @@ def _gathered(paths: list[Path]) -> tuple[dict[Path, bytes], dict[Path, Path]]:
 def _companions(path: Path) -> list[Path]:
     names = {(start + end).lower() for start in (path.stem, path.name) for end in _COMPANIONS}
     return [file for file in path.parent.iterdir() if file.name.lower() in names]
-
-
-def _with_paths(value: Any, moved: dict[Path, Path]) -> Any:
-    if isinstance(value, BaseModel):
-        given = {key: getattr(value, key) for key in value.model_fields_set}
-        return value.model_copy(update={k: _with_paths(v, moved) for k, v in given.items()})
-    if isinstance(value, list):
-        return [_with_paths(item, moved) for item in value]
-    return moved[value] if isinstance(value, Path) else value
