@@ -16,7 +16,7 @@ RULES = re.compile(
     r"|restriction|cycleway|ramp)(:.*)?"
     r"|type|except|route|junction|service|area|surface|smoothness|tracktype|sac_scale|incline"
     r"|width|maxwidth|motorroad|conveying|construction|disused|impassable"
-    r"|barrier|entrance|kerb|locked|level"
+    r"|barrier|entrance|kerb|locked|level|bridge|tunnel|ford"
 )
 
 

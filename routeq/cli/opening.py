@@ -37,7 +37,7 @@ class RouterOptions:
         if self.state and not create_state and not self.state.exists():
             # A slip would otherwise drop every closure.
             raise InputError(f"There is no state file {self.state}. `routeq learn` makes one.")
-        network = open_network(file, self.mode, **reading(self.settings))
+        network = open_network(file, self.mode, self.weight, **reading(self.settings))
         state = self.state or default_state(file, network.mode)
         router = Router(
             network, self.weight, state=state if create_state or state.exists() else None

@@ -28,29 +28,33 @@ KEPT_FILES = 40  # the most recently used
 log = logging.getLogger(__name__)
 
 
-def open_network(path: FilePath, mode: str | None = None, **reading: Any) -> Network:
+def open_network(
+    path: FilePath, mode: str | None = None, weight: str = "time", **reading: Any
+) -> Network:
     def build() -> Arrays:
         from routeq.network.compile import compile_network  # brings in scipy
 
         log.info("Reading %s", path)
         with collector_paused():
-            return _to_arrays(compile_network(_columns(Path(path), mode, reading)))
+            return _to_arrays(compile_network(_columns(Path(path), mode, weight, reading)))
 
-    content: list[bytes] = [repr((mode, sorted(reading.items()))).encode()]
-    for source in source_files(path):
+    sources = source_files(path)
+    by_weight = file_kind(Path(path)) == "graphml" and weight  # only osmnx's graphs depend on it
+    content: list[bytes] = [repr((mode, by_weight, sorted(reading.items()))).encode()]
+    for source in sources:
         with source.open("rb") as file:
             content += [os.fsencode(source.name), hashlib.file_digest(file, "sha256").digest()]
     return _from_arrays(cached(content, build))
 
 
-def _columns(path: Path, mode: str | None, reading: dict[str, Any]) -> Columns:
+def _columns(path: Path, mode: str | None, weight: str, reading: dict[str, Any]) -> Columns:
     if file_kind(path) == "osm" and all(setting is None for setting in reading.values()):
         from routeq.readers.osm.streets import read_streets
 
         return street_columns(read_streets(path, mode or "drive"))
     from routeq.network.graph_columns import graph_columns
 
-    return graph_columns(read(path, mode=mode, **reading), mode)
+    return graph_columns(read(path, mode=mode, **reading), mode, weight)
 
 
 def cache_folder() -> Path:

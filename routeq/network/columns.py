@@ -12,7 +12,7 @@ from routeq.network.weights import Attributes, as_floats
 if TYPE_CHECKING:
     from routeq.readers.osm.streets import Streets
 
-TEXT_ATTRIBUTES = ("name", "ref", "highway", "junction", "kind")
+TEXT_ATTRIBUTES = ("name", "ref", "highway", "junction", "kind", "bridge", "tunnel", "motorroad")
 NUMBER_ATTRIBUTES = ("osmid", "lanes_ahead", "width_m", "capacity_per_h")
 
 
@@ -73,6 +73,10 @@ def tags_of(kinds: Attributes, present: set[str], kind: Rows | slice = slice(Non
         numbers[name] = as_floats([_first(own.get(name)) for own in kinds])[kind]
     for name in filter(present.__contains__, TEXT_ATTRIBUTES):
         texts = (as_text(own.get(name, "")) for own in kinds)
+        if name in ("bridge", "tunnel"):  # of several merged ways, it may be the shortest's
+            texts = (
+                t * (type(k.get("osmid")) is not list) for t, k in zip(texts, kinds, strict=True)
+            )
         coded[name] = np.array([codes.setdefault(t, len(codes)) for t in texts], np.uint32)[kind]
     return Tags(numbers, coded, list(codes))
 

@@ -18,13 +18,13 @@ from routeq.network import layout
 from routeq.network.columns import Columns, as_text, tags_of
 from routeq.network.weights import Attributes, as_floats, lengths_and_times
 from routeq.readers.osm.delays import delays_s
-from routeq.readers.osm.osmnx_graphs import suited_to, usual_mode
+from routeq.readers.osm.osmnx_graphs import has_times, suited_to, usual_mode
 from routeq.readers.osm.tags import class_kph
 
 _IN_DEGREES = (("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"))
 
 
-def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
+def graph_columns(graph: nx.Graph, mode: str | None, weight: str) -> Columns:
     if not isinstance(graph, nx.Graph):
         raise InputError(
             f"Expected a networkx graph, not {type(graph).__name__}. Open files with routeq.open."
@@ -32,7 +32,8 @@ def graph_columns(graph: nx.Graph, mode: str | None = None) -> Columns:
     is_stated = mode is not None
     mode = mode or usual_mode(graph)
     check_mode(mode)
-    if is_stated or mode != "drive":  # a graph of which nothing is said is taken as it stands
+    # With no mode given, a graph that is routed by its own lengths or times is taken as it stands.
+    if is_stated or mode != "drive" or (weight == "time" and not has_times(graph)):
         graph = suited_to(graph, mode)
     about = graph.graph
     keys, attributes = _list_edges(graph, without_stairs=mode == "wheelchair")
@@ -113,6 +114,11 @@ def _to_degrees(xy: Floats, crs: pyproj.CRS | None) -> Floats:
 
 def _in_degrees(shapes: Sequence[Any], crs: pyproj.CRS | None) -> Sequence[Shape]:
     shapes = [None if type(shape) is float else shape for shape in shapes]  # pandas' NaN for none
+    if not all(shape is None or isinstance(shape, shapely.Geometry) for shape in shapes):
+        raise InputError(
+            "An edge's `geometry` is not a shapely line. If the graph is from a GraphML file, "
+            "load it with routeq.read or osmnx.load_graphml."
+        )
     if crs is None or crs.equals("EPSG:4326", ignore_axis_order=True):
         return shapes
     return list(shapely.transform(shapes, lambda xy: _to_degrees(xy, crs)))

@@ -6,7 +6,6 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices, Links
 from routeq.kernels.lines import LEAF_EDGES
@@ -40,10 +39,7 @@ def hilbert_order(xy: Floats) -> Rows:
 
 def find_bends(geometries: Sequence[Shape], tails: Floats, heads: Floats) -> tuple[Rows, Floats]:
     """How many points each edge has between its nodes, and those points, from tail to head."""
-    try:
-        points, owner = shapely.get_coordinates(geometries, return_index=True)
-    except TypeError as error:
-        raise InputError("An edge's `geometry` is not a shapely line.") from error
+    points, owner = shapely.get_coordinates(geometries, return_index=True)
     counts = np.bincount(owner, minlength=len(tails))
     first, drawn = np.cumsum(counts) - counts, counts > 1
     starts, ends = points[first[drawn]], points[(first + counts - 1)[drawn]]

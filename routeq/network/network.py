@@ -110,9 +110,14 @@ class Network(Drawing):
 
     def edges_of_kind(self, kind: str) -> Indices:
         """The edges that are a `stair`, `ramp` or `lift`."""
-        if "kind" not in self.edge_texts or kind not in self.texts:
-            return np.empty(0, np.uint32)
-        return np.flatnonzero(self.edge_texts["kind"] == self.texts.index(kind)).astype(np.uint32)
+        return np.flatnonzero(self.tagged("kind", kind)).astype(np.uint32)
+
+    def tagged(self, attribute: str, *values: str) -> Flags:
+        """By edge: whether a text attribute has one of these values."""
+        if attribute not in self.edge_texts:
+            return np.zeros(len(self.tail), bool)
+        codes = [self.texts.index(value) for value in values if value in self.texts]
+        return np.isin(self.edge_texts[attribute], codes)
 
     def find_level(self, given: float | str) -> float:
         """The level that a number or a storey's name means."""
@@ -154,9 +159,8 @@ class Network(Drawing):
     @cached_property
     def _by_edge(self) -> tuple[Indices, Indices]:
         moves, order = self.moves, np.argsort(self.moves.edge, kind="stable")
-        return offsets(np.bincount(moves.edge)), np.column_stack([moves.source, moves.target])[
-            order
-        ]
+        states = np.column_stack([moves.source, moves.target])
+        return offsets(np.bincount(moves.edge)), states[order]
 
     def moves_along(self, edge: int) -> list[list[int]]:
         """The states before and after each move that follows an edge."""

@@ -5,23 +5,17 @@ import re
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import shapely
 
 from routeq.errors import PlaceError
+from routeq.network.coordinates import compass_degrees, plain_numbers
 from routeq.network.names import Match, Names
 from routeq.network.network import Network
 from routeq.network.snapping import Snapper, Spot, coordinates_text
 
 Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely point; see `find`
 
-_NUMBER = r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
-_NEXT = rf"(?:\s*[,;]\s*|\s+){_NUMBER}"
-_PAIR = re.compile(rf"[(\[]?\s*{_NUMBER}{_NEXT}(?:{_NEXT})?\s*[)\]]?")  # and perhaps a level
-_WITH_COMMA = r"[-+]?\d+(?:,\d+)?"
-_DECIMAL_COMMAS = re.compile(  # 3,5;4 and 60,17 24,94, but not 3,5, 4, which has a level
-    rf"[(\[]?\s*(?:{_WITH_COMMA}(?:\s*;\s*{_WITH_COMMA}){{1,2}}"
-    r"|[-+]?\d+,\d+,?\s+[-+]?\d+,\d+)\s*[)\]]?"
-)
 _LONGEST_TEXT = 1000
 _FARTHEST = 1e9
 
@@ -48,7 +42,7 @@ class Places(Snapper):
         if isinstance(place, Spot):
             return [place]
         if (node := self.node(place)) is not None:
-            return [self.at_node(node, self.network.node_label(node))]
+            return [self._at_id(node)]
         if not isinstance(place, str):
             return [self._at_coordinates(place)]
         if len(place) > _LONGEST_TEXT:
@@ -57,15 +51,14 @@ class Places(Snapper):
         if "@" in place and len(self.network.levels) > 1 and place not in self.names:
             place, _, storey = place.rpartition("@")
             level = self.network.find_level(storey)
-        text = place.strip().replace("\u2212", "-")
-        if _DECIMAL_COMMAS.fullmatch(text):
-            text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-        pair = _PAIR.fullmatch(text)
+        numbers = plain_numbers(place)
         # Indexing a city's names takes a while, and no name is a pair of decimal numbers.
-        if pair and (text.count(".") >= 2 or not self._is_exactly_a_name(place)):
-            return [self._at_coordinates(list(filter(None, pair.groups())), level)]
+        if numbers and (place.count(".") >= 2 or not self._is_exactly_a_name(place)):
+            return [self._at_coordinates(numbers, level)]
+        if self.network.on_earth and place not in self.names and (pair := compass_degrees(place)):
+            return [self._at_coordinates(pair, level)]
         if (node := self._node_but_for_case(place)) is not None:
-            return [self.at_node(node, self.network.node_label(node))]
+            return [self._at_id(node)]
         spots = [self._of(match, level) for match in self.names.find(place.strip() or place, level)]
         if level is not None:  # so that two people in two kitchens can be told apart
             spots = [spot._replace(label=f"{spot.label}@{level:g}") for spot in spots]
@@ -118,9 +111,21 @@ class Places(Snapper):
     def _of(self, match: Match, level: float | None = None) -> Spot:
         if match.node >= 0:
             return self.at_node(match.node, match.name)
-        return self.snap(
-            match.x, match.y, match.name, level if match.level is None else match.level
-        )
+        level = level if match.level is None else match.level
+        return self.snap(match.x, match.y, match.name, level, may_be_a_car=match.kind == "street")
+
+    def _at_id(self, node: int) -> Spot:
+        spot = self.at_node(node, self.network.node_label(node))
+        return self.snap(*spot.xy, spot.label) if node in self._off_the_streets else spot
+
+    @cached_property
+    def _off_the_streets(self) -> set[int]:
+        """The nodes of an osmnx graph whose ways are all closed to the mode."""
+        network = self.network
+        if "osmid" not in network.edge_numbers or not network.on_earth:
+            return set()
+        uses = np.bincount(np.r_[network.tail, network.head], minlength=len(network.node_ids))
+        return set(np.flatnonzero(uses == 0).tolist())
 
     def _at_coordinates(self, pair: Any, level: float | None = None) -> Spot:
         on_earth = self.network.on_earth

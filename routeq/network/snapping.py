@@ -10,6 +10,7 @@ import shapely
 
 from routeq.errors import OffMapError, PlaceError
 from routeq.geo import distance_m, metres_per_unit
+from routeq.kernels.arrays import Flags, Indices
 from routeq.kernels.lines import edges_in_box, gaps, nearest_edge, project
 from routeq.network.network import Network
 from routeq.readers.floors.sight import Sight
@@ -17,6 +18,8 @@ from routeq.readers.floors.sight import Sight
 LEAST_REACH_M = 1000.0  # how far off the streets a place may lie
 CLOSE_BY_M = 150.0  # how much farther than the nearest street another may be, to stand in for it
 SAME_SPOT_M = 10.0  # how much farther the ground may be than another level, and still be meant
+ON_ROAD_M = 15.0  # from the middle of a wide road to its rim, and a phone's error on top
+ON_LINE_M = 1.0  # a point this close was taken from the map's own line
 _AT_NODE = 1e-9
 
 
@@ -54,6 +57,13 @@ class Snapper:
         ends = network.xy[network.tail[sample]], network.xy[network.head[sample]]
         return max(LEAST_REACH_M, float(distance_m(*ends, on_earth=network.on_earth).mean()))
 
+    @cached_property
+    def _is_fenced(self) -> Flags:
+        """By edge: whether it cannot be joined from the side."""
+        tagged = self.network.tagged
+        motorway = tagged("highway", "motorway", "motorway_link") | tagged("motorroad", "yes")
+        return motorway | tagged("bridge", "yes", "viaduct") | tagged("tunnel", "yes")
+
     def at_node(self, node: int, label: str) -> Spot:
         x, y = self.network.xy[node].tolist()
         return Spot(label, node, -1, 0.0, (x, y), (x, y), 0.0, False, self.network.level.item(node))
@@ -69,14 +79,28 @@ class Snapper:
     def first_node(self, level: float) -> int:
         return int(self.network.level.searchsorted(level))
 
-    def snap(self, x: float, y: float, label: str, level: float | None = None) -> Spot:
-        """The nearest point of a street, or on a floor the nearest cell in sight."""
+    def snap(
+        self,
+        x: float,
+        y: float,
+        label: str,
+        level: float | None = None,
+        *,
+        may_be_a_car: bool = True,
+    ) -> Spot:
+        """The nearest point of a street, or on a floor the nearest cell in sight.
+
+        A point beside a motorway or a bridge, or over a tunnel, goes to a street close by.
+        """
         network = self.network
         if network.drawn_storeys or (network.cell_m and len(network.levels) > 1):
             return self._in_building(x, y, label, level)
         if network.wraps:
             x = network.wrapped(np.array([[x, y]])).item(0)
-        spot = self._nearest(x, y, label)
+        edge = nearest_edge(network.lines, x, y)
+        spot = self.on_edge(edge, x, y, label)
+        if self._is_fenced[edge] and level is None and ON_LINE_M < spot.snap_m <= self.reach_m:
+            spot = self._outside_the_fence(spot, edge, may_be_a_car=may_be_a_car)
         if len(network.levels) > 1 and spot.snap_m <= self.reach_m:
             spot = self._on_level(spot, level)
         if network.cell_m:
@@ -91,11 +115,22 @@ class Snapper:
                 f"{label} is in a wall or outside, {distance} from the nearest floor."
             )
         message = f"{label} is {distance} from the nearest street, so it is off this map."
-        if self._nearest(y, x, label).snap_m <= self.reach_m:
+        if network.on_earth and max(abs(x), abs(y)) > 360:
+            message = f"{label} is not a latitude and longitude. Places are in degrees on any map."
+        elif self.on_edge(nearest_edge(network.lines, y, x), y, x, label).snap_m <= self.reach_m:
             order = "latitude first" if self.network.on_earth else "x first"
             swapped = coordinates_text(y, x, on_earth=self.network.on_earth)
             message += f" Swapped, it would fit: give the {order}, as in {swapped}."
         raise OffMapError(message, (x, y))
+
+    def _outside_the_fence(self, spot: Spot, edge: int, *, may_be_a_car: bool) -> Spot:
+        """The spot itself if it may be on its edge, or if no other street is close by."""
+        in_tunnel = self.network.text("tunnel", edge) == "yes"  # where no phone has a position
+        if may_be_a_car and not in_tunnel and spot.snap_m <= ON_ROAD_M:
+            return spot
+        edges = self._edges_within(spot, CLOSE_BY_M)
+        others = self._on_edges(edges[~self._is_fenced[edges]], spot)
+        return next((other for other in others if other.level in (spot.level, 0)), spot)
 
     def _in_building(self, x: float, y: float, label: str, level: float | None) -> Spot:
         network = self.network
@@ -122,7 +157,8 @@ class Snapper:
         """The nearest street of a level. With none given, the ground wins if about as near."""
         others: Iterable[Spot] = [nearest]
         if nearest.level != (level or 0):
-            others = self._within(nearest, SAME_SPOT_M if level is None else CLOSE_BY_M)
+            farther_m = SAME_SPOT_M if level is None else CLOSE_BY_M
+            others = self._on_edges(self._edges_within(nearest, farther_m), nearest)
         found = next((other for other in others if other.level == (level or 0)), None)
         if level is None:
             return found or nearest
@@ -132,10 +168,13 @@ class Snapper:
         return found._replace(snapped=level == 0)
 
     def close_by(self, spot: Spot) -> Iterator[Spot]:
-        """Spots on other streets or cells that could stand in for a snapped one, nearest first."""
+        """Spots on other streets or cells that could stand in for a snapped one, best first."""
         if self.network.cell_m:
             return iter(self._cells_beside(spot))
-        return (other for other in self._within(spot, CLOSE_BY_M) if other.level in (spot.level, 0))
+        edges = self._edges_within(spot, CLOSE_BY_M)
+        if spot.edge < 0 or not self._is_fenced[spot.edge]:
+            edges = edges[self._is_fenced[edges].argsort(kind="stable")]
+        return (other for other in self._on_edges(edges, spot) if other.level in (spot.level, 0))
 
     def _cells_beside(self, spot: Spot) -> list[Spot]:
         """The cells a step from a spot's own, with no wall between them and the place asked for."""
@@ -148,15 +187,18 @@ class Snapper:
                 spots.append(other._replace(asked_xy=(x, y), snap_m=gap_m, snapped=True))
         return sorted(spots, key=lambda other: other.snap_m)
 
-    def _within(self, spot: Spot, farther_m: float) -> Iterator[Spot]:
+    def _edges_within(self, spot: Spot, farther_m: float) -> Indices:
+        """One edge of each street that is not much farther than a spot's own, nearest first."""
         network, (x, y) = self.network, spot.asked_xy
         radius = spot.snap_m + farther_m
         dx, dy = radius / metres_per_unit(y, on_earth=network.on_earth)
         edges = edges_in_box(network.lines, x - dx, y - dy, x + dx, y + dy)
         edges = edges[network.twin[edges] < edges]
         gaps_m = gaps(network.lines, edges, x, y) * network.unit_m
-        order = gaps_m.argsort(kind="stable")[: (gaps_m <= radius).sum()]
-        return (self.on_edge(edge, x, y, spot.label) for edge in edges[order].tolist())
+        return edges[gaps_m.argsort(kind="stable")[: (gaps_m <= radius).sum()]]
+
+    def _on_edges(self, edges: Indices, spot: Spot) -> Iterator[Spot]:
+        return (self.on_edge(edge, *spot.asked_xy, spot.label) for edge in edges.tolist())
 
     def on_edge(self, edge: int, x: float, y: float, label: str) -> Spot:
         """The point of an edge that is nearest to x, y."""
@@ -182,6 +224,3 @@ class Snapper:
             move for edge, _ in network.edges_along(spot.edge) for move in network.moves_along(edge)
         )
         return not any(joined[after if leaving else before] for before, after in along)
-
-    def _nearest(self, x: float, y: float, label: str) -> Spot:
-        return self.on_edge(nearest_edge(self.network.lines, x, y), x, y, label)

@@ -67,7 +67,7 @@ class Router:
             from routeq.network.compile import compile_network  # brings in scipy
             from routeq.network.graph_columns import graph_columns  # and networkx
 
-            graph = compile_network(graph_columns(graph, mode))
+            graph = compile_network(graph_columns(graph, mode, weight))
         self.network: Network = graph
         self.places = Places(graph)
         self.learner = Learner(graph, weight)
@@ -377,7 +377,7 @@ def open_router(
     **reading: Any,
 ) -> Router:
     """A router on a file's network, which is compiled once and then cached."""
-    return Router(open_network(path, mode, **reading), weight, state=state)
+    return Router(open_network(path, mode, weight, **reading), weight, state=state)
 
 
 def _listed(places: Any) -> list[Place]:

@@ -75,3 +75,27 @@ def test_with_no_mode_given_lengths_are_networkxs(shared, simplify):
 def test_streets_read_for_one_mode_are_refused_for_another(build, tmp_path):
     with pytest.raises(routeq.InputError, match="again with mode='walk'"):
         routeq.Router(routeq.read(tmp_path / "a.osm"), mode="walk")
+
+
+def test_with_no_mode_given_a_car_takes_no_steps_even_to_a_node_on_them(build):
+    graph = build()
+    graph.add_node(6, x=0.0005, y=0.0021)
+    graph.add_edge(4, 6, osmid=9, highway="footway", length=130)
+    graph.add_edge(3, 4, osmid=10, length=1)  # a wall, as graph_from_xml keeps them
+    graph.add_edge(3, 4, osmid=11, highway="primary", access="private", length=1)
+    router = routeq.Router(graph)
+    assert router.route(3, 4).nodes == [3, 1, 4]
+    assert router.route(3, 6).snap_m == pytest.approx([0, SIDE_M / 10], rel=1e-3)
+
+
+def test_an_undirected_graph_keeps_its_one_ways_for_a_car(build):
+    graph = ox.convert.to_undirected(build())
+    assert routeq.Router(graph).route(1, 2).nodes == [1, 2]
+    assert routeq.Router(graph).route(2, 1).nodes == [2, 3, 1]
+    assert routeq.Router(graph, mode="walk").route(2, 1).nodes == [2, 1]
+
+
+def test_graphml_that_networkx_read_as_text_is_refused_with_the_remedy(shared):
+    graph = nx.read_graphml(shared / "data/osm/adliswil-utm.graphml")
+    with pytest.raises(routeq.InputError, match="load_graphml"):
+        routeq.Router(graph)

@@ -93,14 +93,18 @@ def test_snapping_finds_the_street_that_shapely_finds_nearest(helsinki):
     edges = np.arange(len(network.tail))
     halves = np.concatenate([network.shapes(edges, 0, 0.5), network.shapes(edges, 0.5, 1)])
     on_ground = network.level[np.concatenate([network.tail, network.head])] == 0
-    lines = [shapely.multilinestrings(halves), shapely.multilinestrings(halves[on_ground])]
+    is_open = ~np.tile(network.tagged("bridge", "yes") | network.tagged("tunnel", "yes"), 2)
+    lines = [shapely.multilinestrings(halves[kept]) for kept in (slice(None), on_ground, is_open)]
     for _ in range(40):
         lat, lon = rng.uniform(60.163, 60.18), rng.uniform(24.93, 24.96)
         scale = metres_per_unit(lat, on_earth=True)
         in_metres = shapely.transform(lines, scale.__mul__)
         [spot] = helsinki.places.find((lat, lon))
-        nearest, ground = shapely.distance(in_metres, shapely.Point(scale * (lon, lat)))
-        assert spot.snap_m == pytest.approx(ground if ground <= nearest + 10 else nearest)
+        nearest, ground, joinable = shapely.distance(in_metres, shapely.Point(scale * (lon, lat)))
+        if joinable == nearest:
+            assert spot.snap_m == pytest.approx(ground if ground <= nearest + 10 else nearest)
+        else:  # by a bridge or a tunnel
+            assert any(spot.snap_m == pytest.approx(m) for m in (nearest, ground, joinable))
 
 
 def with_places(*places):
@@ -129,3 +133,72 @@ def test_a_thing_speaks_for_its_parts_and_for_what_is_named_after_it(places):
 def test_a_square_is_meant_before_the_metro_platform_under_it(helsinki):
     assert helsinki.places.find_one("Rautatientori").level == 0
     assert helsinki.places.find_one("Rautatientori@-3").level == -3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "60.17 N, 24.95 E",
+        "60.17° N 24.95° E",
+        "24.95e;60.17n",
+        "60,17 N 24,95 E",
+        "60.17°, 24.95°",
+        "60°10'12.0\"N 24°57'00.0\"E",
+        "60° 10\u2032 12\u2033 N, 24° 57\u2032 0\u2033 E",
+        "N 60° 10.200' E 024° 57.000'",
+        "(60 10 12 N / 24:57 E)",
+    ],
+)
+def test_coordinates_as_web_maps_give_them(helsinki, text):
+    assert helsinki.places.find_one(text).asked_xy == pytest.approx((24.95, 60.17))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("60.17 S, 24.95 W", "-60.170000,-24.950000 is .* off this map"),
+        ("60.17 N, 24.95 N", "one E or W"),
+        ("60°75'N 24°57'E", "minutes and seconds"),
+        ("60.5°10'N 24°57'E", "minutes and seconds"),
+        ("-60.17 S, 24.95 E", "No place called"),
+        ("6672000, 385000", "not a latitude and longitude"),
+    ],
+)
+def test_doubtful_coordinates_are_refused(helsinki, text, message):
+    with pytest.raises(routeq.PlaceError, match=message):
+        helsinki.places.find(text)
+
+
+@pytest.mark.parametrize(
+    ("tags", "y", "snapped_y"),
+    [
+        ({"highway": "motorway"}, 8, 0),  # a car on it
+        ({"highway": "motorway"}, 20, 60),  # a house beside it
+        ({"highway": "motorway"}, -200, 60),
+        ({"highway": "trunk", "motorroad": "yes"}, 20, 60),
+        ({"highway": "primary", "bridge": "yes"}, 8, 0),
+        ({"highway": "primary", "bridge": "yes"}, 20, 60),
+        ({"highway": "primary", "tunnel": "yes"}, 8, 60),
+        ({"highway": "primary", "tunnel": "yes"}, 0, 0),  # a point of the map's own line
+        ({"highway": "primary", "tunnel": "yes", "osmid": [1, 2]}, 8, 0),  # only in part
+        ({"highway": "primary"}, 20, 0),
+    ],
+)
+def test_a_point_beside_a_road_that_cannot_be_joined_goes_to_a_street(tags, y, snapped_y):
+    nodes = {"a": (0, 0), "b": (2000, 0), "c": (0, 60), "d": (1000, 60)}
+    graph = streets(nodes, ["bacd"])
+    for u, v in "ab", "ba":
+        graph[u][v][0].update(tags)
+    graph.graph["places"] = [("Underneath", "shop", 500, 8)]
+    find = routeq.Router(graph).places.find_one
+    assert find((500, y)).xy == pytest.approx((500, snapped_y))
+    assert find((1800, y)).xy == pytest.approx((1800, 0))  # no street is close by
+    if tags.get("bridge"):
+        assert find("Underneath").xy == pytest.approx((500, 60))
+
+
+def test_a_street_stands_in_for_a_stub_before_a_nearer_motorway_does():
+    nodes = {"a": (0, 0), "b": (900, 0), "c": (0, 90), "d": (900, 90), "s": (400, 30)}
+    graph = streets(nodes | {"t": (500, 30)}, ["bacd", "st"])
+    graph["a"]["b"][0]["highway"] = graph["b"]["a"][0]["highway"] = "motorway"
+    assert routeq.Router(graph).route((450, 31), "d").length_m == pytest.approx(450)

@@ -203,8 +203,16 @@ def _has_contraflow(tags: Tags) -> bool:
     return any(tags.get(side, "").startswith("opposite") for side in sides)
 
 
+def is_ford(tags: Tags, mode: str) -> bool:
+    """Whether a way or a node runs through water, which after rain may be too deep for wheels."""
+    is_wet = tags.get("ford", "no") != "no" or tags.get("highway") == "ford"
+    return is_wet and mode in ("drive", "wheelchair")
+
+
 def blocks(tags: Tags, mode: str) -> bool:
     """Whether a node on a way stops a mode."""
+    if is_ford(tags, mode):
+        return True
     barrier, kerb = tags.get("barrier"), tags.get("kerb")
     if mode == "wheelchair" and tags.get("wheelchair") not in ("yes", "designated"):
         high = kerb in HIGH_KERBS or (barrier == "kerb" and kerb not in LOW_KERBS)

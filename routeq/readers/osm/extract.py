@@ -25,7 +25,7 @@ Ints = NDArray[np.int64]
 
 FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}  # anything else is XML
 PLACE_KEYS = ("name", "addr:housenumber")
-NODE_KEYS = (*PLACE_KEYS, "barrier", "entrance", "kerb", "highway")
+NODE_KEYS = (*PLACE_KEYS, "barrier", "entrance", "kerb", "ford", "highway")
 WAY_KEYS = (*PLACE_KEYS, "highway", "route", "railway", "man_made")
 
 _ESCAPE = re.compile("%([0-9a-f]+)%")

@@ -1,8 +1,11 @@
 """Streets as osmnx gives them: its graphs do not say their mode, and its times are a car's."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from statistics import median
 from typing import Any
+
+import networkx as nx
 
 from routeq.errors import InputError
 from routeq.modes import DEFAULT_SPEED_KPH
@@ -14,7 +17,7 @@ Edge = dict[str, Any]
 FASTEST_PACE = 1.8  # times a mode's own speed; a graph that is mostly faster has a car's times
 _TIMES = ("travel_time", "time_s", "speed_kph")
 _ON_FOOT = FOOTWAYS | {"steps"}
-# osmnx drops most access tags, so only the class of a way can bar it.
+# osmnx drops each mode's own access tags, so there is mostly the class of a way to go by.
 _BARRED = {
     "drive": _ON_FOOT | BUSWAYS | TRAILS - {"track"} | {"bridleway"},
     "bike": MOTORWAYS | {"steps"},
@@ -29,9 +32,16 @@ def usual_mode(graph: Graph) -> str:
         return str(mode)
     if graph.graph.get("cell_m"):
         return "walk"
-    edges = [edge for *_, edge in graph.edges(data=True)] if _is_from_osm(graph) else []
-    for_cars = any(edge.get("oneway") is True or edge.keys() & _TIMES for edge in edges)
-    return "walk" if not for_cars and any(_classes(edge) & _ON_FOOT for edge in edges) else "drive"
+    if not _is_from_osm(graph) or has_times(graph):
+        return "drive"
+    edges = [edge for *_, edge in graph.edges(data=True)]
+    has_one_ways = any(edge.get("oneway") is True for edge in edges)
+    has_footways = any(_values(edge, "highway") & _ON_FOOT for edge in edges)
+    return "walk" if has_footways and not has_one_ways else "drive"
+
+
+def has_times(graph: Graph) -> bool:
+    return any(edge.keys() & _TIMES for *_, edge in graph.edges(data=True))
 
 
 def suited_to(graph: Graph, mode: str) -> Graph:
@@ -45,32 +55,48 @@ def suited_to(graph: Graph, mode: str) -> Graph:
                 f"Read the map again with mode={mode!r}."
             )
         return graph
-    suited = graph.__class__(**graph.graph)
-    suited.add_nodes_from(graph.nodes(data=True))
-    edges = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
-    kept = [edge for edge in edges if not _classes(edge[-1]) & _BARRED[mode]]
+    kept = [edge for edge in _directed_edges(graph) if _is_open(edge[-1], mode)]
     if not kept:
         raise InputError(f"This graph has no ways that are open to the mode {mode!r}.")
-    if mode != "drive" and _has_car_times([edge[-1] for edge in kept], mode):
-        kept = [(*ends, {k: v for k, v in edge.items() if k not in _TIMES}) for *ends, edge in kept]
+    if mode != "drive" and _has_car_times([edge for *_, edge in kept], mode):
+        kept = [(*ends, {k: edge[k] for k in edge.keys() - _TIMES}) for *ends, edge in kept]
+    if mode in ("walk", "wheelchair"):
+        kept += [(v, u, edge) for u, v, *_, edge in kept if edge.get("oneway") is True]
+    suited = nx.MultiDiGraph(**graph.graph)
+    suited.add_nodes_from(graph.nodes(data=True))
     suited.add_edges_from(kept)
-    if mode in ("walk", "wheelchair") and graph.is_directed():
-        suited.add_edges_from(
-            (v, u, edge)
-            for u, v, *_, edge in kept
-            if edge.get("oneway") is True and (graph.is_multigraph() or not graph.has_edge(v, u))
-        )
     return suited
 
 
 def _is_from_osm(graph: Graph) -> bool:
-    edges = (edge for *_, edge in graph.edges(data=True))
-    return {"osmid", "highway"} <= next(edges, {}).keys()
+    edges = graph.edges(data=True)
+    first: Edge = next((edge for *_, edge in edges), {})
+    return "osmid" in first and any("highway" in edge for *_, edge in edges)
 
 
-def _classes(edge: Edge) -> set[Any]:
-    highway = edge.get("highway")
-    return set(highway) if isinstance(highway, list) else {highway}
+def _directed_edges(graph: Graph) -> Iterator[tuple[Any, ...]]:
+    """osmnx's undirected graphs still say which way a one-way runs."""
+    if graph.is_directed():
+        yield from (
+            graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges.data()
+        )
+        return
+    for u, v, edge in graph.edges(data=True):
+        ends = edge.get("from"), edge.get("to")
+        is_one_way = edge.get("oneway") is True and {*ends} == {u, v}
+        yield from [(*ends, edge)] if is_one_way else [(u, v, edge), (v, u, edge)]
+
+
+def _is_open(edge: Edge, mode: str) -> bool:
+    if "osmid" in edge and "highway" not in edge:  # graph_from_xml makes edges of walls and rivers
+        return False
+    is_private = mode == "drive" and _values(edge, "access") & {"no", "private"}
+    return not (is_private or _values(edge, "highway") & _BARRED[mode])
+
+
+def _values(edge: Edge, key: str) -> set[Any]:
+    value = edge.get(key)
+    return set(value) if isinstance(value, list) else {value}
 
 
 def _has_car_times(edges: list[Edge], mode: str) -> bool:

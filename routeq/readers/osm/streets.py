@@ -9,7 +9,7 @@ import numpy as np
 from routeq.errors import InputError
 from routeq.geo import Floats
 from routeq.modes import check_mode
-from routeq.readers.osm.access import Access, blocks, directions, way_access
+from routeq.readers.osm.access import Access, blocks, directions, is_ford, way_access
 from routeq.readers.osm.delays import delays_s
 from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
 from routeq.readers.osm.levels import with_levels
@@ -41,8 +41,9 @@ NOTES = {
     "clipped": "Ways cut where the file lacks their nodes",
     "part_time": "Ways left out because they close or change direction at some times",
     "ferry": "Ferries left out",
+    "ford": "Fords left out",
     "maxspeed": "Ways given their class's speed because their maxspeed is not understood",
-    "barrier": "Barriers that stop this mode",
+    "barrier": "Barriers and fords that stop this mode",
     "restriction": "Turn restrictions left out because their members are absent or do not join",
 }
 
@@ -101,11 +102,8 @@ def read_streets(path: Path, mode: str) -> Streets:
     length_m = segments.length_m[segment]
     time_s = length_m * 3.6 / np.array([own.pop("running_kph") for own in kinds])[kind]
     if mode == "drive":
-        lights = [n.id for n in extract.nodes if n.tags.get("highway") == "traffic_signals"]
-        is_light = np.isin(segments.point_ids, lights)[rows]
-        starts = np.cumsum(point_count) - point_count
-        signals = np.add.reduceat(is_light, starts, dtype=int) - is_light[starts]
         rank = np.array([class_kph(own["highway"]) for own in kinds])[kind]
+        signals = _signals(extract, segments.point_ids[rows], point_count)
         time_s += delays_s(tail, head, rank, signals)
 
     junctions = Junctions(extract, node_ids[tail], node_ids[head], way_id)
@@ -138,6 +136,13 @@ def read_streets(path: Path, mode: str) -> Streets:
     return with_levels(streets, extract) if mode in ON_FOOT else streets
 
 
+def _signals(extract: Extract, point_ids: Ints, point_count: Ints) -> Ints:
+    """By edge: the traffic signals on it. One at its tail belongs to the edge before."""
+    lights = [node.id for node in extract.nodes if node.tags.get("highway") == "traffic_signals"]
+    is_light, first = np.isin(point_ids, lights), np.cumsum(point_count) - point_count
+    return np.asarray(np.add.reduceat(is_light, first, dtype=np.int64) - is_light[first])
+
+
 def _usable_ways(
     extract: Extract, mode: str
 ) -> tuple[list[Way], Ints, list[Attributes], Counter[str | None]]:
@@ -159,6 +164,8 @@ def _usable_ways(
         forward, backward, note = known[rules]
         counts[note] += len(members)
         labels = {key: tags[key] for key in LABEL_KEYS if key in tags}
+        if "ref" in tags and "platform" in (tags.get("railway"), tags.get("highway")):
+            labels["ref"] = f"platform {tags['ref']}"
         for side, own in enumerate((forward, backward)):
             if own:
                 sides.setdefault(group, [-1, -1])[side] = len(kinds)
@@ -177,6 +184,8 @@ def _profile(tags: Tags, mode: str) -> Profile:
     access = way_access(tags, mode)
     if access is Access.CLOSED:
         return Profile()
+    if is_ford(tags, mode):
+        return Profile(note="ford")
     forward, backward = directions(tags, mode)
     if access is Access.PART_TIME or not (forward or backward):
         return Profile(note="part_time")
@@ -187,7 +196,7 @@ def _profile(tags: Tags, mode: str) -> Profile:
         running = speed_kph(tags, mode, direction, SHARE_OF_LIMIT)
         found = {
             "highway": tags["highway"],
-            "junction": tags.get("junction"),
+            **{key: tags.get(key) for key in ("junction", "bridge", "tunnel", "motorroad")},
             "kind": ON_FOOT.get(mode, {}).get(tags["highway"]),
             "oneway": oneway,
             "reversed": direction == "backward",

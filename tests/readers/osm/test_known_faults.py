@@ -115,3 +115,10 @@ def test_through_traffic_keeps_off_a_street_for_residents(osm_file):
     router = routeq.open(path)
     assert router.route(1, 3).length_m == pytest.approx(4 * BLOCK_M, abs=0.1)
     assert router.route(1, (0, 0.002)).length_m == pytest.approx(BLOCK_M, abs=0.1)
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("drive", 4), ("wheelchair", 4), ("walk", 2)])
+def test_wheels_go_round_a_ford(osm_file, mode, expected):
+    at_a_node = osm_file([([1, 2, 3], ROAD), DETOUR], {2: "ford=yes"})
+    assert blocks(at_a_node, 1, 3, mode) == expected
+    assert blocks(osm_file([([1, 2, 3], f"{ROAD} ford=yes"), DETOUR]), 1, 3, mode) == expected

@@ -104,6 +104,7 @@ def nearest(replica: Replica, positions: list[Position], options: NearestQuery) 
             raise TooSlowError
         [radius] = _radii(options, 1, math.inf)
         spots += [other for other in replica.router.places.close_by(spot) if other.snap_m <= radius]
+        spots.sort(key=lambda near: near.snap_m)
     found: dict[Any, Object] = {}
     for spot in spots:
         edge, point = edge_at(network, spot), waypoint(network, spot)
