@@ -214,3 +214,23 @@ def test_a_departure_in_milliseconds_does_not_slip_past_closures(samples):
     router = routeq.open(samples / "a-to-g.edges.csv")
     with pytest.raises(routeq.InputError, match="not milliseconds"):
         router.route("A", "G", depart=1.8e12)
+
+
+def test_directions_say_where_a_ramp_leads_and_not_when_a_road_keeps_its_number():
+    nodes = {"a": (0, 0), "b": (0, 100), "n": (0, 200), "c": (100, 100), "x": (200, 100)}
+    nodes |= {"d": (100, 300), "e": (100, 500), "f": (100, 700), "g": (100, 900)}
+    graph = streets(nodes, [], ["abn", "bcx", "cdefg"])
+    for (u, v), tags in {
+        "ab": {"name": "Elm Road"},
+        "bc": {"name": "Elm Road"},
+        "cd": {"highway": "motorway_link"},
+        "de": {"ref": "A 1"},
+        "ef": {"name": "High Bridge", "ref": "A1;E 5"},
+        "fg": {"ref": "E 5"},
+    }.items():
+        graph[u][v][0].update(tags)
+    assert [str(step) for step in routeq.Router(graph).route("a", "g").steps[1:-1]] == [
+        "Turn right to stay on Elm Road",
+        "Turn left toward A 1",
+        "Continue onto A 1",
+    ]
