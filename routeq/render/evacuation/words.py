@@ -59,7 +59,11 @@ def comparison(result: Result) -> list[tuple[str, Mapping[str, Any]]]:
 
 def bound(result: Result) -> str:
     safe, bound_s = result.summary["safe"], result.summary["bound_s"]
-    return f"No plan could bring these {people(safe)} to safety in under {units.duration(bound_s)}."
+    text = f"No plan could bring these {people(safe)} to safety in under {units.duration(bound_s)}."
+    ready_s = result.problem.ready_s[result.outcome.trips.person[result.outcome.is_safe]]
+    if (last_s := ready_s.max(initial=0.0)) > 0.9 * bound_s:
+        text += f" The last of them is ready to leave only after {units.duration(last_s)}."
+    return text
 
 
 def warnings(result: Result) -> list[str]:

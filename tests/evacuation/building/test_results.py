@@ -147,6 +147,20 @@ def test_real_plans_evacuate(shared, clear, name, reading, exit):
         assert burning.summary["safe"] > 0
 
 
+def test_an_area_for_people_can_hold_a_fire_and_names_its_rooms(shared, clear):
+    router = routeq.open(shared / "data/floors/gallery.dxf")
+    result = clear(router, [{"at": "P3", "count": 5, "delay_s": 900}], fires=[{"at": "p3"}])
+    start = router.network.xy[result.problem.danger.burns_s.argmin()]
+    assert start == pytest.approx([-14, -2.5], abs=1)
+    assert result.not_safe[0].place.startswith("P3 around")
+
+
+def test_a_time_that_one_late_starter_sets_is_explained(floor, clear):
+    late, crowd = ([{"area": ROOM, "count": n, "delay_s": s}] for n, s in ((1, 600), (60, 10)))
+    assert "only after 10 min" in words.bound(clear(floor(ROOM), late + crowd, [DOOR]))
+    assert "only after" not in words.bound(clear(floor(ROOM), crowd, [DOOR]))
+
+
 def test_the_report_has_a_buildings_sections(tmp_path):
     result = routeq.evacuate(sample("tower-fire.toml"))
     page = result.save(tmp_path).read_text()

@@ -58,6 +58,16 @@ def levels_for(entry: Located, places: Places) -> Iterator[tuple[float, dict[str
 
 
 def cell_at(places: Places, at: Any, level: Level | None, what: str) -> int:
+    """A point, a place, or the middle of one of the plan's areas for people."""
+    areas = [
+        one
+        for one in places.network.features
+        if one.kind == "people" and plain(one.name) == plain(str(at))
+        if level is None or one.level == places.network.find_level(level)
+    ]
+    if len(areas) == 1 and len(cells := cells_in(places, areas[0].shape, areas[0].level)):
+        gaps = places.network.xy[cells] - areas[0].shape.centroid.coords[0]
+        return int(cells[np.hypot(*gaps.T).argmin()])
     try:
         if level is not None and len(places.network.levels) > 1:
             level = places.network.find_level(level)

@@ -18,7 +18,7 @@ from routeq.evacuation.building.results.replay import Frame, replay_of
 from routeq.evacuation.building.results.walks import Walks
 from routeq.evacuation.orders import Order, Zone
 from routeq.evacuation.problem import Loss
-from routeq.evacuation.result import Bottleneck, Curve, Result, curve_of, figures
+from routeq.evacuation.result import MOST_BOTTLENECKS, Bottleneck, Curve, Result, curve_of, figures
 from routeq.kernels.arrays import Floats
 
 _DOOR_KEYS = ("name", "kind", "level", "width_m", "people", "flow_per_s", "longest_queue")
@@ -38,12 +38,12 @@ class BuildingResult(Result):
     others: dict[str, Run]  # any of nearest_exit, partial_compliance, guided and unguided
 
     @cached_property
-    def names(self) -> Names:
+    def _names(self) -> Names:
         return Names(self.problem)
 
     @cached_property
     def not_safe(self) -> list[Loss]:
-        return losses_of(self.problem, self.run, self.names)
+        return losses_of(self.problem, self.run, self._names)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class BuildingResult(Result):
 
     def _figures(self, run: Run) -> dict[str, Any]:
         building = self.problem
-        found = figures(building, outcome_of(building, run), losses_of(building, run, self.names))
+        found = figures(building, outcome_of(building, run), losses_of(building, run, self._names))
         by_exit = np.bincount(run.exit[run.is_safe], minlength=len(building.exits)).tolist()
         return found | {"safe_but_exposed": run.safe_but_exposed, "by_exit": by_exit}
 
@@ -79,11 +79,13 @@ class BuildingResult(Result):
 
     @cached_property
     def doors(self) -> list[Door]:
-        return doors_of(self.problem, self.run, self.walks, self.names)
+        return doors_of(self.problem, self.run, self.walks, self._names)
 
     @cached_property
     def bottlenecks(self) -> list[Bottleneck]:
-        busy = sorted(self.doors, key=lambda door: -door.people / door.capacity_per_s)[:20]
+        busy = sorted(self.doors, key=lambda door: -door.people / door.capacity_per_s)[
+            :MOST_BOTTLENECKS
+        ]
         return [
             Bottleneck(
                 *(door.name, door.edge, door.xy, door.people, 3600 * door.capacity_per_s),
@@ -133,7 +135,7 @@ class BuildingResult(Result):
                 network.level[network.tail[route]] != network.level[network.head[route]]
             ]
             way = plan.exit.item(group), tuple(dict.fromkeys(map(network.street, flights.tolist())))
-            place = self.names.place(plan.origin.item(group))
+            place = self._names.place(plan.origin.item(group))
             rooms.setdefault(place, defaultdict(list))[way].append(group)
         zones = []
         for number, (place, ways) in enumerate(rooms.items(), 1):
