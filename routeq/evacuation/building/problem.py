@@ -68,7 +68,7 @@ class Building(Problem):
         usual = (self.network.length_m[stairs] / self.time_s[stairs]).min(initial=np.inf)
         return np.minimum(self.pace, np.where(own > 0, usual / np.maximum(own, 1e-9), np.inf))
 
-    def groups_of(self, nodes: Counts, *alike: Floats, size_m: float = GROUP_M) -> Counts:
+    def groups_of(self, nodes: Counts, *alike: Floats | Counts, size_m: float = GROUP_M) -> Counts:
         """Number cells by their zone, the square that they lie in, and any further keys."""
         squares = np.floor(self.network.xy[nodes] / size_m)
         keys = np.column_stack([self.layout.zone[nodes], squares, *alike])

@@ -72,6 +72,11 @@ class Study:
         return sorted(varied, key=lambda pair: pair[1].harm(), reverse=True)
 
     @cached_property
+    def unguided(self) -> list[Tally]:
+        """Each case of a building in which people are guided, run with nobody guided."""
+        return [alone for tally in self.tallies if (alone := tally.unguided)]
+
+    @cached_property
     def factors(self) -> list[tuple[Case, Tally]]:
         """What matters most: each kind's largest change, for better or worse, largest first."""
 
@@ -132,7 +137,8 @@ class Study:
                 yield f"{proposal.measure.title()} {tally.name.lower()}", tally
 
     def _rows(self) -> Iterator[list[object]]:
-        for name, tally in self._named():
+        unguided = ((f"{tally.name}, unguided", tally) for tally in self.unguided)
+        for name, tally in (*self._named(), *unguided):
             columns = tally.people, *tally.by_category.T, tally.clearance_s, tally.last_safe_s
             for seed, *values in zip(tally.seeds, *columns, strict=True):
                 cells = [f"{value:.12g}" if math.isfinite(value) else None for value in values]

@@ -148,16 +148,13 @@ def comparison(study: Study) -> Table:
 
 def unguided(study: Study) -> Table:
     """Every case again, with people left to find their own way. It has no rows on streets."""
-    guided = [study.tallies[0], *(tally for _, tally in study.ranking)]
-    pairs = [(alone, tally) for tally in guided if (alone := tally.unguided)]
-    pairs.sort(key=lambda pair: pair[0].harm(), reverse=True)
-    changes = [change(alone.against(tally)) for alone, tally in pairs]
-    header, rows = _side_by_side([alone for alone, _ in pairs], "Against the plan", changes)
-    return ["With nobody guided", *header[1:]], rows
+    tallies = sorted(study.unguided, key=Tally.harm, reverse=True)
+    header, rows = _side_by_side(tallies, "", [""] * len(tallies))
+    return ["With nobody guided", *header[1:-1]], [row[:-1] for row in rows]
 
 
 def deadly_unguided(study: Study) -> str:
-    alone = [alone for tally in study.tallies if (alone := tally.unguided)]
+    alone = study.unguided
     losing, among = sum(bool(t.runs_with_losses) for t in alone), units.counted(len(alone), "case")
     return f"With nobody guided, people are lost in {losing:,} of {among}." if losing else ""
 

@@ -24,7 +24,7 @@ def test_each_run_is_the_evacuation_of_its_seed(office, guided):
     assert tally.exposed[1] == alone["safe_but_exposed"] > 0
 
 
-def test_a_study_says_so_where_only_the_plan_saves_everyone(samples):
+def test_a_study_says_so_where_only_the_plan_saves_everyone(samples, tmp_path):
     tower = routeq.Scenario.load(samples / "tower-fire.toml")
     tower = tower.changed(fires=[{"at": [28, 7], "level": 0}])
     found, alone = routeq.study(tower, 1, workers=1), routeq.evacuate(tower).summary
@@ -32,6 +32,8 @@ def test_a_study_says_so_where_only_the_plan_saves_everyone(samples):
     assert found.tallies[0].not_safe[0] == 0 < lost == found.tallies[0].unguided.not_safe[0]
     assert "Unguided, people are lost in 1 run" in words.verdict(found.tallies[0])
     assert words.unguided(found)[1][0][:3] == ["As given", "1", str(lost)]
+    assert "people are lost in 1 of 1 case" in found.save(tmp_path).read_text()
+    assert '"As given, unguided",1,290' in (tmp_path / "runs.csv").read_text()
 
 
 def test_variations_play_the_plan_that_an_evacuation_makes(samples):

@@ -15,7 +15,7 @@ from routeq.evacuation.building.layout.bare_network import components, moves_of
 from routeq.evacuation.building.layout.gates import Crossings, Gate, find_crossings
 from routeq.evacuation.building.layout.patches import Patches, find_patches, floor_areas
 from routeq.evacuation.building.layout.walls import Walls
-from routeq.kernels.arrays import Counts, Floats, Links, Moves
+from routeq.kernels.arrays import Counts, Flags, Floats, Links, Moves
 from routeq.kernels.strides import find_strides
 from routeq.network.network import Network
 from routeq.runs import firsts, members
@@ -40,6 +40,11 @@ class Steps(NamedTuple):
     length_m: Floats
     port: Links  # -1 within a zone
     edges: Links  # the two network edges that it stands for, or -1
+
+    @property
+    def is_edge(self) -> Flags:
+        """Neither a stride nor a step out of the building."""
+        return np.asarray((self.edges[:, 0] >= 0) & (self.edges[:, 1] < 0))
 
 
 class Ports(NamedTuple):

@@ -10,7 +10,7 @@ from routeq.errors import InputError
 from routeq.evacuation.building.layout.zones import Doorway, Layout, lay_out
 from routeq.evacuation.building.placing.exits import place_doorways
 from routeq.evacuation.building.placing.hazards import Threats
-from routeq.evacuation.building.placing.people import Usher
+from routeq.evacuation.building.placing.people import PeoplePlacer
 from routeq.evacuation.building.placing.sites import cell_at
 from routeq.evacuation.building.problem import Building, SignView
 from routeq.evacuation.placing.capacities import ON_STAIRS_PER_M_S, UNUSED_WIDTH_M, WALKERS_PER_M_S
@@ -55,8 +55,8 @@ def place_building(scenario: Scenario, router: Router) -> Building:
     exits, doorways, exit_shut_s = place_doorways(scenario, places, assumptions)
     layout = _layout(network, doorways)
     threats = Threats(scenario, router, scenario.start_time())
-    usher = Usher(places, layout, threats.burns_s <= 0, scenario.seed)
-    occupants, ready_s, entrances = usher.seat(scenario, exits, assumptions)
+    placer = PeoplePlacer(places, layout, threats.burns_s <= 0, scenario.seed)
+    occupants, ready_s, entrances = placer.place(scenario, exits, assumptions)
     danger = threats.danger(layout, exit_shut_s, crowd)
     assumptions += threats.assumptions + _settings(scenario, crowd, bool(danger.smoke))
     assumptions += shared_assumptions(scenario, network)
@@ -64,7 +64,7 @@ def place_building(scenario: Scenario, router: Router) -> Building:
 
     usual_m_s = DEFAULT_SPEED_KPH[network.mode] / 3.6
     flat = network.level[network.tail] == network.level[network.head]
-    plain = (layout.steps.edges[:, 0] >= 0) & (layout.steps.edges[:, 1] < 0)
+    plain = layout.steps.is_edge
     edges, port = layout.steps.edges[plain, 0], layout.steps.port[plain]
     gate_per_s = np.array([gate.per_s(network.mode) for gate in layout.gates])
     gate_per_s *= scenario.capacity_factor

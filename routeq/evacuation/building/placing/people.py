@@ -24,13 +24,13 @@ MOST_PER_M2 = 7.0
 GATHERED_PER_M2 = 2.0  # people who are given at a point stand around it
 
 
-class Seated(NamedTuple):
+class Placed(NamedTuple):
     occupants: Occupants
     ready_s: Floats
     entrances: tuple[tuple[int, ...], ...]
 
 
-class Usher:
+class PeoplePlacer:
     def __init__(self, places: Places, layout: Layout, burning: Flags, seed: int) -> None:
         """People who are spread over an area keep off the cells that are `burning` at the start."""
         self.places, self.layout, self.burning = places, layout, burning
@@ -38,9 +38,9 @@ class Usher:
         self.expected = np.zeros(len(burning))  # by node
         self.total = 0
 
-    def seat(
+    def place(
         self, scenario: Scenario, exits: tuple[Exit, ...], assumptions: list[Assumption]
-    ) -> Seated:
+    ) -> Placed:
         parts, entrances = [], []
         for entry in scenario.people:
             nodes = self._nodes(entry, scenario.population_factor)
@@ -62,7 +62,7 @@ class Usher:
         if not len(ready_s):
             raise InputError("Every count is 0.")
         order = np.lexsort([ready_s, columns[0]])
-        return Seated(Occupants(*(c[order] for c in columns)), ready_s[order], tuple(entrances))
+        return Placed(Occupants(*(c[order] for c in columns)), ready_s[order], tuple(entrances))
 
     def _speeds(self, entry: People, count: int, assumptions: list[Assumption]) -> Floats:
         mean = entry.speed_m_s or DEFAULT_SPEED_KPH[self.places.network.mode] / 3.6

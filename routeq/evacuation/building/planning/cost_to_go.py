@@ -23,12 +23,10 @@ class CostToGo:
     def __init__(self, building: Building) -> None:
         steps, self.building = building.layout.steps, building
         inner = np.flatnonzero(steps.edges[:, 0] >= 0)
-        self.inner, self.out = (
-            inner[np.argsort(steps.head[inner], kind="stable")],
-            np.flatnonzero(steps.edges[:, 0] < 0),
-        )
+        self.inner = inner[np.argsort(steps.head[inner], kind="stable")]
+        self.out = np.flatnonzero(steps.edges[:, 0] < 0)
         self.time_s = steps.length_m / building.usual_m_s
-        plain = (steps.edges[:, 0] >= 0) & (steps.edges[:, 1] < 0) & (steps.port >= 0)
+        plain = steps.is_edge & (steps.port >= 0)
         self.time_s[plain] = building.time_s[steps.edges[plain, 0]]
         ends = steps.tail[self.inner], steps.head[self.inner]
         self.network = network_of(

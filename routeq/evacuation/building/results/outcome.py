@@ -45,10 +45,8 @@ def _groups(building: Building, run: Run, walks: Walks, who: Counts) -> tuple[Pl
     steps = walks.step[taken]
     parts = layout.steps.edges[steps]
     length = np.bincount(owner, (parts >= 0).sum(axis=1)).astype(np.int64)
-    flat = (parts[:, 0] < 0) | (parts[:, 1] >= 0)
-    step_s = np.where(
-        flat, layout.steps.length_m[steps] / building.usual_m_s, building.time_s[parts[:, 0]]
-    )
+    flat_s = layout.steps.length_m[steps] / building.usual_m_s
+    step_s = np.where(layout.steps.is_edge[steps], building.time_s[parts[:, 0]], flat_s)
     step_s *= building.pace[shown][owner]
     clock_s = np.cumsum(step_s)
     starts = owner.searchsorted(np.arange(len(shown)))
