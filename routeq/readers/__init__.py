@@ -60,7 +60,7 @@ def _read(path: Path, mode: str | None, reading: dict[str, Any]) -> Graph:
 
             return read_building(path, mode or "walk", reading)
         case "osm":
-            from routeq.readers.osm import read_osm
+            from routeq.readers.osm.graph import read_osm
 
             return read_osm(path, mode or "drive")
         case "graphml":

@@ -10,7 +10,7 @@ import shapely
 from routeq.errors import InputError, PlaceError, RouteqError
 from routeq.readers import download as module
 from routeq.readers.download import download, fetch, overpass_query
-from routeq.readers.osm import read_osm
+from routeq.readers.osm.graph import read_osm
 
 TOWN = shapely.box(8.50, 47.30, 8.52, 47.32)
 FOUND = {

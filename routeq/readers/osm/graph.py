@@ -1,13 +1,17 @@
 """Streets as a networkx graph, in osmnx's conventions."""
 
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import shapely
 
-from routeq.readers.osm.streets import Streets
+from routeq.readers.osm.streets import read_streets
 
 
-def street_graph(streets: Streets) -> nx.MultiDiGraph:
+def read_osm(path: Path, mode: str) -> nx.MultiDiGraph:
+    """The streets that `mode` may use, from PBF or XML."""
+    streets = read_streets(path, mode)
     graph = nx.MultiDiGraph(simplified=True, **streets.about)
     ids = streets.node_ids.astype(object)  # so that a node's edges share one object for its id
     graph.add_nodes_from(

@@ -3,7 +3,7 @@ import osmnx
 import pytest
 
 from routeq.errors import InputError
-from routeq.readers.osm import read_osm
+from routeq.readers.osm.graph import read_osm
 
 ROAD = "highway=residential"
 BLOCK_M = 111.195

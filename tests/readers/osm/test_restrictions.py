@@ -1,6 +1,6 @@
 import pytest
 
-from routeq.readers.osm import read_osm
+from routeq.readers.osm.graph import read_osm
 
 #      22   23   24
 #       |3   |6   |8
