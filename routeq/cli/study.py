@@ -22,11 +22,13 @@ def report_failures(study: "Study") -> None:
 
 
 def show(study: "Study") -> None:
-    from routeq.render.evacuation.words import PLANNING_AID
+    from routeq.render.evacuation.words import PLANNING_AID, unplanned
     from routeq.render.study import words
 
     given = study.tallies[0]
     (output.warn if (given.not_safe > 0).any() else _bold)(words.verdict(given))
+    for warning in unplanned(study.problem):
+        output.warn(warning)
     output.table(*words.estimates(given))
     for remark in words.remarks(given):
         output.say(remark, "dim")

@@ -74,10 +74,12 @@ def routes_geojson(result: "Result") -> str:
     decimals = 5 if streets else 6 if network.on_earth else 3
     zone_of = {node: zone.name for zone in result.zones for node in zone.origins.tolist()}
     for group in result.groups:
+        nodes = group.nodes
+        origin = network.node_of[nodes[0]]
         properties: dict[str, Any] = {
-            "zone": zone_of[group.origin],
-            "origin": network.node_ids.item(group.origin),
-            "near": node_name(network, group.origin),
+            "zone": zone_of[origin],
+            "origin": nodes[0],
+            "near": node_name(network, origin),
             "exit": group.exit,
             "people": group.people,
             "vehicles": group.vehicles if network.mode == "drive" else None,
@@ -87,11 +89,9 @@ def routes_geojson(result: "Result") -> str:
             "latest_s": math.floor(group.latest_s) if group.latest_s < math.inf else None,
         }
         if network.cell_m and len(network.levels) > 1:  # one for each node of the route
-            properties["levels"] = network.level[
-                [group.origin, *network.head[group.edges]]
-            ].tolist()
+            properties["levels"] = network.level[[network.node_of[n] for n in nodes]].tolist()
         if (shape := group.geometry) is None:
-            properties["nodes"] = group.nodes
+            properties["nodes"] = nodes
         elif streets:
             shape = shapely.simplify(shape, _STRAIGHT_M / 111_000, preserve_topology=False) or shape
         features.append(

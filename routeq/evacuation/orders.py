@@ -16,7 +16,7 @@ from routeq.evacuation.planning.districts import districts, how_many
 from routeq.evacuation.problem import Problem
 from routeq.evacuation.simulation import Outcome
 from routeq.kernels.arrays import Counts, Floats, Indices
-from routeq.runs import ranks
+from routeq.runs import ranges
 
 FEW_ORIGINS = 20  # up to this many, each is a zone
 MOST_ROADS = 3
@@ -84,11 +84,11 @@ class _Groups:
         trips, self.problem = outcome.trips, problem
         self.plan: Plan = trips.plan
         count = len(self.plan)
-        self.vehicles = np.bincount(trips.group, minlength=count)
+        self.vehicles, first_s, self.until_s = trips.by_group()
         self.used = np.flatnonzero(self.vehicles)
-        self.from_s, self.until_s = np.full(count, np.inf), np.zeros(count)
-        np.minimum.at(self.from_s, trips.group, trips.depart_s)
-        np.maximum.at(self.until_s, trips.group, trips.depart_s)
+        # Nobody is told to wait just because the simulated people were slow to get ready.
+        held = self.plan.from_s > problem.ready_s.min(initial=np.inf)
+        self.from_s = held * np.minimum(first_s, self.plan.from_s)
         self.gone_by_s = np.maximum(self.until_s, self.plan.latest_s - problem.margin_s)
         arrived = trips.people * outcome.is_safe
         travel_s = np.where(outcome.is_safe, outcome.end_s - trips.depart_s, 0)
@@ -139,9 +139,8 @@ class _Groups:
 
     def _steps(self, members: Counts) -> tuple[Counts, Indices]:
         """Every edge of their routes, and which of the members takes it."""
-        length = self.plan.length[members]
-        owner = np.repeat(np.arange(len(members)), length)
-        return owner, self.plan.edges[self.plan.start[members][owner] + ranks(length)]
+        start, length = self.plan.start[members], self.plan.length[members]
+        return np.repeat(np.arange(len(members)), length), self.plan.edges[ranges(start, length)]
 
     def _order(self, members: Counts, first: bool) -> Order:
         plan, arrived = self.plan, self.arrived[members].sum()

@@ -42,25 +42,25 @@ class Group:
     travel_s: float  # with no queue
     latest_s: float  # whoever leaves after this meets the hazard; inf if nobody can
     vehicles: int
-    exit_index: int = field(repr=False)
-    origin: int = field(repr=False)  # a node of `network`
-    edges: Indices = field(repr=False)
-    network: Network = field(repr=False)
+    _origin: int = field(repr=False)  # a node of the network
+    _edges: Indices = field(repr=False)
+    _network: Network = field(repr=False)
 
     @property
     def nodes(self) -> list[Hashable]:
         """The node ids, from the origin to the exit."""
-        return list(self.network.node_ids[[self.origin, *self.network.head[self.edges]]].tolist())
+        nodes = [self._origin, *self._network.head[self._edges]]
+        return list(self._network.node_ids[nodes].tolist())
 
     @property
     def geometry(self) -> Shape | None:
         """A line, a point for those who start at their exit, or None with no coordinates."""
-        if not self.network.has_coordinates:
+        if not self._network.has_coordinates:
             return None
-        if not len(self.edges):
-            return shapely.Point(self.network.xy[self.origin])
-        whole = np.zeros(len(self.edges)), np.ones(len(self.edges))
-        return shapely.linestrings(trace(self.network.lines, self.edges, *whole, True)[0])
+        if not len(self._edges):
+            return shapely.Point(self._network.xy[self._origin])
+        whole = np.zeros(len(self._edges)), np.ones(len(self._edges))
+        return shapely.linestrings(trace(self._network.lines, self._edges, *whole, True)[0])
 
 
 class Curve(NamedTuple):
@@ -164,11 +164,8 @@ class Result:
     @cached_property
     def groups(self) -> list[Group]:
         """By origin and time. A window runs from the group's first departure to its last."""
-        plan, trips, problem = self.plan, self.outcome.trips, self.problem
-        first_s, last_s = np.full(len(plan), np.inf), np.zeros(len(plan))
-        np.minimum.at(first_s, trips.group, trips.depart_s)
-        np.maximum.at(last_s, trips.group, trips.depart_s)
-        vehicles = np.bincount(trips.group, minlength=len(plan))
+        plan, problem = self.plan, self.problem
+        vehicles, first_s, last_s = self.outcome.trips.by_group()
         return [
             Group(
                 people=plan.people.item(group),
@@ -178,12 +175,11 @@ class Result:
                 travel_s=plan.time_s.item(group),
                 latest_s=plan.latest_s.item(group),
                 vehicles=vehicles.item(group),
-                exit_index=plan.exit.item(group),
-                origin=plan.origin.item(group),
-                edges=plan.route(group),
-                network=problem.network,
+                _origin=plan.origin.item(group),
+                _edges=plan.route(group),
+                _network=problem.network,
             )
-            for group in np.lexsort([first_s, plan.origin]).tolist()
+            for group in np.lexsort((first_s, plan.origin)).tolist()
             if vehicles[group]
         ]
 

@@ -34,6 +34,13 @@ class Trips:
     # Whether people turn off a ring of queues that has locked. A plan must work without that.
     improvising: bool = False
 
+    def by_group(self) -> tuple[Counts, Floats, Floats]:
+        """How many travellers set out, and when the first and the last do."""
+        first_s, last_s = np.full(len(self.plan), np.inf), np.zeros(len(self.plan))
+        np.minimum.at(first_s, self.group, self.depart_s)
+        np.maximum.at(last_s, self.group, self.depart_s)
+        return np.bincount(self.group, minlength=len(self.plan)), first_s, last_s
+
 
 class Queues(NamedTuple):
     """The longest queues at one moment."""

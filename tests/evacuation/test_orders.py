@@ -26,12 +26,12 @@ def test_zones_are_connected_hold_everyone_once_and_never_say_to_leave_too_late(
     result = run(router, people, ["0:0", "11:3", "5:11"], hazards=[flood], margin_s=60)
 
     origins = [node for zone in result.zones for node in zone.origins.tolist()]
-    assert sorted(origins) == sorted({group.origin for group in result.groups})
+    assert sorted(origins) == sorted({group._origin for group in result.groups})
     assert 1 < len(result.zones) <= 14
     assert any(order.latest_s < np.inf for zone in result.zones for order in zone.orders)
     for zone in result.zones:
         assert nx.is_weakly_connected(graph.subgraph(router.network.node_ids[zone.origins]))
-        groups = [group for group in result.groups if group.origin in zone.origins]
+        groups = [group for group in result.groups if group._origin in zone.origins]
         for exit in {group.exit for group in groups}:
             told = sum(order.people for order in zone.orders if order.exit == exit)
             assert told == sum(group.people for group in groups if group.exit == exit)
@@ -90,3 +90,12 @@ def test_a_single_origin_has_an_order_for_each_of_its_routes(town, run):
     (zone,) = run(town(roads), {"a": 100}, ["out"]).zones
     assert sorted(order.roads for order in zone.orders) == [("b",), ("c",)]
     assert zone.people == 100
+
+
+def test_nobody_is_told_to_wait_because_the_simulated_were_slow_to_start(town, run):
+    people = [
+        {"at": "A", "count": 3, "delay_s": {"distribution": "uniform", "min_s": 600, "max_s": 900}}
+    ]
+    [zone] = run(town([("A", "B", 10, 3600)], {"A": (0, 0), "B": (9, 0)}), people, ["B"]).zones
+    assert zone.orders[0].depart_from_s == 0
+    assert 600 <= zone.orders[0].depart_until_s <= 900

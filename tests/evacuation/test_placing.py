@@ -256,7 +256,7 @@ def test_people_off_the_map_and_exits_off_the_streets_are_named(run, tmp_path):
     result = run(street(), [{"file": tmp_path / "people.csv"}], exits)
     assert [(loss.place, loss.people) for loss in result.not_safe] == [("TRACT 0102", 7)]
     [far] = [each.value for each in result.assumptions if each.subject == "Off the streets"]
-    assert far == "people go the last 400 m to Hall on foot, in a straight line"
+    assert far == "people walk in a straight line from the nearest street to Hall (400 m)"
 
 
 def test_the_stretches_off_the_street_take_time_and_count_in_the_choice(run):

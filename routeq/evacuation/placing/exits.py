@@ -93,38 +93,35 @@ def _listed(entry: Exits, anchors: Anchors, assumptions: list[Assumption]) -> li
     if (unknown := np.isinf(room).sum()) and features.table:
         value = f"unlimited at {unknown} of the {len(room)} in {features.source}"
         assumptions.append(Assumption("Room at exits", value, "no capacity was given"))
-    exits = []
+    exits, far = [], []
     for row, (name, capacity) in enumerate(zip(names, room.tolist(), strict=True)):
         shelter = capacity < np.inf or None if entry.shelter is None else entry.shelter
         if features.shapes is None:
             with features.blamed(row):
                 spots = places.find((features.places or [])[row])
-            exits.append(_at_spots(name or spots[0].label, spots, capacity, shelter, anchors))
-            assumptions += _last_stretch(exits[-1], spots[0])
-            continue
-        shape = features.shapes[row]
-        x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
-        name = name or coordinates_text(x, y, on_earth=network.on_earth)
-        try:
-            spots = [places.at_node(node, name) for node in _nodes_of(shape, anchors).tolist()]
-            spots = spots or [places.snap(x, y, name)]
-            exits.append(_at_spots(name, spots, capacity, shelter, anchors)._replace(xy=(x, y)))
-            assumptions += _last_stretch(exits[-1], spots[0])
-        except PlaceError:
-            if features.size == 1:
-                raise
-            exits.append(Exit(name, np.empty(0, np.uint32), (x, y), capacity, OFF_MAP))
+            exit = _at_spots(name or spots[0].label, spots, capacity, shelter, anchors)
+        else:
+            shape = features.shapes[row]
+            x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
+            name = name or coordinates_text(x, y, on_earth=network.on_earth)
+            try:
+                spots = [places.at_node(node, name) for node in _nodes_of(shape, network).tolist()]
+                spots = spots or [places.snap(x, y, name)]
+                exit = _at_spots(name, spots, capacity, shelter, anchors)._replace(xy=(x, y))
+            except PlaceError:
+                if features.size == 1:
+                    raise
+                exit = Exit(name, np.empty(0, np.uint32), (x, y), capacity, OFF_MAP)
+        exits.append(exit)
+        if not exit.unused and spots[0].snap_m > CLOSE_BY_M:
+            far.append(f"{exit.name} ({spots[0].snap_m:,.0f} m)")
+    if far:
+        value = f"people walk in a straight line from the nearest street to {'; '.join(far)}"
+        assumptions.append(Assumption("Off the streets", value, "assumed"))
     if all(exit.unused == OFF_MAP for exit in exits):
         require_near(features.shapes, features.source, network)
         raise InputError(f"Every exit in {features.source} is off the map.")
     return exits
-
-
-def _last_stretch(exit: Exit, spot: Spot) -> list[Assumption]:
-    if exit.unused or spot.snap_m <= CLOSE_BY_M:
-        return []
-    value = f"people go the last {spot.snap_m:,.0f} m to {exit.name} on foot, in a straight line"
-    return [Assumption("Off the streets", value, "assumed")]
 
 
 def exit_names(entry: Exits, features: Features) -> list[str]:
@@ -161,9 +158,8 @@ def exit_capacities(entry: Exits, features: Features) -> Floats:
     return np.floor(np.where(np.isnan(given), usual, given))
 
 
-def _nodes_of(shape: Shape, anchors: Anchors) -> Indices:
+def _nodes_of(shape: Shape, network: Network) -> Indices:
     """The nodes in an area, or those next to where a line crosses the network."""
-    network = anchors.network
     if shapely.get_dimensions(shape) == 0:
         return np.empty(0, np.uint32)
     edges = network.edges_touching(shape)

@@ -1,7 +1,7 @@
 """An evacuation as one page. A section is a function that adds to the report, or adds nothing."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -95,6 +95,11 @@ def curve(report: Report, result: Result) -> None:
         for name, figures in played
     ]
     report.table(["Simulation", "Safe", "Not safe", "90% are safe by", "Last safe arrival"], rows)
+    if any(load.capacity for load in result.exits) and not isinstance(result, BuildingResult):
+        report.text(
+            "Those who ignore the plan learn that a shelter is full only when they get there. "
+            "In the nearest-exit run, everyone knows from the start which one will have room."
+        )
     if not summary["safe"]:
         return
     keys = [key for key in _CURVE_COLORS if key in result.curves]
@@ -196,9 +201,8 @@ BUILDING_SECTIONS: tuple[Section, ...] = (
 )
 
 
-def evacuation_report(result: Result, sections: Sequence[Section] | None = None) -> Report:
-    if sections is None:
-        sections = BUILDING_SECTIONS if isinstance(result, BuildingResult) else SECTIONS
+def evacuation_report(result: Result) -> Report:
+    sections = BUILDING_SECTIONS if isinstance(result, BuildingResult) else SECTIONS
     log.info("Drawing the report")
     name, mode = result.problem.name, _MODES[result.problem.network.mode]
     report = Report(

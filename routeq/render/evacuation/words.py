@@ -7,7 +7,7 @@ from typing import Any
 
 from routeq.evacuation.naming import near_street, node_name
 from routeq.evacuation.orders import Order, Zone
-from routeq.evacuation.problem import Loss
+from routeq.evacuation.problem import Loss, Problem
 from routeq.evacuation.result import Bottleneck, ExitLoad, Result
 from routeq.evacuation.simulation import is_riskier
 from routeq.render import units
@@ -66,18 +66,24 @@ def bound(result: Result) -> str:
     return text
 
 
-def warnings(result: Result) -> list[str]:
-    summary, found = result.summary, []
-    if unplaced := summary["unplaced"]:
+def unplanned(problem: Problem) -> list[str]:
+    """Warnings of those whom no plan on this map is for."""
+    found = []
+    if unplaced := sum(loss.people for loss in problem.lost if loss.category == "unplaced"):
         found.append(
             f"The map does not reach {people(unplaced)}, so nothing is planned for them. Get a "
             "larger one with routeq download, or give a [plan_area] that this one covers."
         )
-    if left_out := summary["left_out"]:
+    if problem.left_out:
         found.append(
-            f"Not counted here: {people(left_out)} outside the plan_area. "
+            f"Not counted here: {people(problem.left_out)} outside the plan's area. "
             "They must leave too, and need a plan of their own."
         )
+    return found
+
+
+def warnings(result: Result) -> list[str]:
+    summary, found = result.summary, unplanned(result.problem)
     if summary["gridlock"]:
         found.append("The simulation of this plan ends in gridlock.")
     if exposed := summary.get("safe_but_exposed"):

@@ -8,7 +8,7 @@ from routeq.evacuation.study import statistics
 from routeq.evacuation.study.advice import Proposal
 from routeq.evacuation.study.result import PLAN_REPORT, Study
 from routeq.render import units
-from routeq.render.evacuation.words import PLANNING_AID
+from routeq.render.evacuation.words import PLANNING_AID, unplanned
 from routeq.render.markup import each, html
 from routeq.render.report import Report
 from routeq.render.study import charts, maps, words
@@ -44,7 +44,8 @@ def _headline(report: Report, study: Study) -> None:
     }
     alarming = [key for key, text in figures.items() if text in (words.NEVER, words.UNKNOWN)]
     report.figures(figures, alarming=alarming + ["Runs that lose people"] * bool(given.places))
-    for warning in filter(None, (words.deadly_variations(study), words.deadly_unguided(study))):
+    deadly = words.deadly_variations(study), words.deadly_unguided(study)
+    for warning in filter(None, [*unplanned(study.problem), *deadly]):
         report.warning(warning)
     report.text(PLANNING_AID)
 

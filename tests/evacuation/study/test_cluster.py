@@ -215,7 +215,7 @@ def test_a_killed_worker_loses_nothing_and_one_is_as_good_as_two(dask, village, 
 def test_a_worker_with_other_code_is_refused(running, village, tmp_path):
     caches = shutil.ignore_patterns("__pycache__")
     edited = shutil.copytree(ROOT / "routeq", tmp_path / "other/routeq", ignore=caches)
-    with (edited / "evacuation/planner.py").open("a") as file:
+    with (edited / "evacuation/planning/planner.py").open("a") as file:
         file.write("MOST_TRIALS = 1\n")
     [worker] = running.add_workers(1, code=edited.parent)
     with pytest.raises(
