@@ -19,9 +19,14 @@ def ranges(first: Whole, counts: Whole, step: Whole | None = None) -> NDArray[np
     return np.asarray(np.repeat(first, counts) + along)
 
 
+def offsets(counts: Whole) -> NDArray[np.int64]:
+    """Where each run starts, and where the last one ends."""
+    return np.append(0, np.cumsum(counts, dtype=np.int64))
+
+
 def firsts(keys: Whole, count: int = 0) -> NDArray[np.int64]:
-    """Where each key's run starts once the keys are sorted, and where the last one ends."""
-    return np.append(0, np.cumsum(np.bincount(keys, minlength=count)))
+    """The `offsets` of each key's run, once the keys are sorted."""
+    return offsets(np.bincount(keys, minlength=count))
 
 
 def members(first: Whole, keys: Whole) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -7,7 +7,7 @@ import numpy as np
 from routeq.kernels.arrays import Floats, Moves
 from routeq.kernels.hierarchy import Hierarchy, contract, customize
 from routeq.network.cache import Arrays, cached
-from routeq.network.layout import offsets
+from routeq.runs import firsts, offsets
 
 # A fit visits each triangle of arcs once. Networks with no small cuts, such as a vast open floor,
 # have so many that the straight line serves them better.
@@ -67,7 +67,7 @@ def _shape(moves: Moves) -> Arrays:
     triangles = int(np.square(counts, dtype=float).sum() / 2)
     if arcs > 100 * links.nnz or triangles > MOST_TRIANGLES:
         return {}
-    first_arc, upper = offsets(counts), np.empty(arcs, np.uint32)
+    first_arc, upper = offsets(counts).astype(np.uint32), np.empty(arcs, np.uint32)
     contract(*neighbours, first_arc[:-1].copy(), upper)
     by_upper = np.argsort(upper, kind="stable")
     last_arcs = np.repeat(first_arc[1:], counts)[by_upper]
@@ -76,7 +76,7 @@ def _shape(moves: Moves) -> Arrays:
         "state_of": state_of,
         "first_arc": first_arc,
         "upper": upper,
-        "first_below": offsets(np.bincount(upper, minlength=states)),
+        "first_below": firsts(upper, states).astype(np.uint32),
         "below": np.column_stack([by_upper, last_arcs]).astype(np.uint32),
         "triangles": np.array(triangles),
     }

@@ -7,6 +7,7 @@ from routeq.kernels.arrays import Lines
 from routeq.network import layout, turns
 from routeq.network.columns import Columns
 from routeq.network.network import Network
+from routeq.runs import offsets
 
 
 def compile_network(given: Columns) -> Network:
@@ -34,8 +35,8 @@ def compile_network(given: Columns) -> Network:
     twin = np.where(twin < 0, -1, edge_at[twin])[order].astype(np.int32)
     row, flipped = row[order], flipped[order]
     tails, heads = tail[order].astype(np.uint32), head[order].astype(np.uint32)
-    bends = given.bends[layout.runs(layout.offsets(counts)[row], counts[row], flipped)]
-    first_bend = layout.offsets(counts[row])
+    bends = given.bends[layout.runs(offsets(counts)[row], counts[row], flipped)]
+    first_bend = offsets(counts[row]).astype(np.uint32)
     boxes = layout.tree_of_bounds(xy[tails], xy[heads], first_bend, bends)
 
     car_on_streets = about["mode"] == "drive" and "highway" in tags.coded

@@ -14,11 +14,6 @@ from routeq.runs import ranges
 Rows = NDArray[np.intp]
 
 
-def offsets(counts: NDArray[np.integer]) -> Indices:
-    """Where each run starts, and where the last ends, when runs of these lengths are joined."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
-
-
 def runs(first: NDArray[np.integer], counts: Rows, backward: Flags) -> Rows:
     """The indices of runs, one after another, some of them reversed."""
     return ranges(np.where(backward, first + counts - 1, first), counts, np.where(backward, -1, 1))

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from routeq.errors import PlaceError
 from routeq.kernels.arrays import Flags, Floats, Indices, Links, Moves
 from routeq.network.drawing import Drawing
-from routeq.network.layout import Rows, offsets
+from routeq.network.layout import Rows
 from routeq.network.storeys import Feature, Storey
+from routeq.runs import firsts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,7 +161,7 @@ class Network(Drawing):
     def _by_edge(self) -> tuple[Indices, Indices]:
         moves, order = self.moves, np.argsort(self.moves.edge, kind="stable")
         states = np.column_stack([moves.source, moves.target])
-        return offsets(np.bincount(moves.edge)), states[order]
+        return firsts(moves.edge).astype(np.uint32), states[order]
 
     def moves_along(self, edge: int) -> list[list[int]]:
         """The states before and after each move that follows an edge."""

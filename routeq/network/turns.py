@@ -9,7 +9,8 @@ import scipy.sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from routeq.kernels.arrays import Flags, Indices, Links, Moves
-from routeq.network.layout import offsets
+from routeq.network.moves import moves_of
+from routeq.runs import firsts
 
 EdgePath = tuple[int, ...]
 
@@ -48,7 +49,7 @@ def allowed_moves(tail: Indices, head: Indices, nodes: int, forbidden: set[EdgeP
         if len(history) == 1:
             after[history[0]] = state
 
-    by_tail, first = np.argsort(tail, kind="stable"), offsets(np.bincount(tail, minlength=nodes))
+    by_tail, first = np.argsort(tail, kind="stable"), firsts(tail, nodes)
     extra = []
     for history, state in state_of.items():
         here = head.item(history[-1])
@@ -59,18 +60,8 @@ def allowed_moves(tail: Indices, head: Indices, nodes: int, forbidden: set[EdgeP
                 extra.append((state, next(known, after[edge]), edge))
 
     plain = np.stack([number[tail], after, np.arange(len(tail))])
-    table = np.concatenate([plain, np.array(extra, int).reshape(-1, 3).T], axis=1)
-    source, target, edges = table[:, np.argsort(table[1], kind="stable")]
-    return Moves(
-        first_in=offsets(np.bincount(target, minlength=len(node))),
-        first_out=offsets(np.bincount(source, minlength=len(node))),
-        leaving=np.argsort(source, kind="stable").astype(np.uint32),
-        source=source.astype(np.uint32),
-        target=target.astype(np.uint32),
-        edge=edges.astype(np.uint32),
-        node=np.sort(node).astype(np.uint32),
-        first_state=offsets(np.bincount(node)),
-    )
+    source, target, edges = np.c_[plain, np.array(extra, int).reshape(-1, 3).T]
+    return moves_of(source, target, edges, np.sort(node))
 
 
 def largest_part(moves: Moves) -> Flags:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
-import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -90,26 +89,4 @@ def line_chart(
             axes.yaxis.set_minor_formatter("")
         axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
 
-    return chart(draw, **options)
-
-
-def bar_chart(
-    values: Mapping[str, float],
-    *,
-    words: Callable[[float], str] = "{:,g}".format,
-    color: str | list[str] = style.ROUTE,
-    **options: Any,
-) -> Markup:
-    """A named bar for each value, from the top down."""
-
-    def draw(axes: Axes) -> None:
-        rows = np.arange(len(values))
-        bars = axes.barh(rows, list(values.values()), height=0.62, color=color)
-        axes.bar_label(bars, [words(value) for value in values.values()], padding=4)
-        axes.set_yticks(rows, list(values))
-        axes.invert_yaxis()
-        axes.margins(x=0.12)
-        axes.grid(False, axis="y")
-
-    options.setdefault("size", (9.0, 0.8 + 0.32 * len(values)))
     return chart(draw, **options)

@@ -52,9 +52,6 @@ class Report:
     def warning(self, paragraph: str) -> Self:
         return self._add('<p class="warning">{}</p>', paragraph)
 
-    def bullets(self, items: Iterable[str]) -> Self:
-        return self._add("<ul>{}</ul>", each("<li>{}</li>", items))
-
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Self:
         """Columns that hold only figures, with or without units, are set flush right."""
         body = [[_cell(value) for value in row] for row in rows]

@@ -23,6 +23,7 @@ from routeq.network.storeys import OnLevel, levels_of, part_on
 
 NEAR_ON_STREETS_M = 100.0
 LIFTS_ARE_OFF = "Lifts are off; if they are safe to use, give lifts=True or --lifts"
+_LIFTS = "lifts"
 _THIN_M = 0.01  # half the width that a line or a point is given
 
 
@@ -39,6 +40,11 @@ class Closure:
     road: tuple[Hashable, Hashable] | None = None  # node ids, where there is no area
     until: float = math.inf
     id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def is_of_lifts(self) -> bool:
+        """Whether it only turns a building's lifts off."""
+        return self.id == _LIFTS
 
     @cached_property
     def parts(self) -> NDArray[Any]:
@@ -131,7 +137,7 @@ def road_closure(
 
 def lifts_off(network: Network) -> tuple[Closure, ...]:
     """The closure of every lift, if there is any."""
-    return (Closure(network, network.lifts, id="lifts"),) if len(network.lifts) else ()
+    return (Closure(network, network.lifts, id=_LIFTS),) if len(network.lifts) else ()
 
 
 def _by_level(network: Network, given: Any) -> Iterator[tuple[float | None, Any]]:

@@ -14,7 +14,6 @@ from routeq.kernels.hierarchy import Hierarchy
 from routeq.kernels.table import leave_notes, read_notes
 from routeq.learning.learner import Learner
 from routeq.learning.values import Ends, Values
-from routeq.network.layout import offsets
 from routeq.network.places import Place, Places
 from routeq.network.snapping import Spot
 from routeq.routing import legs
@@ -23,6 +22,7 @@ from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Onward, stances
 from routeq.routing.stops import joined_on_stub, usable
 from routeq.routing.way_out import inside_at, lead_out
+from routeq.runs import offsets
 
 MOST_CELLS = 250_000_000  # 2 GB
 _CELLS_A_CALL = 250_000  # so that Ctrl-C is heard
@@ -199,4 +199,5 @@ def _fill_by_sweeps(
 
 def _end_to_end(ends: list[Ends]) -> tuple[Indices, Indices, Floats]:
     states, costs = zip(*ends, strict=True)
-    return offsets(np.array(list(map(len, states)))), np.concatenate(states), np.concatenate(costs)
+    first = offsets(np.array(list(map(len, states)))).astype(np.uint32)
+    return first, np.concatenate(states), np.concatenate(costs)

@@ -56,7 +56,7 @@ class Policy:
         with self.router.lock:
             trip, start = self._best(place, with_path=True)
             if trip.cost == math.inf:
-                hint = f" {LIFTS_ARE_OFF}." * any(off.id == "lifts" for off in self._avoided)
+                hint = f" {LIFTS_ARE_OFF}." * any(off.is_of_lifts for off in self._avoided)
                 raise NoRouteError(
                     f"No route from {start.label}: it is cut off from every goal.{hint}"
                 )

@@ -129,9 +129,9 @@ def _why_not(conditions: Conditions, stops: Stops) -> str:
     labels = [stop[0].label for stop in stops]
     via = f" via {', '.join(labels[1:-1])}" if len(labels) > 2 else ""
     reason = "the map does not join them in this direction"
-    if any(closure.id != "lifts" for closure in conditions.closures):
+    if not all(closure.is_of_lifts for closure in conditions.closures):
         reason = f"closed or avoided areas cut every way, or {reason}"
-    if any(closure.id == "lifts" for closure in conditions.closures):
+    if any(closure.is_of_lifts for closure in conditions.closures):
         reason += f". {LIFTS_ARE_OFF}"
     for stop in stops[1:]:
         if all(conditions.covers(spot.asked_xy, spot.level) for spot in stop):

@@ -1,11 +1,9 @@
 """The time that a car loses at signals and junctions, with no traffic to queue in."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from routeq.geo import Floats
-
-Whole = NDArray[np.integer]
+from routeq.runs import Whole
 
 # What OSRM's car profile charges at a signal and at a stop sign.
 SIGNAL_S = 2.0

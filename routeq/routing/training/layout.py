@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from routeq.kernels.arrays import Flags, Floats, Indices, Moves
+from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.kernels.dyna import Task
-from routeq.network.layout import offsets
+from routeq.network.moves import moves_of
 from routeq.network.snapping import Spot
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import Path, Piece, stances
@@ -28,7 +28,6 @@ class Layout:
         # One more state for the start and for each goal, which only those in mid-street use.
         added = np.arange(1 + len(goals))
         node = np.concatenate([moves.node, nodes + added]).astype(np.uint32)
-        first_state = np.concatenate([moves.first_state, states + 1 + added]).astype(np.uint32)
         self._goal_of = np.full(len(node), -1)
         for index, goal in enumerate(goals):
             self._goal_of[node == (goal.node if goal.edge < 0 else nodes + 1 + index)] = index
@@ -47,11 +46,11 @@ class Layout:
         burning = ~is_open & ~np.isin(whole, conditions.closed_roads()) & fire
 
         # A move into a dead end could never be undone, and the map shows that much.
-        alive = leads_to_goal(_moves(table, node, first_state), is_open, is_goal)
+        alive = leads_to_goal(moves_of(source, target, edge, node), is_open, is_goal)
         kept = alive[source] & ~is_goal[source] & (is_open[edge] & alive[target] | burning[edge])
         self.course = Course(
             task=Task(
-                moves=_moves(table[:, kept], node, first_state),
+                moves=moves_of(source[kept], target[kept], edge[kept], node),
                 start=states if start.edge >= 0 else moves.first_state.item(start.node),
                 is_goal=is_goal,
                 fire=burning,
@@ -98,17 +97,3 @@ class Layout:
         for end in np.union1d(node[is_goal[: len(node)]], node[ends]):
             to_go = np.minimum(to_go, np.linalg.norm(network.space - network.space[end], axis=1))
         return np.pad(np.nan_to_num(to_go[node], posinf=0), (0, len(is_goal) - len(node)))
-
-
-def _moves(table: Indices, node: Indices, first_state: Indices) -> Moves:
-    source, target, edge = np.ascontiguousarray(table[:, np.argsort(table[1], kind="stable")])
-    return Moves(
-        first_in=offsets(np.bincount(target, minlength=len(node))),
-        first_out=offsets(np.bincount(source, minlength=len(node))),
-        leaving=np.argsort(source, kind="stable").astype(np.uint32),
-        source=source,
-        target=target,
-        edge=edge,
-        node=node,
-        first_state=first_state,
-    )

@@ -78,7 +78,7 @@ class Wayfinder:
 
     def _follow(self, conditions: Conditions, clock_s: float) -> None:
         # The closure of lifts is a new object each time.
-        closures = [closure for closure in conditions.closures if closure.id != "lifts"]
+        closures = [closure for closure in conditions.closures if not closure.is_of_lifts]
         state = closures, bisect_right(self._shut_s, clock_s)
         if state == self._state:
             return

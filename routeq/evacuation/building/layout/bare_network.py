@@ -7,8 +7,9 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
 from routeq.kernels.arrays import Counts, Floats, Indices, Moves
+from routeq.network.moves import moves_of
 from routeq.network.network import Network
-from routeq.runs import Whole, firsts
+from routeq.runs import Whole
 
 
 def components(tail: Whole, head: Whole, count: int) -> Counts:
@@ -16,19 +17,9 @@ def components(tail: Whole, head: Whole, count: int) -> Counts:
     return np.asarray(connected_components(joined, directed=False)[1], np.int64)
 
 
-def moves_of(tail: Whole, head: Whole, count: int) -> Moves:
+def plain_moves(tail: Whole, head: Whole, count: int) -> Moves:
     """A state for each node, and a move for each edge. The edges are sorted by head."""
-    parts = (
-        firsts(head, count),
-        firsts(tail, count),
-        np.argsort(tail, kind="stable"),
-        tail,
-        head,
-        np.arange(len(tail)),
-        np.arange(count),
-        np.arange(count + 1),
-    )
-    return Moves(*(_unsigned(part) for part in parts))
+    return moves_of(tail, head, np.arange(len(tail)), np.arange(count))
 
 
 def network_of(like: Network, tail: Whole, head: Whole, time_s: Floats, count: int) -> Network:
@@ -38,7 +29,7 @@ def network_of(like: Network, tail: Whole, head: Whole, time_s: Floats, count: i
         like,
         node_ids=np.arange(count),
         lines=lines._replace(first_bend=np.zeros(len(tail) + 1, np.uint32)),
-        moves=moves_of(tail, head, count),
+        moves=plain_moves(tail, head, count),
         twin=np.full(len(tail), -1, np.int32),
         length_m=np.full(len(tail), np.nan),
         time_s=time_s,

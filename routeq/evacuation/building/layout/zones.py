@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from routeq.evacuation.building.layout.bare_network import components, moves_of
+from routeq.evacuation.building.layout.bare_network import components, plain_moves
 from routeq.evacuation.building.layout.gates import Crossings, Gate, find_crossings
 from routeq.evacuation.building.layout.patches import Patches, find_patches, floor_areas
 from routeq.evacuation.building.layout.walls import Walls
@@ -110,7 +110,7 @@ def lay_out(network: Network, doorways: list[Doorway]) -> Layout:
     inner = inner[np.argsort((first_node[zone] + local)[steps.head[inner]], kind="stable")]
     parts = np.split(inner, firsts(zone[steps.head[inner]], len(first_node) - 1)[1:-1])
     zones = [
-        Zone(moves_of(local[steps.tail[part]], local[steps.head[part]], size), part)
+        Zone(plain_moves(local[steps.tail[part]], local[steps.head[part]], size), part)
         for part, size in zip(parts, np.diff(first_node).tolist(), strict=True)
     ]
     ends, owner = network.xy[steps.head[ports.steps]], steps.port[ports.steps]
