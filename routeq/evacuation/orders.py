@@ -84,12 +84,15 @@ class _Groups:
         trips, self.problem = outcome.trips, problem
         self.plan: Plan = trips.plan
         count = len(self.plan)
-        self.vehicles, first_s, self.until_s = trips.by_group()
+        self.vehicles, first_s, last_s = trips.by_group()
         self.used = np.flatnonzero(self.vehicles)
         # Nobody is told to wait just because the simulated people were slow to get ready.
         held = self.plan.from_s > problem.ready_s.min(initial=np.inf)
-        self.from_s = held * np.minimum(first_s, self.plan.from_s)
-        self.gone_by_s = np.maximum(self.until_s, self.plan.latest_s - problem.margin_s)
+        # The plan's times are at a junction, but people take an order to mean leaving home.
+        access_s = np.broadcast_to(problem.access_s, len(problem.network.xy))[self.plan.origin]
+        at_junction = held * np.minimum(first_s, self.plan.from_s), last_s, self.plan.latest_s
+        self.from_s, self.until_s, self.latest_s = np.maximum(at_junction - access_s, 0)
+        self.gone_by_s = np.maximum(self.until_s, self.latest_s - problem.margin_s)
         arrived = trips.people * outcome.is_safe
         travel_s = np.where(outcome.is_safe, outcome.end_s - trips.depart_s, 0)
         self.arrived = np.bincount(trips.group, arrived, count)
@@ -154,7 +157,7 @@ class _Groups:
             depart_from_s=float(self.from_s[members].min()),
             depart_until_s=float(min(self.until_s[members].max(), self.gone_by_s[members].min())),
             travel_s=float(self.travelled_s[members].sum() / arrived) if arrived else np.nan,
-            latest_s=float(plan.latest_s[members].min()),
+            latest_s=float(self.latest_s[members].min()),
             first_from=self._streets(members) if first else (),
         )
 

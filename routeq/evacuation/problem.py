@@ -76,6 +76,7 @@ class Problem:
     compliance: float = 1.0
     seed: int = 0
     lost: tuple[Loss, ...] = ()  # those who could not be put on a node
+    access_s: Floats | float = 0.0  # by node: the longest way to it from a home, part of `ready_s`
     left_out: int = 0  # people who must leave, but live outside the plan's area
     outlines: tuple[Outline, ...] = ()
     zone: Shape | None = None
@@ -111,6 +112,12 @@ class Problem:
     def last_stretch_s(self) -> Floats:
         """By exit."""
         return np.array([exit.last_stretch_s for exit in self.exits], float)
+
+    @cached_property
+    def reach_by_s(self) -> Floats:
+        """By exit: when the slowest must be at its node, to cross the last stretch in time."""
+        cut_off_s = np.array([exit.cut_off_s for exit in self.exits], float)
+        return np.asarray(cut_off_s - self.pace.max(initial=0) * self.last_stretch_s)
 
     @cached_property
     def goals(self) -> tuple[Indices, Counts]:

@@ -74,7 +74,8 @@ def _groups_on(problem: Problem, ways: list[tuple[int, ...]]) -> Plan:
         pace = problem.slowest_pace[np.searchsorted(problem.origins, node)]
         clock_s = np.cumsum(problem.time_s[route]) * pace
         time_s[index] = clock_s.max(initial=0) + problem.last_stretch_s[to] * pace
-        latest_s[index] = (problem.unsafe_s[route] - clock_s).min(initial=latest_s[index])
+        by_s = min(latest_s[index], problem.reach_by_s[to] - clock_s.max(initial=0))
+        latest_s[index] = (problem.unsafe_s[route] - clock_s).min(initial=by_s)
     edges = np.array([edge for way in ways for edge in way[2:]], np.uint32)
     start, nodes = np.cumsum(length) - length, origin.astype(np.uint32)
     return Plan(edges, start, length, nodes, exit, 0 * exit, time_s, latest_s, now, now)
@@ -142,7 +143,7 @@ class _Detours:
         problem = self._problem
         cost = problem.open_time_s(traffic.clock[0])
         changed = np.flatnonzero(cost != self._cost).astype(np.uint32)
-        if not len(changed):  # so it is a shelter that has turned the next traveller away
+        if not len(changed):  # so it is an exit that has turned the next traveller away
             refused = traffic.travellers[traffic.queues[traffic.events[0]]["first"]]
             self._exit_cost[refused["exit"]] = np.inf
         self._cost = cost
@@ -186,6 +187,7 @@ def _set_out(problem: Problem, trips: Trips) -> Traffic:
         head=problem.network.head,
         node_unsafe_s=problem.node_unsafe_s,
         room=problem.room.copy(),
+        reach_by_s=problem.reach_by_s,
         closing=closing[np.argsort(problem.unsafe_s[closing], kind="stable")],
         times=times,
         events=events,

@@ -50,7 +50,8 @@ class Policy(NamedTuple):
     moves: Moves
     choice: Links  # by state
     goal_exits: Counts
-    last_stretch_s: Floats  # by exit
+    last_stretch_s: Floats  # by exit, as is the next
+    reach_by_s: Floats
     time_s: Floats  # by edge, as is the next
     unsafe_s: Floats
 
@@ -210,7 +211,7 @@ def _offer(routes: Routes, origins: Origins, origin: int, policy: Policy) -> int
                 return -1
     routes.start[free], routes.length[free], routes.exit[free] = first, steps, exit
     routes.time_s[free] = clock + policy.last_stretch_s[exit] * origins.pace[origin]
-    routes.latest_s[free] = latest
+    latest = routes.latest_s[free] = min(latest, policy.reach_by_s[exit] - clock + 1e-6)
     return free if latest >= 0 else -1
 
 

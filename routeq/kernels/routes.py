@@ -13,13 +13,14 @@ def latest_departures(
 ) -> None:
     """Back up latest(s) = max over moves of min(unsafe(move), latest(next)) - time(move).
 
-    On entry it is infinite at the states that have a lasting way, and minus infinity elsewhere.
+    On entry it is infinite at the states that have a lasting way, finite at exits that close, and
+    minus infinity elsewhere.
     """
     room = len(latest) + len(moves.edge)
     priorities, items, size = np.empty(room), np.empty(room, np.uint32), 0
     for state in range(len(latest)):
-        if latest[state] == np.inf:
-            size = push(priorities, items, size, -np.inf, state)
+        if latest[state] > -np.inf:
+            size = push(priorities, items, size, -latest[state], state)
     while size > 0:
         state, leave = items[0], -priorities[0]
         size = pop(priorities, items, size)

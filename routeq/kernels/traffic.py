@@ -67,7 +67,8 @@ class Traffic(NamedTuple):
     edges: Indices  # the routes
     head: Indices
     node_unsafe_s: Floats
-    room: Floats  # by exit
+    room: Floats  # by exit, as is the next
+    reach_by_s: Floats
     closing: Counts  # the edges that become unsafe, in that order
     times: Floats  # a heap of the queues whose first traveller may be able to move
     events: Indices
@@ -203,6 +204,14 @@ def _unlock(
 
 
 @inline
+def _is_refused(traffic: Traffic, index: int, now: float) -> bool:
+    """Whether a traveller finds the exit full, or the last stretch to it cut off."""
+    traveller = traffic.travellers[index]
+    exit = traveller["exit"]
+    return bool(traffic.room[exit] < traveller["people"] or now > traffic.reach_by_s[exit])
+
+
+@inline
 def _note_step(trail: Links, counters: Counts, index: int, edge: int) -> None:
     if counters[3] < len(trail):
         trail[counters[3], 0], trail[counters[3], 1] = index, edge
@@ -252,7 +261,7 @@ def advance(
                 onto = int(edges[traveller["step"]])
                 turns_back = now >= queues[onto]["unsafe_s"]
             else:
-                fate, turns_back = SAFE, traffic.room[traveller["exit"]] < traveller["people"]
+                fate, turns_back = SAFE, _is_refused(traffic, index, now)
             if turns_back:
                 traveller["state"] = _state_reached(traffic, moves, index)
                 continue
@@ -271,7 +280,7 @@ def advance(
                     break
             else:
                 fate, traveller["exit"] = SAFE, goal_exits[FIRST_GOAL - move]
-                if traffic.room[traveller["exit"]] < traveller["people"]:
+                if _is_refused(traffic, index, now):
                     status = NEEDS_POLICY
                     break
 
@@ -302,6 +311,8 @@ def advance(
                 traveller["node"] = traffic.head[here]
             if fate == SAFE:
                 traffic.room[traveller["exit"]] -= traveller["people"]
+                spare_s = traffic.reach_by_s[traveller["exit"]] - now
+                traveller["slack_s"] = min(traveller["slack_s"], spare_s)
             continue
         road = queues[onto]
         if move >= 0:

@@ -282,6 +282,31 @@ def test_a_way_out_must_be_reached_before_the_hazard_cuts_the_last_stretch(
     )
 
 
+def test_an_exit_that_is_cut_off_leaves_its_junction_open_to_others(run):
+    people = [{"at": at, "count": 5, "delay_s": 1000} for at in ("n0", "n1")]
+    people.append({"at": "n2", "count": 2, "delay_s": 0})
+    exits = ["n10", {"at": [100, 600], "name": "Hill"}]
+    fires = [{"at": [100, 850], "until_s": 1000}]  # on the hill after 833 s, and no farther
+    result = run(street(), people, exits, fires=fires, margin_s=0)
+    assert [exit["people"] for exit in result.summary["exits"]] == [10, 2]
+    assert result.summary["nearest_exit"]["safe"] == 12  # they see it, and go on
+    assert result.groups[-1].latest_s == pytest.approx(833.3 - 600, abs=0.1)
+
+
+def test_orders_allow_for_the_walk_from_home(run):
+    hazards = [{"area": across(190, 210), "from_s": 1500}]
+    [zone] = run(street(), {(100.0, 600.0): 1}, ["n10"], hazards=hazards).zones
+    [order] = zone.orders  # 500 s to the street, and 200 s until they are past the hazard
+    assert (order.depart_until_s, order.latest_s) == pytest.approx((0, 800))
+
+
+@pytest.mark.parametrize("x", [100.0, 130.0])
+def test_whoever_walks_out_of_a_hazard_does_not_cross_another(run, x):
+    pond, river = {"area": shapely.box(90, 590, 140, 620)}, {"area": shapely.box(0, 300, 900, 320)}
+    assert run(street(), {(x, 600.0): 3}, ["n10"], hazards=[pond]).summary["safe"] == 3
+    assert run(street(), {(x, 600.0): 3}, ["n10"], hazards=[pond, river]).summary["trapped"] == 3
+
+
 def test_people_on_a_stub_are_not_carried_across_a_hazard_to_a_better_street(run):
     graph = nx.Graph(mode="walk")
     for node, xy in {"a": (0, 0), "b": (100, 0), "c": (0, 90), "d": (100, 90)}.items():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from routeq.evacuation.placing.closures import never_back_in
 from routeq.evacuation.placing.hazards import Hazards
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
@@ -70,10 +71,18 @@ class Anchors:
         if piece:
             shapes.append(self.network.shape(spot.edge, *piece))
         touches = shapely.intersects(self.closed, shapes)
-        if touches.any() and not (leaving and touches[0]):  # whoever starts inside is led out
+        if touches.any() and not (leaving and touches[0] and self._leads_out(spot, piece)):
             return 0.0, 0.0
         stretch, arrival_s = np.array(shapes), self.hazards.arrival_s
         return arrival_s(stretch).min().item(), arrival_s(stretch, fires=False).min().item()
+
+    def _leads_out(self, spot: Spot, piece: tuple[float, float] | None) -> bool:
+        """Whoever starts inside what is closed may leave it, but not go back in."""
+        points = [spot.asked_xy, spot.xy]
+        if piece:
+            street = shapely.get_coordinates(self.network.shape(spot.edge, *piece))
+            points += street[:: 1 if piece[0] == spot.fraction else -1][1:].tolist()
+        return bool(never_back_in(np.array([shapely.LineString(points)]), self.closed)[0])
 
     def is_ever_hit(self, shape: Shape) -> bool:
         arrival_s = self.hazards.arrival_s(np.array([shape])).item()

@@ -7,7 +7,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.placing.features import read_shapes
-from routeq.evacuation.placing.hazards import Hazards
+from routeq.evacuation.placing.hazards import Hazards, Shapes
 from routeq.evacuation.scenario import Roads
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices
@@ -70,7 +70,7 @@ def unsafe_times(
         covered = shapely.intersects_xy(closed.area, *network.xy.T)
         shut[touching], leads_out[touching] = True, False
         from_inside = touching[covered[network.tail[touching]]]
-        leads_out[from_inside[_never_back_in(network, from_inside, closed.area)]] = True
+        leads_out[from_inside[never_back_in(network.shapes(from_inside), closed.area)]] = True
         inside |= covered
     unsafe_s = np.where(shut | closed.roads, 0.0, later_s)
     if inside.any():
@@ -85,12 +85,11 @@ def values_to(network: Network, cost: Floats, nodes: Indices) -> Values:
     return Values(network, cost, Ends.of(states, np.zeros(len(states))))
 
 
-def _never_back_in(network: Network, edges: Indices, area: Shape) -> Flags:
-    """Of edges that start in an area, those that do not enter it a second time."""
-    lines = network.shapes(edges)
+def never_back_in(lines: Shapes, area: Shape) -> Flags:
+    """Of lines that start in an area, those that do not enter it a second time."""
     once = shapely.covers(area, lines)
     outside = shapely.line_merge(shapely.difference(lines[~once], area))
-    ends_outside = ~shapely.intersects_xy(area, *network.xy[network.head[edges[~once]]].T)
+    ends_outside = ~shapely.intersects(area, shapely.get_point(lines[~once], -1))
     once[~once] = (shapely.get_num_geometries(outside) == 1) & ends_outside
     return np.asarray(once)
 

@@ -1,7 +1,6 @@
 """From a scenario on streets to a `Problem`."""
 
 import logging
-from collections.abc import Sequence
 
 import numpy as np
 import shapely
@@ -24,7 +23,7 @@ from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.placing.people import Settler
 from routeq.evacuation.placing.settings import margin_for, shared_assumptions
 from routeq.evacuation.plan import vehicles_for
-from routeq.evacuation.problem import Assumption, Exit, Problem, usable_nodes
+from routeq.evacuation.problem import Assumption, Problem, usable_nodes
 from routeq.evacuation.scenario import People, Scenario
 from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
@@ -68,11 +67,10 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_map = values_to(network, time_s, goals).value[network.moves.first_state[:-1]] < np.inf
     joined = on_map | network.joined_nodes[0]
     settler = Settler(scenario, anchors, joined, zone, per_vehicle)
-    nodes, ready_s, pace = _persons(scenario, settler, assumptions)
+    nodes, ready_s, pace, access_s = _persons(scenario, settler, assumptions)
     origins, first_person = np.unique(nodes, return_index=True)
 
     node_unsafe_s = np.minimum(node_unsafe_s, settler.node_unsafe_s)
-    _close_last_stretches(network, exits, pace.max(initial=0), unsafe_s, node_unsafe_s)
 
     assumptions += hazards.assumptions + settler.assumptions
     assumptions += shared_assumptions(scenario, network) + _settings(scenario, network, per_vehicle)
@@ -93,6 +91,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         compliance=scenario.compliance,
         seed=scenario.seed,
         lost=tuple(settler.lost),
+        access_s=access_s,
         left_out=settler.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
@@ -125,22 +124,15 @@ def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, 
     return hazards, Closed(shapely.union_all(hazards.present), roads, streets)
 
 
-def _close_last_stretches(
-    network: Network, exits: Sequence[Exit], pace: float, edge_s: Floats, node_s: Floats
-) -> None:
-    """An exit's node closes early enough for the slowest to get from there to the exit itself."""
-    for exit in exits:
-        if exit.cut_off_s < np.inf and not exit.unused:
-            closes_s = max(exit.cut_off_s - pace * exit.last_stretch_s, 1e-3)
-            np.minimum.at(edge_s, np.flatnonzero(np.isin(network.head, exit.nodes)), closes_s)
-            np.minimum.at(node_s, exit.nodes, closes_s)
-
-
 def _persons(
     scenario: Scenario, settler: Settler, assumptions: list[Assumption]
-) -> tuple[Counts, Floats, Floats]:
-    """By person, in order of node and time: the node, when they are ready there, and the pace."""
+) -> tuple[Counts, Floats, Floats, Floats]:
+    """By person, in order of node and time: the node, when they are ready there, and the pace.
+
+    Last, by node, comes the longest way to it from a home.
+    """
     network, random, parts = settler.network, np.random.default_rng(scenario.seed), []
+    longest_s = np.zeros(len(network.xy))
     for entry in scenario.people:
         nodes, access_s = settler.settle(entry).by_person()
         usual = ON_FLOORS if network.cell_m else ON_STREETS
@@ -150,6 +142,7 @@ def _persons(
         household = _households(nodes, settler.per_vehicle)
         ready_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
         ready_s += access_s * pace
+        np.maximum.at(longest_s, nodes, access_s * pace)
         parts.append((nodes, ready_s, np.full(len(nodes), pace)))
     nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
     if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
@@ -159,7 +152,7 @@ def _persons(
             why = f"Nobody is on the map. {settler.lost[0].place}: {settler.lost[0].reason}"
         raise InputError(f"{why.rstrip('.')}.")
     order = np.lexsort([ready_s, nodes])
-    return nodes[order], ready_s[order], paces[order]
+    return nodes[order], ready_s[order], paces[order], longest_s
 
 
 def _households(nodes: Counts, per_vehicle: float) -> Counts:

@@ -6,7 +6,7 @@ import numpy as np
 
 from routeq.evacuation.plan import Plan, sums_before
 from routeq.evacuation.problem import Problem
-from routeq.kernels.arrays import Counts, Flags, Floats, Links
+from routeq.kernels.arrays import FIRST_GOAL, Counts, Flags, Floats, Links
 from routeq.kernels.routes import latest_departures, read_routes
 from routeq.learning.values import Ends, Values
 
@@ -30,8 +30,14 @@ def toward(problem: Problem, cost: Floats, open_exits: Flags) -> Values:
 def safest(problem: Problem, open_exits: Flags, cost: Floats | None = None) -> Safest:
     """The ways that stay open longest. Of those that never close, the cheapest."""
     cost = problem.time_s if cost is None else cost
-    lasting = toward(problem, np.where(problem.unsafe_s == np.inf, cost, np.inf), open_exits)
+    cost, closing = np.where(problem.unsafe_s == np.inf, cost, np.inf), problem.reach_by_s < np.inf
+    lasting = toward(problem, cost, open_exits & ~closing)
     latest = np.where(lasting.value < np.inf, np.inf, -np.inf)
+    states, exits = problem.goals
+    for goal in np.flatnonzero((open_exits & closing)[exits]).tolist():
+        state, by_s = states[goal], problem.reach_by_s[exits[goal]]
+        if by_s > latest[state]:
+            latest[state], lasting.choice[state] = by_s, FIRST_GOAL - goal
     unsafe = np.where(problem.unsafe_s > 0, problem.unsafe_s, -np.inf)
     latest_departures(problem.network.moves, problem.time_s, unsafe, latest, lasting.choice)
     return Safest(latest, lasting.choice)
@@ -48,8 +54,9 @@ def following(problem: Problem, choice: Links, origins: Counts, people: Counts) 
         problem.unsafe_s,
     )
     nodes, now = problem.origins[origins], np.zeros(len(origins))
-    latest_s = np.minimum(latest_s, problem.node_unsafe_s[nodes])
     start, exits = np.cumsum(length) - length, problem.goals[1][goal]
+    latest_s = np.minimum(latest_s, problem.node_unsafe_s[nodes])
+    latest_s = np.minimum(latest_s, problem.reach_by_s[exits] - time_s)
     time_s += problem.last_stretch_s[exits] * problem.slowest_pace[origins]
     return Plan(edges, start, length, nodes, exits, people, time_s, latest_s, now, now)
 

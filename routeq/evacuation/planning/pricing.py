@@ -132,10 +132,11 @@ class Pricing:
             leave_s *= min(self._random.uniform(0, 2), 1 - 1e-9)
             cost = priced(self._with_one_more(market, batch), self._open_s, leave_s)
             cost[self._enter_by_s < leave_s] = np.inf
-            at_exits = np.where(problem.room > 0, _exit_prices(market), np.inf)
+            is_open = (problem.room > 0) & (problem.reach_by_s >= leave_s)
+            at_exits = np.where(is_open, _exit_prices(market), np.inf)
             at_exits += tolls[np.unique(district[batch])].min(axis=0)
             choice = Values(problem.network, cost, exit_costs(problem, at_exits)).choice
-            times = problem.last_stretch_s, problem.time_s, problem.unsafe_s
+            times = problem.last_stretch_s, problem.reach_by_s, problem.time_s, problem.unsafe_s
             policy = Policy(problem.network.moves, choice, problem.goals[1], *times)
             while len(batch):
                 done = rebalance(market, self._routes, self._origins, batch, policy)

@@ -10,8 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from routeq.errors import RouteqError
 from routeq.evacuation.building.problem import Building
 from routeq.evacuation.run import place, solve
@@ -68,7 +66,7 @@ def planned(network: Network, state: Path, scenario: Scenario, with_files: bool)
     if with_files:
         with TemporaryDirectory() as folder:
             files = {path.name: path.read_bytes() for path in result.save(folder).parent.iterdir()}
-    advice, shut_s = result.plan, np.full(len(lasting.exits), np.inf)
+    advice, shut_s = result.plan, lasting.reach_by_s
     if isinstance(lasting, Building):
         advice = buildings.as_advice(advice, network)
         lasting, shut_s = buildings.as_problem(lasting, scenario, router)
