@@ -1,4 +1,4 @@
-"""The stages of an evacuation, one after another."""
+"""The stages of an evacuation, one after another. Plain, picklable data passes between them."""
 
 import logging
 

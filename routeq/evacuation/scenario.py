@@ -71,6 +71,9 @@ class Located(Keys):
         values = (getattr(self, key) for key in self.WHERE)
         if sum(value is not None and value is not False for value in values) != 1:
             raise ValueError(f"give exactly one of {', '.join(self.WHERE)}.")
+        for key, value in self if self.file is None else ():
+            if value and (key in ("layer", "crs", "where") or key.endswith(("_column", "_label"))):
+                raise ValueError(f"{key} is for a file, and this names none.")
         return self
 
 
@@ -117,6 +120,12 @@ class Exits(Located):
     shelter: bool | None = None
     width_m: Metres | None = None
     shut_s: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _roads_have_no_room(self) -> Self:
+        if self.leave_zone and self.capacity is not None:
+            raise ValueError("leave_zone takes no capacity. List shelters apart.")
+        return self
 
 
 class Hazard(Located):

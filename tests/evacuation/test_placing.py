@@ -161,6 +161,57 @@ def test_people_off_the_map_are_counted(tmp_path, run):
     assert (summary["safe"], summary["unplaced"]) == (1200, 34)
 
 
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("name,x,y,count\nSchool,0,0,5\nTotal,100,0,5\n", 10),
+        ("at,brand,count\nn0,,5\nn1,Total,5\n", 10),
+        ("at,count\nn0,5\nn1,7\nTotal,12\n", 12),
+        ("x,y,count\n0,0,5\n100,0,7\nSum,,12\n", 12),
+    ],
+)
+def test_a_row_of_totals_is_told_from_a_place_called_total(tmp_path, run, text, people):
+    (tmp_path / "p.csv").write_text(text)
+    assert run(street(), [{"file": tmp_path / "p.csv"}], ["n10"]).summary["safe"] == people
+
+
+@pytest.mark.parametrize("title", ["beds", "Places", "max_occupancy", "NumCots", "Kapazität"])
+def test_shelters_whose_room_has_another_title_are_not_unlimited(tmp_path, run, title):
+    (tmp_path / "s.csv").write_text(f"at,{title},phone\nn5,3,112\n", encoding="utf-8")
+    with pytest.raises(routeq.InputError, match=f"{title}.*capacity_column"):
+        run(street(), {"n0": 5}, [{"file": tmp_path / "s.csv"}])
+    exits = [{"file": tmp_path / "s.csv", "capacity_column": title}]
+    assert run(street(), {"n0": 5}, exits).summary["unsheltered"] == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "keys", "start", "message"),
+    [
+        ("arrival_min", "30", {}, None, "name it with time_column"),
+        ("Time (h)", "1", {}, None, "name it with time_column"),
+        ("depth", "1", {"from_s": 30, "time_unit": "min"}, None, "from_s is seconds"),
+        ("t", "14:30", {"time_column": "t"}, "2030-05-01T14:00", "may be a time of day"),
+        ("t", "2030-05-01T22:30Z", {"time_column": "t"}, "2030-05-01T14:00", "time zone"),
+    ],
+)
+def test_a_hazards_time_is_not_guessed(tmp_path, run, title, cell, keys, start, message):
+    (tmp_path / "h.csv").write_text(f'wkt,{title}\n"{across(0, 50)}",{cell}\n')
+    hazards = [{"file": tmp_path / "h.csv"} | keys]
+    with pytest.raises(routeq.InputError, match=message):
+        run(street(), {"n0": 5}, ["n10"], hazards=hazards, start=start)
+
+
+def test_keys_and_columns_that_would_do_nothing_are_refused(tmp_path, run):
+    (tmp_path / "p.csv").write_text("at,count,delay_s\nn1,4,14400\n")
+    for people, exits, message in [
+        ([{"file": tmp_path / "p.csv"}], ["n0"], "Rows have no delay_s"),
+        ({"n1": 1}, [{"at": "n0", "capacity_column": "beds"}], "capacity_column is for a file"),
+        ({"n1": 1}, [{"leave_zone": True, "capacity": 5}], "takes no capacity"),
+    ]:
+        with pytest.raises(routeq.InputError, match=message):
+            run(street(), people, exits)
+
+
 def test_bad_input_is_named(tmp_path, run):
     (tmp_path / "p.csv").write_text("at,souls\nn1,4\n")
     far = shapely.box(9e4, 9e4, 9.1e4, 9.1e4)

@@ -25,6 +25,10 @@ LOST = "the scenario takes it as lost"
 
 _NAME = ("name", "名称")
 _CAPACITY = ("capacity", "capacity_people")
+_LIKE_ROOM = (
+    r"[ck]apa[csz]|occupan|beds|people|persons|evacuees|pl(ä|ae)tze|betten|収容|定員"
+    r"|\b(cap|bed|cots|berths|seats|places|spaces|count|pax|lits|plazas|vagas|posti)\b"
+)
 
 
 def place_exits(
@@ -135,12 +139,11 @@ def exit_capacities(entry: Exits, features: Features) -> Floats:
     """The entry's own `capacity` stands in for a missing column or an empty cell."""
     usual, table = np.inf if entry.capacity is None else entry.capacity, features.table
     if not table or not (column := entry.capacity_column or table.find(_CAPACITY)):
-        # Taking such a file's shelters as unlimited would overfill them.
-        alike = [t for t in (table.header if table else ()) if "capac" in plain(t) or "収容" in t]
-        if alike and entry.capacity is None:
-            raise InputError(
-                f"{features.source} has a column {alike[0]!r}. If it holds the room in people, "
-                "name it with capacity_column; if not, give a capacity."
+        if entry.capacity is None:  # Taking its shelters as unlimited would overfill them.
+            features.refuse_unread(
+                _LIKE_ROOM,
+                "If it holds the room in people, name it with capacity_column. "
+                "If not, give a capacity, or remove the column.",
             )
         return np.full(features.size, np.floor(usual), np.float64)
     if entry.capacity_label:

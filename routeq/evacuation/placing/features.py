@@ -1,7 +1,8 @@
 """The shapes and columns of a scenario's entry, whether it names a place, an area or a file."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from routeq.network.snapping import LEAST_REACH_M
 from routeq.readers.columns import PLACE, POSITION, Table
 from routeq.readers.layers import read_layer, table_layer
 from routeq.readers.source import TABLE_SUFFIXES
-from routeq.readers.spelling import plain
+from routeq.readers.spelling import BLANKS, plain
 from routeq.readers.table import read_table
 
 _NAMES = ("namelsad", "name", "名称", "tract", "geoid", "geoid20", "geoid10", "code")
@@ -48,6 +49,14 @@ class Features(NamedTuple):
                     return cell if any(map(str.isalpha, cell)) else f"{title} {cell}"
         return self.label(row)
 
+    def refuse_unread(self, pattern: str, remedy: str) -> None:
+        """Stop at a column of numbers whose title, in lower-case words, shows it to be meant."""
+        table = self.table
+        for title, cells in zip(table.header, table.columns, strict=True) if table else ():
+            words = re.findall(r"[^\W_]+", plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", title)))
+            if re.search(pattern, " ".join(words)) and re.search(r"\d", "".join(cells)):
+                raise InputError(f"{self.source} has a column {title!r:.60}. {remedy}")
+
     @contextmanager
     def blamed(self, row: int) -> Iterator[None]:
         """Name the row of a table whose place cannot be found."""
@@ -72,6 +81,7 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Fea
     table = None
     if entry.file.name.lower().endswith(TABLE_SUFFIXES):
         table = read_table(entry.file, expect=[*PLACE, *POSITION, *filter(None, columns)])
+        table = _without_totals(table)
         table = table.take(_chosen(table, entry))
         if hasattr(entry, "at") and (table.find("at") or not table.find(POSITION)):
             if not table.find(PLACE):
@@ -129,11 +139,29 @@ def surroundings(network: Network) -> Shape:
     return widened(extent, LEAST_REACH_M, on_earth=network.on_earth)
 
 
+def _without_totals(table: Table) -> Table:
+    """A last row of totals would count everybody twice. But a place may be called Total too."""
+    last = {
+        title: plain(cells[-1]) for title, cells in zip(table.header, table.columns, strict=True)
+    }
+    if len(table) < 2 or set(_TOTALS).isdisjoint(last.values()):
+        return table
+    where = last.get(table.find(("at", *POSITION, *PLACE)) or "", "")
+    if where in BLANKS or (where in _TOTALS and any(_adds_up(table, title) for title in last)):
+        return table.take(range(len(table) - 1))
+    return table
+
+
+def _adds_up(table: Table, column: str) -> bool:
+    with suppress(InputError):
+        values = table.numbers(column, blank_ok=True)
+        return bool(abs(np.nansum(values[:-1]) - values[-1]) < 1)
+    return False
+
+
 def _chosen(table: Table, entry: Located) -> list[int]:
-    """The rows that `where` keeps, but for a last one of totals."""
+    """The rows that `where` keeps."""
     keep = np.ones(len(table), bool)
-    if any(plain(column[-1]) in _TOTALS for column in table.columns if len(column) > 1):
-        keep[-1] = False  # or everybody would count twice
     for column, wanted in entry.where.items():
         values = {_canonical(v) for v in (wanted if isinstance(wanted, list) else [wanted])}
         cells = table.text(column, blank_ok=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,10 @@ FIRE_SPEED_M_S = 0.3
 FIRE_LASTS_S = 3 * 3600.0
 _OUTLINES = 12  # drawn for a hazard that spreads smoothly
 _EARLIEST_DATE_S = 1e8  # a larger time is a date, and a smaller one an offset
+_LIKE_TIMES = (
+    "arriv|onset|^(from|start) time|^(time|when|eta|minutes|hours)$"
+    "|^(from|start|after|time|t|eta) (s|secs?|seconds|mins?|minutes|h|hrs?|hours)$"
+)
 
 
 @dataclass
@@ -110,11 +114,21 @@ class Hazards:
         table = features.table
         column = entry.time_column or (table and table.find("from_s"))
         if not table or not column:
+            # Whoever is in a hazard from the start is led out, however soon it would catch them.
+            if "from_s" not in entry.model_fields_set:
+                remedy = "If it says when the hazard comes, name it with time_column."
+                features.refuse_unread(_LIKE_TIMES, f"{remedy} If not, give from_s.")
+            if entry.time_unit:
+                raise InputError("time_unit is for a time_column or a raster. from_s is seconds.")
             return np.zeros(features.size)
         zone = (start and start.tzinfo) or UTC
         times = table.times(column, zone=zone)
         if (dates := times > _EARLIEST_DATE_S).any():
             table.refuse(~dates, column, "is no date, though others in its column are.")
+            if start and not start.tzinfo:
+                zoned = times == table.times(column, zone=timezone(timedelta(hours=1)))
+                problem = "has a time zone. Give start one too, as in 2025-01-31T14:30:00-08:00."
+                table.refuse(zoned, column, problem)
             zero = start.replace(tzinfo=zone).timestamp() if start else times.min()
             value = datetime.fromtimestamp(zero, zone).isoformat(" ", "minutes")
             source = "scenario" if start else f"the first date in {features.source}"
@@ -122,6 +136,11 @@ class Hazards:
             return np.maximum(times - zero, 0.0)
         table.refuse(times < 0, column, "is negative.")
         if any(":" in cell for cell in table.text(column)):
+            if start and (clock_s := 3600 * start.hour + 60 * start.minute):
+                problem = "may be a time of day, or the time since start. Give a date, or minutes."
+                table.refuse((times >= clock_s) & (times < 86_400), column, problem)
+            value = "hours and minutes since the order to leave, not the time of day"
+            self.assumptions.append(Assumption(f"{column} in {features.source}", value, "assumed"))
             return times
         unit = entry.time_unit or time_unit(column)
         source = "scenario" if entry.time_unit else "the column's name"

@@ -94,6 +94,7 @@ class Settler:
         return homes
 
     def _counts(self, entry: People, features: Features) -> Floats:
+        refuse_unread_columns(entry, features)
         if entry.count is None:
             assert features.table is not None
             return features.table.numbers(entry.count_column or COUNT_COLUMNS, minimum=0)
@@ -190,6 +191,14 @@ class Settler:
             return
         self.node_unsafe_s[node] = min(self.node_unsafe_s[node], unsafe_s)
         homes.add(np.array([node]), np.array([people]), access_s)
+
+
+def refuse_unread_columns(entry: People, features: Features) -> None:
+    """Going without a row's own delay or speed would make slow people seem quick."""
+    for key, pattern in (("delay_s", r"^delay\b"), ("speed_m_s", "^speed( m s)?$")):
+        if getattr(entry, key) is None:
+            remedy = f"Rows have no {key} of their own. Give each kind an entry, with `where`."
+            features.refuse_unread(pattern, f"{remedy} To ignore the column, give {key}.")
 
 
 def _holds(area: Shape | None, spots: list[Spot | OffMapError]) -> Floats:

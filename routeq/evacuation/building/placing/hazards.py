@@ -46,7 +46,7 @@ class Threats:
         for closed in scenario.closures:
             if closed.road is None and closed.street is None:
                 keys = closed.model_dump(exclude={"road", "street"})
-                self._add_hazard(Hazard(**keys), scenario)
+                self._add_hazard(Hazard(**keys, from_s=0), scenario)
             else:
                 self.edge_s[edges_of(closed, self.places)] = 0
         for hazard in scenario.hazards:
