@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from routeq.routing.directions.course import Course, Mark
 from routeq.routing.directions.indoors import across_storeys, links_of, with_links
@@ -17,7 +18,7 @@ _ON_A_PLAN = ("up", "up-right", "right", "down-right", "down", "down-left", "lef
 _LINKS = {"stair": "the stairs", "ramp": "the ramp", "lift": "the lift"}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # A frozen one takes five times as long to make.
 class Step:
     """A manoeuvre, and the stretch up to the next one."""
 
@@ -44,43 +45,44 @@ def directions(route: "Route") -> list[Step]:
     if end:
         links = links_of(course)
         marks = across_storeys(course, links) if network.cell_m else along_streets(course)
-        marks = with_links(course, marks, links)
-    marks.append(Mark(end, "arrive", "straight", "", course.before.item(-1), 0))
+        marks = with_links(course, marks, links) if links else marks
+    marks.append(Mark(end, "arrive", "straight", "", course.bearings(end)[0], 0))
     says_level = any(course.levels) or network.cell_m
+    firsts = np.minimum(first.take([mark.piece for mark in marks]), len(points) - 1)
+    lengths, times = route.piece_lengths_m.tolist(), route.piece_times_s.tolist()
+    places = zip(firsts.tolist(), points.take(firsts, axis=0).tolist(), strict=True)
     steps = []
-    for at, (mark, following) in enumerate(pairwise([*marks, marks[-1]])):
-        pieces = slice(mark.piece, following.piece)
-        point = min(int(first[mark.piece]), len(points) - 1)
-        length = float(route.piece_lengths_m[pieces].sum())
-        level = course.level(mark.piece)
-        if mark.maneuver in _LINKS:
-            instruction = _link_instruction(route, mark, level, course.level(following.piece))
+    for at, (mark, (point, (x, y))) in enumerate(zip(marks, places, strict=True)):
+        piece, maneuver, modifier, name, before, after, exit = mark
+        stop = marks[at + 1].piece if maneuver != "arrive" else piece
+        length, level = sum(lengths[piece:stop], 0.0), course.level(piece)
+        if maneuver in _LINKS:
+            instruction = _link_instruction(route, mark, level, course.level(stop))
         else:
             instruction = _instruction(route, mark, _onto(course, marks, at))
             if level is not None and says_level:
                 instruction += f", on {network.level_label(level)}"
-        steps.append(
-            Step(
-                instruction=instruction,
-                maneuver=mark.maneuver,
-                modifier=mark.modifier,
-                name=mark.name,
-                length_m=None if math.isnan(length) else length,
-                time_s=float(route.piece_times_s[pieces].sum()),
-                location=tuple(points[point].tolist()) if network.has_coordinates else None,
-                bearing_before=round(mark.before) % 360,
-                bearing_after=round(mark.after) % 360,
-                first_point=point,
-                exit=mark.exit,
-                level=level,
-            )
+        step = Step(
+            instruction,
+            maneuver,
+            modifier,
+            name,
+            None if math.isnan(length) else length,
+            sum(times[piece:stop], 0.0),
+            (x, y) if network.has_coordinates else None,
+            round(before) % 360,
+            round(after) % 360,
+            point,
+            exit,
+            level,
         )
+        steps.append(step)
     return steps
 
 
 def _onto(course: Course, marks: list[Mark], at: int) -> str:
     """The words after a manoeuvre that say where it leads."""
-    piece, maneuver, _, name, *_ = marks[at]
+    piece, maneuver, _, name = marks[at][:4]
     if name:
         stays = at and maneuver in ("turn", "fork") and name == marks[at - 1].name
         return f" to stay on {name}" if stays else f" onto {name}"

@@ -25,7 +25,8 @@ class Link(NamedTuple):
 
 
 def links_of(course: Course) -> list[Link]:
-    if "kind" not in course.network.edge_texts:
+    kinds = course.network.edge_texts.get("kind")
+    if kinds is None or not kinds.take(course.route.edges).any():
         return []
     links: list[Link] = []
     end = 0
@@ -74,7 +75,7 @@ def across_storeys(course: Course, links: list[Link]) -> list[Mark]:
 
 def _across_floor(course: Course, first: int, end: int) -> list[Mark]:
     """Straight stretches, with the zigzag of cells smoothed away."""
-    network, points = course.network, course.points
+    network, points = course.network, course.route.outline[0] * course.scale
     numbered = np.c_[points, np.arange(len(points))][course.first[first] : course.first[end] + 1]
     tolerance_m = 0.7 * (network.cell_m or 0)
     outline = shapely.linestrings(numbered).simplify(tolerance_m, preserve_topology=False)

@@ -1,108 +1,63 @@
 """Where a step begins on streets: at turns, forks, roundabouts and changes of road."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from routeq.kernels.bearings import bearings, other_ways
-from routeq.kernels.lines import trace
-from routeq.routing.directions.course import (
-    SLIGHT_DEGREES,
-    STRAIGHT_DEGREES,
-    Course,
-    Mark,
-    angle,
-    bend,
+from routeq.kernels.arrays import Flags, Indices
+from routeq.kernels.maneuvers import (
+    MANEUVERS,
+    MODIFIERS,
+    NEW_NAME,
+    ROUNDABOUT,
+    other_ways,
+    street_marks,
 )
+from routeq.network.network import Network
+from routeq.routing.directions.course import Course, Mark
 
-_FORK_DEGREES = 35
+_ROADS: WeakKeyDictionary[Network, tuple[Indices, Flags]] = WeakKeyDictionary()
 
 
 def along_streets(course: Course) -> list[Mark]:
-    edges, junctions, names = course.edges, _Junctions(course), _names(course)
-    is_round = [kind in ("roundabout", "circular") for kind in course.texts("junction")]
-    refs, stands_out = course.texts("ref"), junctions.stand_out()
-    marks = [Mark(0, "depart", "straight", names[0], 0, course.after.item(0))]
-    named = 0  # the last piece that has a name, or begins a step
-    for piece in range(1, len(edges)):
-        name, last = names[piece], max(named, marks[-1].piece)
-        renamed, named = name not in ("", names[last]), piece if name else named
-        if not (renamed or stands_out[piece] or is_round[piece] or is_round[piece - 1]):
-            continue
-        if course.route.enter[piece] > 0 and edges[piece] == edges[piece - 1]:
-            continue  # passing a via point, or the rim of a hazard
-        before, after = course.bearings(piece)
-        if is_round[piece - 1] and marks[-1].maneuver == "roundabout":
-            passed = not is_round[piece] or bool(junctions.other_ways(piece))
-            marks[-1] = marks[-1]._replace(name=name, exit=(marks[-1].exit or 0) + passed)
-        elif is_round[piece] and not is_round[piece - 1]:
-            marks.append(Mark(piece, "roundabout", bend(before, after), name, before, after, 0))
-        elif edges[piece] == course.network.twin[edges[piece - 1]]:
-            marks.append(Mark(piece, "continue", "uturn", name, before, after))
-        elif maneuver := junctions.maneuver(piece, name, renamed=renamed):
-            # It is the same road, whatever a bridge on it is called.
-            keeps_number = _numbers(refs[piece]) & _numbers(refs[last])
-            if not (keeps_number and maneuver[0] == "new name"):
-                marks.append(Mark(piece, *maneuver, name, before, after))
+    network, route, edges = course.network, course.route, course.edges
+    ways = other_ways(network.moves, network.lines, network.twin, route.edges, course.scale)
+    roads = _ROADS.get(network) or _ROADS.setdefault(network, _roads(network))
+    rows = street_marks(
+        route.edges, route.enter, course.turns, ways, network.twin, *roads, network.has_coordinates
+    )
+    turns, marks = course.turns.take(rows[:, 0], axis=0).tolist(), []
+    turns[0][0] = 0  # Nothing comes before setting out.
+    for row, (before, after) in zip(rows.tolist(), turns, strict=True):
+        piece, kind, bend, code, exits, since = row
+        if kind == NEW_NAME and _share_a_number(network, edges[since], edges[piece]):
+            continue  # It is the same road, whatever a bridge on it is called.
+        name, exit = _name(network, code), exits if kind == ROUNDABOUT else None
+        marks.append(Mark(piece, MANEUVERS[kind], MODIFIERS[bend], name, before, after, exit))
     return marks
 
 
-def _names(course: Course) -> list[str]:
-    """By piece: the street's name or number or, in a network of places, the next place."""
-    network, own = course.network, zip(course.texts("name"), course.texts("ref"), strict=True)
-    names = [name or ref for name, ref in own]
-    if "highway" in network.edge_texts:
-        return names
-    heads = network.head[course.route.edges].tolist()
-    return [
-        name or f"the way to {network.node_label(head)}"
-        for name, head in zip(names, heads, strict=True)
-    ]
+def _roads(network: Network) -> tuple[Indices, Flags]:
+    """By edge: the code of its name, and whether it is on a roundabout.
+
+    Its name is the street's, or its number or, in a network of places, the next place.
+    """
+    texts, nothing = network.texts, np.zeros(len(network.head), np.uint32)
+    name, ref, junction = (network.edge_texts.get(k, nothing) for k in ("name", "ref", "junction"))
+    place = nothing if "highway" in network.edge_texts else len(texts) + network.head
+    rounds = [texts.index(kind) for kind in ("roundabout", "circular") if kind in texts]
+    return np.where(name, name, np.where(ref, ref, place)), np.isin(junction, rounds)
+
+
+def _name(network: Network, code: int) -> str:
+    node = code - len(network.texts)
+    return network.texts[code] if node < 0 else f"the way to {network.node_label(node)}"
+
+
+def _share_a_number(network: Network, one: int, other: int) -> bool:
+    ours, theirs = network.text("ref", one), network.text("ref", other)
+    return bool(ours and theirs and (ours == theirs or _numbers(ours) & _numbers(theirs)))
 
 
 def _numbers(ref: str) -> set[str]:
     return set(ref.replace(" ", "").split(";")) - {""}
-
-
-class _Junctions:
-    """The ways that a route passes by."""
-
-    def __init__(self, course: Course) -> None:
-        self.course, network = course, course.network
-        # For each: the piece that is taken instead, its edge, and its bearing.
-        self.pieces, self.others = other_ways(
-            network.moves, network.tail, network.twin, course.route.edges
-        )
-        whole = np.zeros(len(self.others)), np.ones(len(self.others))
-        points, first = trace(network.lines, self.others, *whole, False)
-        starts = first.astype(np.int64)
-        self.bearings = bearings(points * course.scale, starts[:-1], starts[1:] - 1)
-
-    def stand_out(self) -> list[bool]:
-        """By piece: whether its junction's shape may call for a step. Few do."""
-        before, after = self.course.before[self.pieces], self.course.after[self.pieces]
-        bends = abs(angle(before, after)) >= STRAIGHT_DEGREES
-        found = np.zeros(len(self.course.edges), bool)
-        found[self.pieces[bends | (abs(angle(after, self.bearings)) < _FORK_DEGREES)]] = True
-        found[self.course.u_turns] = True
-        return list(found.tolist())
-
-    def other_ways(self, piece: int) -> list[tuple[int, float]]:
-        rows = slice(self.pieces.searchsorted(piece), self.pieces.searchsorted(piece + 1))
-        return list(zip(self.others[rows].tolist(), self.bearings[rows].tolist(), strict=True))
-
-    def maneuver(self, piece: int, name: str, *, renamed: bool) -> tuple[str, str] | None:
-        """What to say where a piece starts, if anything."""
-        network, (before, after) = self.course.network, self.course.bearings(piece)
-        modifier = bend(before, after)
-        others = self.other_ways(piece) if network.has_coordinates else []
-        if others and abs(angle(before, after)) >= SLIGHT_DEGREES:
-            return "turn", modifier
-        for other, bearing in others:
-            obvious = not renamed and name not in ("", network.street(other))
-            straighter = abs(angle(before, bearing)) < abs(angle(before, after))
-            if abs(angle(after, bearing)) < _FORK_DEGREES and (straighter or not obvious):
-                return "fork", "slight right" if angle(bearing, after) > 0 else "slight left"
-            if straighter and modifier != "straight":
-                return "turn", modifier
-        if renamed:
-            return "new name" if modifier == "straight" or not others else "turn", modifier
-        return None
