@@ -19,6 +19,7 @@ SIGHT_M = 10.0  # bearings are taken over this distance, so that a kink at a ker
 SIGHT_POINTS = 20  # enough to span that
 STRAIGHT_DEGREES, SLIGHT_DEGREES, PLAIN_DEGREES, SHARP_DEGREES = 20, 50, 130, 172  # the most
 FORK_DEGREES = 35
+NAMELESS_M = 50.0  # a shorter stretch with no name is most likely a crossing or a slip road
 
 
 @inline
@@ -104,6 +105,7 @@ def other_ways(
 def street_marks(
     edges: Indices,
     enter: Floats,
+    lengths_m: Floats,
     turns: Floats,
     junctions: tuple[Counts, Indices, Floats],
     twin: Links,
@@ -139,6 +141,8 @@ def street_marks(
         else:
             rows = slice(low, high if is_drawn else low)
             is_renamed = name != 0 and name != names[edges[since]]
+            if name == 0 and names[previous] != 0:
+                is_renamed = _leaves_its_street(edges, lengths_m, names, marks[last, 0], piece)
             maneuver, modifier = _at_junction(
                 before, after, others[rows], bearings[rows], names, name, is_renamed
             )
@@ -147,6 +151,19 @@ def street_marks(
             marks[last, 0], marks[last, 1] = piece, maneuver
             marks[last, 2], marks[last, 3], marks[last, 5] = modifier, name, since
     return marks[: last + 1]
+
+
+@inline
+def _leaves_its_street(
+    edges: Indices, lengths_m: Floats, names: Indices, step: int, piece: int
+) -> bool:
+    """Whether the nameless stretch from `piece` would make up most of a step that has a name."""
+    end = piece
+    while end < len(edges) and names[edges[end]] == 0:
+        end += 1
+    if end < len(edges) and names[edges[end]] == names[edges[piece - 1]]:
+        return False
+    return bool(lengths_m[piece:end].sum() > max(NAMELESS_M, lengths_m[step:piece].sum()))
 
 
 @inline

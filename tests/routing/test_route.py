@@ -234,3 +234,19 @@ def test_directions_say_where_a_ramp_leads_and_not_when_a_road_keeps_its_number(
         "Turn left toward A 1",
         "Continue onto A 1",
     ]
+
+
+@pytest.mark.parametrize(
+    ("nameless_m", "name_after", "steps"),
+    [
+        (300, "Oak Road", [("Elm Road", 20), ("", 300), ("Oak Road", 100)]),
+        (30, "Oak Road", [("Elm Road", 50), ("Oak Road", 100)]),
+        (300, "Elm Road", [("Elm Road", 420)]),
+    ],
+)
+def test_a_long_way_with_no_name_does_not_borrow_one(nameless_m, name_after, steps):
+    nodes = {"a": (0, 0), "b": (20, 0), "c": (20 + nameless_m, 0), "d": (120 + nameless_m, 0)}
+    graph = streets(nodes, [], ["abcd"])
+    graph["a"]["b"][0]["name"], graph["c"]["d"][0]["name"] = "Elm Road", name_after
+    route = routeq.Router(graph).route("a", "d")
+    assert [(step.name, round(step.length_m)) for step in route.steps[:-1]] == steps

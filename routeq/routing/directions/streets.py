@@ -24,7 +24,14 @@ def along_streets(course: Course) -> list[Mark]:
     ways = other_ways(network.moves, network.lines, network.twin, route.edges, course.scale)
     roads = _ROADS.get(network) or _ROADS.setdefault(network, _roads(network))
     rows = street_marks(
-        route.edges, route.enter, course.turns, ways, network.twin, *roads, network.has_coordinates
+        route.edges,
+        route.enter,
+        route.piece_lengths_m,
+        course.turns,
+        ways,
+        network.twin,
+        *roads,
+        network.has_coordinates,
     )
     turns, marks = course.turns.take(rows[:, 0], axis=0).tolist(), []
     turns[0][0] = 0  # Nothing comes before setting out.
