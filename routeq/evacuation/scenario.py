@@ -3,7 +3,7 @@
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -12,6 +12,9 @@ from routeq.evacuation.keys import Keys, explained
 from routeq.files import FilePath
 from routeq.readers.documents import read_toml
 from routeq.readers.source import existing_file
+
+if TYPE_CHECKING:
+    from routeq.routing.router import Router
 
 MAX_PEOPLE = 20_000_000
 MAX_TIME_S = 1e8
@@ -299,6 +302,8 @@ class Scenario(Keys):
         self.with_paths(noted)
         return found
 
-    def start_time(self) -> float:
-        """The Unix time of the order to leave: `start`, or else now."""
-        return self.start.timestamp() if self.start else time.time()
+    def start_time(self, router: "Router") -> float:
+        """The Unix time of the order to leave: `start`, by the map's clock, or else now."""
+        if self.start is None:
+            return time.time()
+        return self.start.replace(tzinfo=self.start.tzinfo or router.learner.model.zone).timestamp()

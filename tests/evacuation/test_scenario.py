@@ -39,3 +39,11 @@ def test_loading_does_not_turn_defaults_into_given_keys(tmp_path):
     """A varied fire takes what it leaves unsaid from the scenario's own."""
     (tmp_path / "s.toml").write_text("[variations]\nfires = ['Kitchen']")
     assert routeq.Scenario.load(tmp_path / "s.toml").variations.fires[0].model_fields_set == {"at"}
+
+
+def test_a_start_with_no_zone_is_local_time_on_the_map(samples):
+    router = routeq.open(samples / "helsinki.osm.pbf", mode="walk")
+    scenario = routeq.Scenario.load(samples / "helsinki-flood.toml")
+    four_in_greenwich = 1_893_470_400
+    for start in ("2030-01-01T06:00", "2030-01-01T01:00-03:00"):
+        assert scenario.changed(start=start).start_time(router) == four_in_greenwich

@@ -39,7 +39,7 @@ PEOPLE_PER_CAR = 2.1
 def place_streets(scenario: Scenario, router: Router) -> Problem:
     network, places = router.network, router.places
     log.info("Placing hazards, exits and people")
-    when = scenario.start_time()
+    when = scenario.start_time(router)
     time_s = np.array(router.learner.times(when))
     per_s, storage, assumed, assumptions = capacities(network, time_s)
     hazards, closed = _threats(scenario, router, when)

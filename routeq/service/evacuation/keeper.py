@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import threading
-import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -127,14 +126,11 @@ class PlanKeeper:
         self.is_behind = False
 
     def _note_of(self, scenario: Scenario, *, posted: bool) -> dict[str, Any]:
-        start = scenario.start
-        if start and not start.tzinfo:  # A server's own clock is often in another zone.
-            start = start.replace(tzinfo=self._router.learner.model.zone)
         return {
             "scenario": scenario.model_dump(mode="json", exclude_defaults=True),
             "posted": posted,
             "file": _digest(self._own),
-            "started": start.timestamp() if start else time.time(),
+            "started": scenario.start_time(self._router),
         }
 
     def _stored(self) -> dict[str, Any] | None:

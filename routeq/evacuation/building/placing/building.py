@@ -54,7 +54,7 @@ def place_building(scenario: Scenario, router: Router) -> Building:
     assumptions: list[Assumption] = []
     exits, doorways, exit_shut_s = place_doorways(scenario, places, assumptions)
     layout = _layout(network, doorways)
-    threats = Threats(scenario, router, scenario.start_time())
+    threats = Threats(scenario, router, scenario.start_time(router))
     placer = PeoplePlacer(places, layout, threats.burns_s <= 0, scenario.seed)
     occupants, ready_s, entrances = placer.place(scenario, exits, assumptions)
     danger = threats.danger(layout, exit_shut_s, crowd)

@@ -29,7 +29,7 @@ class Kit:
 
     @classmethod
     def pack(cls, scenario: Scenario, router: Router) -> "Kit":
-        when = scenario.start_time()
+        when = scenario.start_time(router)
         with router.lock:
             network = replace(router.network, time_s=np.array(router.learner.times(when)))
             added = [one for one in router.closures(when) if one.id in router.experience.closures]
