@@ -138,13 +138,14 @@ class Names:
         points = []
         one_way = edges[network.twin[edges] < edges].astype(np.uint32)
         for edge, line in zip(one_way.tolist(), network.shapes(one_way), strict=True):
+            kind = "tunnel" if network.text("tunnel", edge) == "yes" else "street"
             count = min(int(line.length * network.unit_m / (SAME_PLACE_M / 2)) + 1, 1000)
             for share in (np.arange(count) + 0.5) / count:
                 point, level = (
                     line.interpolate(share, normalized=True),
                     network.level_along(edge, share),
                 )
-                points.append(Match(name, "street", point.x, point.y, -1, level or None))
+                points.append(Match(name, kind, point.x, point.y, -1, level or None))
         return points
 
     def _one_for_each_place(
@@ -158,7 +159,7 @@ class Names:
             along = [match for match in group if match in on_street]
             things = [m for m in group if m.kind not in _DISTRICTS | _NAMED_AFTER]
             things = [match for match in things if match not in on_street]
-            on_ground = [match for match in along if not match.level]
+            on_ground = [match for match in along if not match.level and match.kind == "street"]
             # A metro platform does not speak for the square above it.
             if on_ground or (along and not (things and on_any_level)):
                 chosen.append(self._middle(on_ground or along))

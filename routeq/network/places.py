@@ -12,7 +12,7 @@ from routeq.errors import PlaceError
 from routeq.network.coordinates import compass_degrees, plain_numbers
 from routeq.network.names import Match, Names
 from routeq.network.network import Network
-from routeq.network.snapping import Snapper, Spot, coordinates_text
+from routeq.network.snapping import PART_OF_LINE_M, Snapper, Spot, coordinates_text
 
 Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely point; see `find`
 
@@ -112,7 +112,7 @@ class Places(Snapper):
         if match.node >= 0:
             return self.at_node(match.node, match.name)
         level = level if match.level is None else match.level
-        return self.snap(match.x, match.y, match.name, level, may_be_a_car=match.kind == "street")
+        return self.snap(match.x, match.y, match.name, level, stays_within_m=PART_OF_LINE_M)
 
     def _at_id(self, node: int) -> Spot:
         spot = self.at_node(node, self.network.node_label(node))

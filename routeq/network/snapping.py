@@ -19,7 +19,8 @@ LEAST_REACH_M = 1000.0  # how far off the streets a place may lie
 CLOSE_BY_M = 150.0  # how much farther than the nearest street another may be, to stand in for it
 SAME_SPOT_M = 10.0  # how much farther the ground may be than another level, and still be meant
 ON_ROAD_M = 15.0  # from the middle of a wide road to its rim, and a phone's error on top
-ON_LINE_M = 1.0  # a point this close was taken from the map's own line
+ON_LINE_M = 1.0  # coordinates this close were taken from the map's own line
+PART_OF_LINE_M = 0.05  # a named thing this close is mapped as a point of the line
 _AT_NODE = 1e-9
 
 
@@ -62,7 +63,8 @@ class Snapper:
         """By edge: whether it cannot be joined from the side."""
         tagged = self.network.tagged
         motorway = tagged("highway", "motorway", "motorway_link") | tagged("motorroad", "yes")
-        return motorway | tagged("bridge", "yes", "viaduct") | tagged("tunnel", "yes")
+        bridge = tagged("bridge", "yes", "viaduct", "movable", "cantilever")
+        return motorway | bridge | tagged("tunnel", "yes")
 
     def at_node(self, node: int, label: str) -> Spot:
         x, y = self.network.xy[node].tolist()
@@ -86,11 +88,12 @@ class Snapper:
         label: str,
         level: float | None = None,
         *,
-        may_be_a_car: bool = True,
+        stays_within_m: float | None = None,
     ) -> Spot:
         """The nearest point of a street, or on a floor the nearest cell in sight.
 
-        A point beside a motorway or a bridge, or over a tunnel, goes to a street close by.
+        A point beside a motorway or a bridge, or over a tunnel, goes to a street close by, unless
+        it is within `stays_within_m`. The default suits a phone's position.
         """
         network = self.network
         if network.drawn_storeys or (network.cell_m and len(network.levels) > 1):
@@ -99,8 +102,10 @@ class Snapper:
             x = network.wrapped(np.array([[x, y]])).item(0)
         edge = nearest_edge(network.lines, x, y)
         spot = self.on_edge(edge, x, y, label)
-        if self._is_fenced[edge] and level is None and ON_LINE_M < spot.snap_m <= self.reach_m:
-            spot = self._outside_the_fence(spot, edge, may_be_a_car=may_be_a_car)
+        if self._is_fenced[edge] and level is None and spot.snap_m <= self.reach_m:
+            in_tunnel = network.text("tunnel", edge) == "yes"  # where no phone has a position
+            if spot.snap_m > (stays_within_m or (ON_LINE_M if in_tunnel else ON_ROAD_M)):
+                spot = self._outside_the_fence(spot)
         if len(network.levels) > 1 and spot.snap_m <= self.reach_m:
             spot = self._on_level(spot, level)
         if network.cell_m:
@@ -123,11 +128,8 @@ class Snapper:
             message += f" Swapped, it would fit: give the {order}, as in {swapped}."
         raise OffMapError(message, (x, y))
 
-    def _outside_the_fence(self, spot: Spot, edge: int, *, may_be_a_car: bool) -> Spot:
-        """The spot itself if it may be on its edge, or if no other street is close by."""
-        in_tunnel = self.network.text("tunnel", edge) == "yes"  # where no phone has a position
-        if may_be_a_car and not in_tunnel and spot.snap_m <= ON_ROAD_M:
-            return spot
+    def _outside_the_fence(self, spot: Spot) -> Spot:
+        """The nearest street that can be joined from the side, or the spot if none is close by."""
         edges = self._edges_within(spot, CLOSE_BY_M)
         others = self._on_edges(edges[~self._is_fenced[edges]], spot)
         return next((other for other in others if other.level in (spot.level, 0)), spot)
@@ -160,8 +162,8 @@ class Snapper:
             farther_m = SAME_SPOT_M if level is None else CLOSE_BY_M
             others = self._on_edges(self._edges_within(nearest, farther_m), nearest)
         found = next((other for other in others if other.level == (level or 0)), None)
-        if level is None:
-            return found or nearest
+        if level is None:  # A tunnel with no level of its own is not the ground.
+            return nearest if found is None or found is nearest else self._outside_the_fence(found)
         if found is None:
             raise PlaceError(f"{nearest.label}: no way on level {level:g} is near there.")
         # The next platform, or the street above, cannot stand in for a platform.

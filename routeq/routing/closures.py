@@ -186,7 +186,7 @@ def _with_width(places: Places, part: Shape, level: float | None) -> Shape:
         for storey in network.levels if level is None and network.cell_m else ():
             with suppress(PlaceError):  # It need not be on the floor of every storey.
                 spots.append(places.snap(part.x, part.y, label, storey))
-        spots = spots or [places.snap(part.x, part.y, label, level)]
+        spots = spots or [places.snap(part.x, part.y, label, level, stays_within_m=math.inf)]
         part = shapely.MultiPoint([spot.xy for spot in spots])
     return widened(part, _THIN_M, on_earth=places.network.on_earth)
 

@@ -178,6 +178,7 @@ def test_doubtful_coordinates_are_refused(helsinki, text, message):
         ({"highway": "trunk", "motorroad": "yes"}, 20, 60),
         ({"highway": "primary", "bridge": "yes"}, 8, 0),
         ({"highway": "primary", "bridge": "yes"}, 20, 60),
+        ({"highway": "primary", "bridge": "movable"}, 20, 60),
         ({"highway": "primary", "tunnel": "yes"}, 8, 60),
         ({"highway": "primary", "tunnel": "yes"}, 0, 0),  # a point of the map's own line
         ({"highway": "primary", "tunnel": "yes", "osmid": [1, 2]}, 8, 0),  # only in part
@@ -195,6 +196,48 @@ def test_a_point_beside_a_road_that_cannot_be_joined_goes_to_a_street(tags, y, s
     assert find((1800, y)).xy == pytest.approx((1800, 0))  # no street is close by
     if tags.get("bridge"):
         assert find("Underneath").xy == pytest.approx((500, 60))
+
+
+def road_beside_a_street(**tags):
+    """A road along y = 0, and a street along y = 60 that joins it at both ends."""
+    graph = streets({"a": (0, 0), "b": (1000, 0), "c": (0, 60), "d": (1000, 60)}, ["bacdb"])
+    for u, v in "ab", "ba":
+        graph[u][v][0].update(tags)
+    return graph
+
+
+@pytest.mark.parametrize("tags", [{"tunnel": "yes"}, {"highway": "motorway"}])
+def test_a_name_is_on_a_fenced_road_only_if_it_is_mapped_on_its_line(tags):
+    graph = road_beside_a_street(name="Bypass", **tags)
+    graph.graph["places"] = [
+        ("Shop", "shop", 500, 0.6),
+        ("Footbridge", "street", 500, 4),
+        ("Toll", "toll booth", 500, 0),
+    ]
+    find = routeq.Router(graph).places.find_one
+    found = [find(name).xy[1] for name in ("Shop", "Footbridge", "Toll", "Bypass")]
+    assert found == pytest.approx([60, 60, 0, 0])
+
+
+@pytest.mark.parametrize("tags", [{"tunnel": "yes"}, {"highway": "motorway"}, {"bridge": "yes"}])
+def test_a_closed_point_cuts_the_nearest_road_though_nobody_could_join_it_there(tags):
+    router = routeq.Router(road_beside_a_street(**tags), weight="length")
+    router.close("POINT (500 20)")
+    assert router.route("a", "b").nodes == ["a", "c", "d", "b"]
+
+
+def test_a_streets_name_does_not_mean_its_tunnel():
+    graph = streets({"a": (0, 0), "b": (100, 0), "c": (200, 0), "d": (300, 0)}, ["abcd"])
+    for u, v, edge in graph.edges(data=True):
+        edge.update(name="High Street", tunnel="yes" if {u, v} == {"b", "c"} else "no")
+    assert routeq.Router(graph).places.find_one("High Street").xy[0] in (50, 250)
+
+
+def test_a_tunnel_with_no_level_is_not_taken_for_the_ground():
+    graph = road_beside_a_street(tunnel="yes")
+    graph.add_nodes_from([("e", {"x": 400, "y": 5}), ("f", {"x": 600, "y": 5})], level=2)
+    graph.add_edge("e", "f", length=200)
+    assert routeq.Router(graph).places.find_one((500, 6)).xy == pytest.approx((500, 60))
 
 
 def test_a_street_stands_in_for_a_stub_before_a_nearer_motorway_does():
