@@ -55,7 +55,9 @@ ROUGH = {"very_bad", "horrible", "very_horrible", "impassable"}
 ALPINE = {"alpine_hiking", "demanding_alpine_hiking", "difficult_alpine_hiking"}
 MOUNTAIN = ALPINE | {"mountain_hiking", "demanding_mountain_hiking"}
 # Tags that close a way, whatever its access.
-_FOR_ALL = {"impassable": {"yes"}, "construction": {"yes"}, "disused": {"yes"}}
+_FOR_ALL = {
+    key: {"yes"} for key in ("impassable", "construction", "disused", "ice_road", "winter_road")
+}
 UNFIT = {
     "drive": {**_FOR_ALL, "area": {"yes"}, "smoothness": {"very_horrible", "impassable"}},
     "bike": {**_FOR_ALL, "smoothness": {"impassable"}, "sac_scale": MOUNTAIN},
@@ -165,6 +167,23 @@ def way_access(tags: Tags, mode: str) -> Access:
     elif tags.get("motorroad") == "yes":
         usual = False
     return _granted(tags, mode, usual=usual)
+
+
+def is_discouraged(tags: Tags, mode: str) -> bool:
+    """Whether a usable way is one for when there is little choice.
+
+    For a car, that is a street for local traffic. For others, it is a tunnel meant for cars, where
+    no tag invites them: any road's for walkers, and a car park's or a loading bay's for bikes.
+    """
+    if mode == "drive":
+        return way_access(tags, mode) is Access.LOCAL
+    sides = ("sidewalk", "sidewalk:both", "sidewalk:left", "sidewalk:right")
+    return (
+        tags.get("tunnel") == "yes"
+        and tags["highway"] in ({"service"} if mode == "bike" else STREETS)
+        and _tagged(tags, MODE_KEYS[mode][:1]) is not Access.OPEN
+        and not any(tags.get(side) in ("yes", "both", "left", "right") for side in sides)
+    )
 
 
 def directions(tags: Tags, mode: str) -> tuple[bool, bool]:

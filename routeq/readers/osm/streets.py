@@ -1,5 +1,6 @@
 """One mode's streets, as columns with a row for each directed edge."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,14 @@ import numpy as np
 from routeq.errors import InputError
 from routeq.geo import Floats
 from routeq.modes import check_mode
-from routeq.readers.osm.access import Access, blocks, directions, is_ford, way_access
+from routeq.readers.osm.access import (
+    Access,
+    blocks,
+    directions,
+    is_discouraged,
+    is_ford,
+    way_access,
+)
 from routeq.readers.osm.delays import delays_s
 from routeq.readers.osm.extract import Extract, Ints, Way, read_extract
 from routeq.readers.osm.levels import with_levels
@@ -30,7 +38,8 @@ from routeq.runs import ranges
 
 CREDIT = "© OpenStreetMap contributors"
 LABEL_KEYS = ("name", "ref")
-LOCAL_ACCESS_KPH = 10.0
+# Slow enough to keep most routes off a discouraged way, which may yet be somebody's only one.
+DISCOURAGED_KPH = {"drive": 10.0, "bike": 4.32, "walk": 2.16, "wheelchair": 1.8}
 # The kinds of link, for the modes that know levels. Steps that a wheelchair can use have a ramp.
 ON_FOOT = {
     "walk": {"steps": "stair", "elevator": "lift"},
@@ -190,10 +199,11 @@ def _profile(tags: Tags, mode: str) -> Profile:
     if access is Access.PART_TIME or not (forward or backward):
         return Profile(note="part_time")
 
+    cap_kph = DISCOURAGED_KPH[mode] if is_discouraged(tags, mode) else math.inf
+
     def attributes(direction: str) -> Attributes:
         oneway = forward != backward
         is_local = access is Access.LOCAL and mode == "drive"
-        running = speed_kph(tags, mode, direction, SHARE_OF_LIMIT)
         found = {
             "highway": tags["highway"],
             **{key: tags.get(key) for key in ("junction", "bridge", "tunnel", "motorroad")},
@@ -202,7 +212,7 @@ def _profile(tags: Tags, mode: str) -> Profile:
             "reversed": direction == "backward",
             "access": "destination" if is_local else None,
             "speed_kph": speed_kph(tags, mode, direction),
-            "running_kph": min(running, LOCAL_ACCESS_KPH) if is_local else running,
+            "running_kph": min(speed_kph(tags, mode, direction, SHARE_OF_LIMIT), cap_kph),
             "lanes_ahead": lanes_ahead(tags, direction, oneway=oneway) if mode == "drive" else None,
             "width_m": width_m(tags),
         }

@@ -60,6 +60,7 @@ def test_a_car_loses_time_at_signals_and_where_it_lacks_the_right_of_way(osm_fil
         (f"{ROAD} motor_vehicle=no", "drive", 4, 4),
         (f"{ROAD} motor_vehicle=no", "bike", 2, 2),
         (f"{ROAD} foot=no", "walk", 4, 4),
+        (f"{ROAD} ice_road=yes", "drive", 4, 4),
         ("highway=steps", "walk", 2, 2),
         ("highway=steps", "wheelchair", 4, 4),
     ],
@@ -67,6 +68,27 @@ def test_a_car_loses_time_at_signals_and_where_it_lacks_the_right_of_way(osm_fil
 def test_a_ways_tags_force_a_detour(osm_file, tags, mode, there, back):
     path = osm_file([([1, 2, 3], tags), DETOUR])
     assert (blocks(path, 1, 3, mode), blocks(path, 3, 1, mode)) == (there, back)
+
+
+@pytest.mark.parametrize(
+    ("tags", "going_round"),
+    [
+        ("highway=primary tunnel=yes", {"walk", "wheelchair"}),
+        ("highway=service tunnel=yes", {"walk", "wheelchair", "bike"}),
+        ("highway=service tunnel=yes foot=yes", {"bike"}),
+        ("highway=primary tunnel=yes sidewalk=right", set()),
+        ("highway=service tunnel=building_passage", set()),
+        ("highway=cycleway tunnel=yes", set()),
+    ],
+)
+def test_a_tunnel_for_cars_is_for_others_only_when_there_is_little_choice(
+    osm_file, tags, going_round
+):
+    tunnel = ([1, 2, 3, 4], tags)
+    for mode in ("walk", "wheelchair", "bike"):
+        route = routeq.open(osm_file([tunnel, ([1, 11, 14, 4], ROAD)]), mode=mode).route(1, 4)
+        assert round(route.length_m / BLOCK_M) == (5 if mode in going_round else 3)
+        assert blocks(osm_file([tunnel]), 1, 4, mode) == 3
 
 
 @pytest.mark.parametrize(
