@@ -21,6 +21,7 @@ from benchmarks.osrm_peer import engine
 TRIPS = 500
 SLACK = 1.01  # OSRM measures on an ellipsoid, and routeq on a sphere
 SLACK_M = 5
+BEARING_SLACK = 20  # degrees
 
 
 def random_trips(graph):
@@ -32,26 +33,39 @@ def random_trips(graph):
     return shapely.get_coordinates(middles).reshape(-1, 2, 2).tolist()
 
 
-def peer_route(peer, points):
+def peer_route(peer, points, bearings=()):
     """OSRM's metres and seconds through the points in turn."""
-    asked = osrm.RouteParameters(coordinates=list(map(tuple, points)), overview="false")
-    route = peer.Route(asked)["routes"][0]
+    asked = osrm.RouteParameters(
+        coordinates=list(map(tuple, points)), bearings=bearings, overview="false"
+    )
+    try:
+        route = peer.Route(asked)["routes"][0]
+    except RuntimeError:  # no route
+        return np.inf, np.inf
     return route["distance"], route["duration"]
 
 
 def marks_along(route):
-    """A point in the middle of every edge that a route takes, between its two ends."""
+    """A point in the middle of every edge that a route takes, between its two ends, and bearings.
+
+    Without its bearing, OSRM would take the middle of a bridge for the road beneath.
+    """
     xy, starts = route.outline
     lines = [xy[a : b + 1] for a, b in pairwise(starts[: len(route.edges)].tolist())]
-    middles = [shapely.LineString(line).interpolate(0.5, normalized=True) for line in lines[1:]]
-    return [xy[0], *shapely.get_coordinates(middles), xy[-1]]
+    middles, bearings = [], []
+    for line in map(shapely.LineString, lines[1:]):
+        at, ahead = shapely.get_coordinates(line.interpolate([0.5, 0.5001], normalized=True))
+        east, north = (ahead - at) * (np.cos(np.radians(at[1])), 1)
+        middles.append(at)
+        bearings.append((round(np.degrees(np.arctan2(east, north))) % 360, BEARING_SLACK))
+    return [xy[0], *middles, xy[-1]], [None, *bearings, None]
 
 
 def compare(by_time, by_length, peer, trip):
     ends = list(map(shapely.Point, trip))
     ours, shortest = by_time.route(*ends), by_length.route(*ends)
     turns_round = (ours.network.twin[ours.edges[:-1]] == ours.edges[1:]).any()
-    followed, theirs = peer_route(peer, marks_along(ours)), peer_route(peer, trip)
+    followed, theirs = peer_route(peer, *marks_along(ours)), peer_route(peer, trip)
     return ours.length_m, ours.time_s, shortest.length_m, turns_round, *followed, *theirs
 
 
