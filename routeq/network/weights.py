@@ -7,7 +7,7 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.kernels.arrays import Flags, Floats
-from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.modes import DEFAULT_SPEED_KPH, is_a_cars_speed
 from routeq.readers.osm.tags import edge_speed_kph
 
 Attributes = Sequence[Mapping[str, Any]]
@@ -33,6 +33,8 @@ def lengths_and_times(
     _refuse(untimed & unmeasured, describe, "has no `length` (metres) or `travel_time` (seconds)")
     _refuse(untimed & (speed == 0), describe, "has a speed of 0, and needs a travel time")
     unknown = untimed & np.isnan(speed)
+    if (limited := untimed & ~unknown).any() and is_a_cars_speed(np.median(speed[limited]), mode):
+        speed[limited] = np.minimum(speed[limited], DEFAULT_SPEED_KPH[mode])
     if "highway" in present:
         for edge in np.flatnonzero(unknown).tolist():
             speed[edge] = edge_speed_kph(edges[edge], mode)

@@ -104,6 +104,9 @@ def _attributes(table: Table) -> list[dict[str, Any]]:
     for weight in weights:  # A gap is fine only where the other weight and a speed fill it.
         missing = np.isnan(numbers[weight]) & (given < 2)
         table.refuse(missing, list(_UNITS[weight]), "needs a number.")
+    if {*_WEIGHTS, "speed_kph"} <= numbers.keys():
+        implied_m = numbers["travel_time"] * numbers["speed_kph"] / 3.6
+        numbers["length"] = np.where(np.isnan(numbers["length"]), implied_m, numbers["length"])
 
     rows: list[dict[str, Any]] = [{} for _ in range(len(table))]
     for attribute, values in numbers.items():

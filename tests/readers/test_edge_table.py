@@ -46,6 +46,21 @@ def test_one_ways_and_units(read):
     ]
 
 
+def test_a_speed_fills_a_gap_in_the_lengths_or_the_times(read):
+    graph = read("from,to,length_m,time_s,speed_kph\nA,B,1000,100,\nB,C,,50,36\nC,D,100,,36\n")
+    route = routeq.Router(graph).route("A", "D")
+    assert (route.length_m, route.time_s) == pytest.approx((1600, 160))
+
+
+@pytest.mark.parametrize(
+    ("kph", "mode", "time_s"),
+    [(72, "drive", 60), (72, "walk", 1000), (72, "bike", 288), (6, "walk", 720), (24, "bike", 180)],
+)
+def test_nobody_walks_at_the_speed_limit(read, kph, mode, time_s):
+    graph = read(f"from,to,length_m,speed_kph\nA,B,1200,{kph}\n")
+    assert routeq.Router(graph, mode=mode).route("A", "B").time_s == pytest.approx(time_s)
+
+
 def test_nodes(read, tmp_path):
     graph = read("from,to,length_m\nA,B,5\n", "id,lat,lon,name\nA,1,2,Pier\nB,3,4,\nC,5,6,\n")
     assert graph.graph["crs"] == "epsg:4326"

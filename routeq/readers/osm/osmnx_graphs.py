@@ -8,13 +8,12 @@ from typing import Any
 import networkx as nx
 
 from routeq.errors import InputError
-from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.modes import is_a_cars_speed
 from routeq.readers.osm.access import BUSWAYS, FOOTWAYS, MOTORWAYS, TRAILS
 
 Graph = Any  # a networkx graph; networkx ships no types
 Edge = dict[str, Any]
 
-FASTEST_PACE = 1.8  # times a mode's own speed; a graph that is mostly faster has a car's times
 _TIMES = ("travel_time", "time_s", "speed_kph")
 _ON_FOOT = FOOTWAYS | {"steps"}
 # osmnx drops each mode's own access tags, so there is mostly the class of a way to go by.
@@ -105,4 +104,4 @@ def _has_car_times(edges: list[Edge], mode: str) -> bool:
         time_s = edge.get("travel_time") or edge.get("time_s")
         with suppress(KeyError, TypeError, ValueError):  # Bad weights are reported later.
             speeds.append(3.6 * edge["length"] / time_s if time_s else float(edge["speed_kph"]))
-    return bool(speeds) and median(speeds) > FASTEST_PACE * DEFAULT_SPEED_KPH[mode]
+    return bool(speeds) and is_a_cars_speed(median(speeds), mode)
