@@ -37,6 +37,16 @@ def test_an_area_spreads_its_people_and_a_zone_cuts_them(run):
     assert [exit["name"] for exit in summary["exits"]] == ["Out by High St", "Out by High St (2)"]
 
 
+def test_an_areas_walkers_do_not_start_in_a_tunnel(run):
+    graph = nx.path_graph(5)
+    graph.add_nodes_from((node, {"x": 100 * node, "y": 0}) for node in list(graph))
+    for u, _, edge in graph.edges(data=True):
+        edge.update(length=100, tunnel="yes" if u in (1, 2) else "no")
+    people = [{"area": across(-1, 350), "count": 60, "delay_s": 0}]
+    result = run(routeq.Router(graph, mode="walk"), people, ["4"])
+    assert {group.nodes[0] for group in result.groups} == {0, 1, 3}
+
+
 def test_a_start_inside_a_hazard_is_led_out_by_the_quickest_way(run):
     result = run(street(), {"n3": 5}, ["n0", "n7"], hazards=[{"area": across(50, 350)}])
     assert [group.nodes for group in result.groups] == [["n3", "n4", "n5", "n6", "n7"]]

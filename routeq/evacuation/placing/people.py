@@ -233,5 +233,7 @@ def _frontage(network: Network) -> Floats:
     length = np.fmax(network.length_m, network.span_m) * np.where(network.twin >= 0, 0.5, 1.0)
     if "highway" in network.edge_texts:
         length *= ~np.isin(network.texts, _NO_HOMES)[network.edge_texts["highway"]]
+    if network.mode != "drive":  # A car may be parked underground, but nobody lives there.
+        length *= ~network.tagged("tunnel", "yes")
     ends = (np.bincount(end, length, len(network.xy)) for end in (network.tail, network.head))
     return np.asarray(sum(ends) / 2 + _NO_FRONTAGE_M)
