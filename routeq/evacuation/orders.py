@@ -89,9 +89,14 @@ class _Groups:
         # Nobody is told to wait just because the simulated people were slow to get ready.
         held = self.plan.from_s > problem.ready_s.min(initial=np.inf)
         # The plan's times are at a junction, but people take an order to mean leaving home.
-        access_s = np.broadcast_to(problem.access_s, len(problem.network.xy))[self.plan.origin]
-        at_junction = held * np.minimum(first_s, self.plan.from_s), last_s, self.plan.latest_s
-        self.from_s, self.until_s, self.latest_s = np.maximum(at_junction - access_s, 0)
+        access_s, home_by_s = (
+            np.broadcast_to(by_node, len(problem.network.xy))[self.plan.origin]
+            for by_node in (problem.access_s, problem.leave_home_by_s)
+        )
+        self.latest_s = np.clip(self.plan.latest_s - access_s, 0, home_by_s)
+        self.until_s = np.minimum(last_s - access_s, home_by_s - problem.margin_s).clip(0)
+        held &= self.until_s >= last_s - access_s
+        self.from_s = held * (np.minimum(first_s, self.plan.from_s) - access_s).clip(0)
         self.gone_by_s = np.maximum(self.until_s, self.latest_s - problem.margin_s)
         arrived = trips.people * outcome.is_safe
         travel_s = np.where(outcome.is_safe, outcome.end_s - trips.depart_s, 0)

@@ -361,6 +361,17 @@ def test_orders_allow_for_the_walk_from_home(run):
     assert (order.depart_until_s, order.latest_s) == pytest.approx((0, 800))
 
 
+def test_a_home_that_floods_does_not_doom_its_dry_neighbours(run):
+    people = [{"at": "n1", "count": 500, "delay_s": 1000}]
+    people += [{"at": [100, 300], "count": n, "delay_s": s} for n, s in ((2, 0), (3, 100))]
+    hazards = [{"area": shapely.box(90, 290, 110, 320), "from_s": 300}]  # 250 s from the street
+    result = run(street(), people, ["n10"], hazards=hazards)
+    assert result.summary["safe"] == 502
+    assert [(x.category, x.people, x.xy) for x in result.not_safe] == [("overcome", 3, (100, 300))]
+    [order] = result.zones[0].orders
+    assert (order.depart_from_s, order.depart_until_s, order.latest_s) == pytest.approx((0, 0, 50))
+
+
 @pytest.mark.parametrize("x", [100.0, 130.0])
 def test_whoever_walks_out_of_a_hazard_does_not_cross_another(run, x):
     pond, river = {"area": shapely.box(90, 590, 140, 620)}, {"area": shapely.box(0, 300, 900, 320)}

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from routeq.errors import InputError, OffMapError, PlaceError
-from routeq.evacuation.placing.anchors import Anchors
+from routeq.evacuation.placing.anchors import Anchor, Anchors
 from routeq.evacuation.placing.features import Features, read_area, read_features, require_near
 from routeq.evacuation.problem import Assumption, Loss
 from routeq.evacuation.scenario import MAX_PEOPLE, People, Scenario
@@ -20,10 +21,20 @@ from routeq.network.snapping import CLOSE_BY_M, Spot
 OFF_MAP = "no street of the map is near"
 BEYOND = "they live beyond the edge of the map"
 HEMMED_IN = "the hazard cuts their street on every side"
+TOO_LATE = "the hazard reaches their home or street before they are away"
 
 COUNT_COLUMNS = ("count", "people", "population", "pop", "persons", "occupants")
 _NO_FRONTAGE_M = 1e-6
 _NO_HOMES = ("motorway", "motorway_link", "trunk_link")
+
+
+class Point(NamedTuple):
+    """A home with a way of its own to its node."""
+
+    persons: slice  # of its entry's people
+    anchor: Anchor
+    label: str
+    xy: tuple[float, float]
 
 
 @dataclass
@@ -32,19 +43,17 @@ class Homes:
 
     nodes: list[Counts] = field(default_factory=list)
     people: list[Counts] = field(default_factory=list)
-    access_s: list[Floats] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
+    size: int = 0
 
-    def add(self, nodes: Counts, people: Counts, access_s: float = 0.0) -> None:
+    def add(self, nodes: Counts, people: Counts) -> None:
         self.nodes.append(nodes)
         self.people.append(people)
-        self.access_s.append(np.full(len(nodes), access_s))
+        self.size += int(people.sum())
 
-    def by_person(self) -> tuple[Counts, Floats]:
+    def by_person(self) -> Counts:
         none = np.zeros(0, np.int64)
-        nodes, people, access_s = (
-            np.concatenate([none, *runs]) for runs in (self.nodes, self.people, self.access_s)
-        )
-        return np.repeat(nodes, people), np.repeat(access_s, people).astype(float)
+        return np.repeat(np.concatenate([none, *self.nodes]), np.concatenate([none, *self.people]))
 
 
 class Settler:
@@ -64,7 +73,8 @@ class Settler:
             area = read_area(scenario.plan_area, self.network, "plan_area")
             self.planned = area if zone is None else shapely.intersection(zone, area)
         self.left_out = 0  # people of the zone who live outside that part
-        self.node_unsafe_s = np.full(len(joined), np.inf)  # as the homes at each node see it
+        self.access_s = np.zeros(len(joined))  # these two are as in `Problem`
+        self.leave_home_by_s = np.full(len(joined), np.inf)
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
@@ -92,6 +102,26 @@ class Settler:
         if features.table and not homes.nodes and len(self.lost) > first_loss:
             require_near(features.shapes, features.source, self.network)
         return homes
+
+    def reach_nodes(self, homes: Homes, delay_s: Floats, pace: float, unsafe_s: Floats) -> Floats:
+        """By person: when they are at their node, or never if the hazard cuts their way to it.
+
+        `unsafe_s` is by node. One home's fate says nothing of the others at its node.
+        """
+        ready_s = delay_s.copy()
+        for persons, (node, access_s, cut_s, _), label, xy in homes.points:
+            access_s *= pace
+            ready_s[persons] += access_s
+            if cut_s < unsafe_s[node]:
+                late = ready_s[persons] > cut_s
+                ready_s[persons][late] = np.inf
+                if late.any():
+                    self.lost.append(Loss("overcome", TOO_LATE, int(late.sum()), label, xy))
+                if late.all():
+                    continue
+                self.leave_home_by_s[node] = min(self.leave_home_by_s[node], cut_s - access_s)
+            self.access_s[node] = max(self.access_s[node], access_s)
+        return ready_s
 
     def _counts(self, entry: People, features: Features) -> Floats:
         refuse_unread_columns(entry, features)
@@ -185,12 +215,13 @@ class Settler:
             why = OFF_MAP if self.lost else str(spot)  # one example of the distance is enough
             self.lost.append(Loss("unplaced", why, people, label, spot.xy))
             return
-        node, access_s, unsafe_s, _ = self.anchors.at(spot, self.joined, leaving=True)
-        if unsafe_s == 0:
+        anchor = self.anchors.at(spot, self.joined, leaving=True)
+        if anchor.unsafe_s == 0:
             self.lost.append(Loss("trapped", HEMMED_IN, people, label, spot.asked_xy))
             return
-        self.node_unsafe_s[node] = min(self.node_unsafe_s[node], unsafe_s)
-        homes.add(np.array([node]), np.array([people]), access_s)
+        persons = slice(homes.size, homes.size + people)
+        homes.points.append(Point(persons, anchor, label, spot.asked_xy))
+        homes.add(np.array([anchor.node]), np.array([people]))
 
 
 def refuse_unread_columns(entry: People, features: Features) -> None:

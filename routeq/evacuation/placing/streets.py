@@ -67,10 +67,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_map = values_to(network, time_s, goals).value[network.moves.first_state[:-1]] < np.inf
     joined = on_map | network.joined_nodes[0]
     settler = Settler(scenario, anchors, joined, zone, per_vehicle)
-    nodes, ready_s, pace, access_s = _persons(scenario, settler, assumptions)
+    nodes, ready_s, pace = _persons(scenario, settler, node_unsafe_s, assumptions)
     origins, first_person = np.unique(nodes, return_index=True)
-
-    node_unsafe_s = np.minimum(node_unsafe_s, settler.node_unsafe_s)
 
     assumptions += hazards.assumptions + settler.assumptions
     assumptions += shared_assumptions(scenario, network) + _settings(scenario, network, per_vehicle)
@@ -91,7 +89,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         compliance=scenario.compliance,
         seed=scenario.seed,
         lost=tuple(settler.lost),
-        access_s=access_s,
+        access_s=settler.access_s,
+        leave_home_by_s=settler.leave_home_by_s,
         left_out=settler.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
@@ -125,24 +124,21 @@ def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, 
 
 
 def _persons(
-    scenario: Scenario, settler: Settler, assumptions: list[Assumption]
-) -> tuple[Counts, Floats, Floats, Floats]:
-    """By person, in order of node and time: the node, when they are ready there, and the pace.
-
-    Last, by node, comes the longest way to it from a home.
-    """
+    scenario: Scenario, settler: Settler, node_unsafe_s: Floats, assumptions: list[Assumption]
+) -> tuple[Counts, Floats, Floats]:
+    """By person, in order of node and time: the node, when they are ready there, and the pace."""
     network, random, parts = settler.network, np.random.default_rng(scenario.seed), []
-    longest_s = np.zeros(len(network.xy))
     for entry in scenario.people:
-        nodes, access_s = settler.settle(entry).by_person()
+        homes = settler.settle(entry)
+        nodes = homes.by_person()
         usual = ON_FLOORS if network.cell_m else ON_STREETS
         delay = usual if entry.delay_s is None else entry.delay_s
         assumptions.append(delay_assumption(delay))
         pace = _pace(entry, network)
         household = _households(nodes, settler.per_vehicle)
-        ready_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
-        ready_s += access_s * pace
-        np.maximum.at(longest_s, nodes, access_s * pace)
+        delay_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
+        ready_s = settler.reach_nodes(homes, delay_s, pace, node_unsafe_s)
+        nodes, ready_s = nodes[ready_s < np.inf], ready_s[ready_s < np.inf]
         parts.append((nodes, ready_s, np.full(len(nodes), pace)))
     nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
     if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
@@ -152,7 +148,7 @@ def _persons(
             why = f"Nobody is on the map. {settler.lost[0].place}: {settler.lost[0].reason}"
         raise InputError(f"{why.rstrip('.')}.")
     order = np.lexsort([ready_s, nodes])
-    return nodes[order], ready_s[order], paces[order], longest_s
+    return nodes[order], ready_s[order], paces[order]
 
 
 def _households(nodes: Counts, per_vehicle: float) -> Counts:
