@@ -155,3 +155,17 @@ def test_any_fire_on_any_plan_keeps_every_rule(floor, clear, seed):
     crowd = {"guided": seed % 3 / 2, "leaders": 0.02}
     result = clear(router, people, EXITS, fires=[fire], crowd=crowd, seed=seed, compare=True)
     assert result.summary["people"] == 120
+
+
+@pytest.mark.parametrize("guided", [0, 1])
+@pytest.mark.parametrize("other_way", [False, True])
+def test_a_door_that_a_closed_area_half_covers_holds_nobody(floor, clear, guided, other_way):
+    """The door's open half leads to a dead end, and only those in the area can take the other."""
+    plan = box(0, 0, 60, 4) | box(60, 0, 70, 8)
+    closed = box(59, 0, 61.6, 2) | box(61, 0, 61.6, 8) | box(60, 3.9, 61.6, 8)
+    exits = [{"name": "East", "at": [[70, 0], [70, 2]]}, *[[[0, 0], [0, 2]]] * other_way]
+    people = [{"at": [57, 3], "count": 1, "guided": guided, "entrance": "East"}]
+    result = clear(floor(plan), people, exits, hazards=[{"area": closed}], crowd={"pessimism": 0})
+    assert (result.summary["safe"], result.summary["trapped"]) == (other_way, not other_way)
+    if other_way:
+        assert result.summary["clearance_s"] < 57 / 1.2 + (1 if guided else 15)

@@ -19,14 +19,15 @@ class Known(NamedTuple):
     exits: tuple[int, ...] = ALL_EXITS
     seen: tuple[tuple[int, int], ...] = ()  # zones, each with the version in which it was seen
     told: bool = False  # kept up to date on the whole building, as the guided are
+    barred: tuple[int, ...] = ()  # ports that the table led toward, and that were out of reach
 
 
 class KnownWays:
     def __init__(self, building: Building, legs: Legs) -> None:
         """`legs` must be those of the building as it is on any other day."""
-        self.legs, self.layout = legs, building.layout
+        self.legs, self.layout, self._inside = legs, building.layout, building.danger.inside
         self.crossing_m, passages = building.crossing_m, building.layout.passages
-        self.usual_m = legs.across() + self.crossing_m[passages.second]
+        self.usual_m = legs.across(None) + self.crossing_m[passages.second]
         self.present_m = self.usual_m.copy()
         self.version = np.zeros(len(self.layout.zones), np.int64)
         self.known: list[Known] = []
@@ -56,6 +57,10 @@ class KnownWays:
             known._replace(seen=tuple(sorted((dict(known.seen) | dict([sight])).items())))
         )
 
+    def without_port(self, table: int, port: int) -> int:
+        known = self.known[table]
+        return self.table(known._replace(barred=tuple(sorted({*known.barred, port}))))
+
     def with_exits(self, table: int, exits: tuple[int, ...]) -> int:
         return self.table(self.known[table]._replace(exits=exits))
 
@@ -65,7 +70,7 @@ class KnownWays:
         for zone in zones.tolist():
             across = self._across(zone)
             crossing = self.crossing_m[self.layout.passages.second[across]]
-            self.present_m[across] = self.legs.across(across) + crossing
+            self.present_m[across] = self.legs.across(self._inside, across) + crossing
         for table, known in enumerate(self.known):
             if known.told:
                 self._learn(table)
@@ -89,6 +94,8 @@ class KnownWays:
         cost = self.present_m if known.told else self.usual_m.copy()
         for sight in known.seen:
             cost[self._across(sight[0])] = self._sights[sight]
+        if known.barred:
+            cost = np.where(np.isin(self.layout.passages.second, known.barred), np.inf, cost)
         goals = np.flatnonzero(np.isin(exit, known.exits) if known.exits else exit >= 0)
         values = Values(self._ports, cost, Ends(goals.astype(np.uint32), np.zeros(len(goals))))
         onward = np.append(self.layout.passages.second, NONE)[values.choice.clip(NONE)]

@@ -26,6 +26,7 @@ class RouteChoice:
         self.dodges_exits = True
         self._random = np.random.default_rng([building.seed, 6])
         self._settled_s = np.zeros(count)
+        self._dead_ends: set[tuple[int, int]] = set()  # people, and ports they were cut off from
         self._latest_s = np.zeros(0)  # by leg of the plan
         ports = layout.ports.zone, layout.ports.gate, knowledge.crossing_m
         self._options = Options(layout.zone, layout.local, layout.first_port, *ports)
@@ -61,6 +62,7 @@ class RouteChoice:
         leg, node = people["leg"][walking], people["node"][walking]
         legs.freshen(leg)
         cut_off = legs.at(leg, node) == np.inf
+        self._remember(walking[cut_off], legs.records["port"][leg[cut_off]])
         planned = self.on_plan[walking]
         if planned.any():
             exits = self.exit[walking]
@@ -90,6 +92,16 @@ class RouteChoice:
             self.table[who[learners]] = tables
             ports[learners] = self._choose(who[learners], ports[learners])
         self._take(who[moved], ports[moved])
+
+    def _remember(self, who: Counts, ports: Counts) -> None:
+        """Whoever is cut off from a port a second time gives it up.
+
+        A table takes a gate as one place. Where a hazard divides it, they would go to and fro.
+        """
+        for person, port in zip(who.tolist(), ports.tolist(), strict=True):
+            if (person, port) in self._dead_ends:
+                self.table[person] = self.knowledge.without_port(self.table.item(person), port)
+            self._dead_ends.add((person, port))
 
     def trade(self, walking: Counts) -> None:
         """Where queues mingle, two on the plan swap routes if each is nearer the other's door.

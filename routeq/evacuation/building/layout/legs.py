@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from routeq.evacuation.building.layout.zones import Layout
-from routeq.kernels.arrays import Counts, Floats
+from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.crowd_state import LEG, NONE
 from routeq.kernels.sweep import empty_queue, sweep
 from routeq.runs import members
 
 GLIMPSE_M = 10.0  # what is seen through a door is taken to go on this far
 _BAND_M = 1.0
+_LAST_RESORT_M = 1e3
 
 
 class Legs:
@@ -56,15 +57,25 @@ class Legs:
             self.values[self.records["start"][legs] + self.layout.local[nodes]], float
         )
 
-    def across(self, passages: slice = slice(None), *, least: bool = False) -> Floats:
-        """By passage: the cost from the middle of its first port, or from its nearest end."""
+    def across(
+        self, inside: Flags | None, passages: slice = slice(None), *, least: bool = False
+    ) -> Floats:
+        """By passage: the cost from the middle of its first port, or from its nearest end.
+
+        Part of a port may be shut, or be open only to those `inside` a closed area. A way that
+        needs that part is a last resort.
+        """
         layout, ports = self.layout, self.layout.ports
         first, second = layout.passages.first[passages], layout.passages.second[passages]
         entries, passage = members(ports.first_step, first)
         cost = self.at(second[passage], layout.steps.head[ports.steps[entries]])
+        starts, through = passage.searchsorted(np.arange(len(first))), ports.steps[entries]
         if not least:
             cost += layout.off_middle_m[entries]
-        return np.minimum.reduceat(cost, passage.searchsorted(np.arange(len(first))))
+        if inside is not None:
+            barred = inside[layout.steps.tail[through]] | (self.shut_s[through] <= self.now_s)
+            cost += _LAST_RESORT_M * (barred > np.minimum.reduceat(barred, starts)[passage])
+        return np.minimum.reduceat(cost, starts)
 
     def _add(self, port: int, onward: int) -> int:
         size = len(self.layout.zones[self.layout.ports.zone[port]].moves.node)

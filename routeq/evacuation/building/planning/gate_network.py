@@ -46,7 +46,8 @@ def gate_network(
     every = np.arange(count)
     tail = np.concatenate([2 * every, 2 * alias[passages.first] + 1, 2 * count + origins.start])
     head = np.append(2 * every + 1, 2 * alias[port[count:]])
-    walk_s = np.append(legs.across(least=least), origins.length_m) / building.usual_m_s
+    across_m = legs.across(None if least else building.danger.inside, least=least)
+    walk_s = np.append(across_m, origins.length_m) / building.usual_m_s
     unsafe_s = np.full(len(walk_s), np.inf)
     node_unsafe_s = np.full(2 * count + origins.total, np.inf)
     if not least and (building.danger.spreads or (gate_unsafe_s < np.inf).any()):
