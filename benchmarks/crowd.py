@@ -19,7 +19,7 @@ import shapely
 
 import routeq
 from benchmarks.measure import print_table, seconds
-from routeq.evacuation.building.stages import play_building
+from routeq.evacuation.building.stages import Runs
 from routeq.evacuation.run import place, solve
 
 HALL = shapely.box(0, 0, 30, 20)
@@ -31,7 +31,7 @@ def ours(network, people, exits, **keys):
     scenario = routeq.Scenario(people=people, exits=exits, **keys)
     result = routeq.evacuate(scenario, router=routeq.open(network))
     routers = [routeq.open(network) for _ in range(3)]
-    return result, min(seconds(lambda r: play_building(place(scenario, r)), r) for r in routers)
+    return result, min(seconds(lambda r: Runs(place(scenario, r)).headline, r) for r in routers)
 
 
 def timed(job):

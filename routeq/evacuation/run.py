@@ -96,8 +96,6 @@ def play(problem: Problem, plan: Plan, compliance: float = 1.0) -> Outcome:
 
     People for whom the plan has no place head for the nearest exit, as do those who ignore it.
     """
-    if isinstance(problem, Building):
-        raise InputError("A building's crowd is planned anew for each run. Use play_building.")
     if len(plan) and (
         plan.exit.max() >= len(problem.exits) or plan.origin.max() >= len(problem.network.xy)
     ):

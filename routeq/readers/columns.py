@@ -29,6 +29,7 @@ X, Y = ("x", "x_m", "x_coord", "point_x", "easting"), ("y", "y_m", "y_coord", "p
 WKT = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
 POSITION = (*WKT, *LATITUDE, *LONGITUDE, *X, *Y)
 PLACE = ("at", "place", "node", "node_id")
+LEVEL = ("level", "storey", "story", "floor")
 SECONDS_IN = {"s": 1.0, "min": 60.0, "h": 3600.0}
 _UNIT_WORDS = {"min": "mins?|minutes?", "h": "h|hrs?|hours?"}
 

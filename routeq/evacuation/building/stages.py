@@ -29,19 +29,24 @@ class Runs:
 
     @cached_property
     def headline(self) -> Run:
-        """Where all are guided, any run that does better than the plan takes its place."""
-        building, told = self.building, roles(self.building)[0]
+        """With the scenario's own share guided."""
+        told = roles(self.building)[0]
         if not told.any():
-            return simulate_crowd(building, Guidance.none(building))
-        run = self._planned[1]
-        if not told.all():
-            return run
-        if _beats(self.nearest, run):
-            run = self.nearest
+            return simulate_crowd(self.building, Guidance.none(self.building))
+        return self._best(self._planned[1]) if told.all() else self._planned[1]
+
+    @cached_property
+    def all_guided(self) -> Run:
+        run = self.headline
+        return run if run.guided.all() else self._best(self.with_guided(1.0), run)
+
+    def _best(self, planned: Run, *rivals: Run) -> Run:
+        """Where all are guided, any run that does better than the plan takes its place."""
+        run = self.nearest if _beats(self.nearest, planned) else planned
         if not run.is_safe.all():
-            rivals = run, self.with_guided(building.compliance), self.with_guided(0.0)
-            run = max(rivals, key=lambda rival: rival.safe)
-        return replace(run, guided=told)
+            rivals += self.with_guided(self.building.compliance), self.with_guided(0.0)
+            run = max(run, *rivals, key=lambda rival: rival.safe)
+        return replace(run, guided=planned.guided)
 
     @property
     def guidance(self) -> Guidance:
@@ -80,11 +85,6 @@ class Runs:
         return at_once, run
 
 
-def play_building(building: Building) -> Run:
-    """The headline run alone."""
-    return Runs(building).headline
-
-
 def solve_building(building: Building, *, compare: bool = True) -> BuildingResult:
     """With the nearest exit and the bound; and if asked, with other shares guided."""
     return result_of(Runs(building), compare=compare)
@@ -95,7 +95,7 @@ def result_of(runs: Runs, *, compare: bool = True) -> BuildingResult:
     if compare:
         others["partial_compliance"] = runs.with_guided(building.compliance)
         if not run.guided.all():
-            others["guided"] = runs.with_guided(1.0)
+            others["guided"] = runs.all_guided
         if unguided := runs.unguided:
             others["unguided"] = unguided
     others = {name: replace(one, strides=one.strides[:0].copy()) for name, one in others.items()}

@@ -22,7 +22,7 @@ _EDGE_M = 0.5  # what lies only this near the floor's edge cannot divide it
 _UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}  # by $INSUNITS
 _ANNOTATION = re.compile(
     r"(?i)(?<![a-z])(anno|dim|iden|label|light(?!.?weight)|note|sign|symb|tag|te?xt"
-    r"|arrow|journey|parameter|path|route|travel|waypoint)"
+    r"|arrow|journey|parameter|path|route|travel|waypoint|defpoints|grid)"
 )
 
 
@@ -39,9 +39,9 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
         for kind in dict.fromkeys(kinds.values()):
             entities = [e for layer in kinds if kinds[layer] == kind for e in by_layer[layer]]
             plan.items += items_of(path, kind, entities, scale)
-        if not chosen and not plan.shapes("wall", "obstacle"):
+        if "floor" not in (chosen or {}) and not plan.shapes("wall"):
             floor = shapely.union_all(plan.shapes("floor"))
-            _refuse_unknown_walls(path, drawing, by_layer, floor, scale)
+            _refuse_unknown_walls(path, drawing, by_layer, kinds, floor, scale)
     except InputError:
         raise
     except Exception as error:  # ezdxf parses lazily, and lets through whatever bad values cause
@@ -76,11 +76,15 @@ def _load(path: Path) -> Any:
         raise InputError(f"Reading {path} needs ezdxf: pip install 'routeq[dxf]'.") from None
     check_file(path, MAX_BYTES)
     try:
-        return ezdxf.readfile(path)
+        drawing = ezdxf.readfile(path)
     except Exception as error:  # A repaired drawing may have lost walls, so none is repaired.
         raise InputError(
             f"{path} is cut short, or is not DXF ({error!s:.200}). A DWG must be saved as DXF."
         ) from error
+    # For a file with no header ezdxf makes one up, in metres, with keys that R12 never had.
+    if drawing.dxfversion == ezdxf.const.DXF12 and "$LASTSAVEDBY" in drawing.header:
+        drawing.header["$INSUNITS"] = drawing.header["$MEASUREMENT"] = 0
+    return drawing
 
 
 def _check_blocks(path: Path, drawing: Any) -> None:
@@ -148,12 +152,18 @@ def _hidden(drawing: Any) -> set[str]:
 
 
 def _refuse_unknown_walls(
-    path: Path, drawing: Any, by_layer: Mapping[str, list[Entity]], floor: Shape, scale: float
+    path: Path,
+    drawing: Any,
+    by_layer: Mapping[str, list[Entity]],
+    kinds: Mapping[str, str],
+    floor: Shape,
+    scale: float,
 ) -> None:
     """Where no layer is known as walls, lines on the floor may be walls by another name."""
     hidden, inner = _hidden(drawing), floor.buffer(-_EDGE_M)
     for layer, entities in by_layer.items():
-        if kind_of(layer) or _ANNOTATION.search(layer) or layer.casefold() in hidden:
+        known = layer in kinds or kind_of(layer) or _ANNOTATION.search(layer)
+        if known or layer.casefold() in hidden:
             continue
         if any(map(inner.intersects, lines_of(entities, scale))):
             raise InputError(

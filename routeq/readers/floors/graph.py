@@ -112,7 +112,7 @@ class _Builder:
 
     def _add_marks(self, marks: list[Item]) -> None:
         exits = people = 0
-        for kind, shape, name, (level,) in marks:
+        for kind, shape, name, (level,), _ in marks:
             if kind == "fire":
                 geometry = shapely.geometry.mapping(shape)
                 hazard = {"type": "Feature", "geometry": geometry, "properties": {"level": level}}
@@ -155,14 +155,15 @@ class _Builder:
             "lift": list(building.lifts),
         }
         drawn = (item for storey in storeys for item in storey.plan.items if item.kind in LINKS)
-        for kind, shape, name, levels in dict.fromkeys(drawn):
+        for kind, shape, name, levels, sizes in dict.fromkeys(drawn):
             if len(levels) < 2:
                 raise InputError(
                     f"The {kind} {name or f'at {shape.centroid.wkt}'} leads nowhere. "
                     "Give it the levels that it joins, such as 0;1."
                 )
             model = Lift if kind == "lift" else Link
-            links[kind].append(model(name=name, at=shape, levels=list(levels)))
+            given = {"name": name, "at": shape, "levels": list(levels), **dict(sizes)}
+            links[kind].append(checked(model, given, f"The {kind} {name}".strip()))
         for kind, listed in links.items():
             for number, link in enumerate(listed, 1):
                 link.name = link.name or f"{kind.title()} {number}"

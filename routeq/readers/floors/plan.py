@@ -24,7 +24,7 @@ _DOOR_REACH_M = 0.3  # a door drawn as a line opens the wall this far to each si
 _WORDS = {
     "exit": "exit|ausgang|notausgang|sortie|salida",
     "obstacle": "obstacle|column|cols|pillar|furn|furniture|void|hole|shaft",
-    "wall": "wall|partition|glaz|window|wand|waende|mur|muro",
+    "wall": "wall|drywall|partition|glaz|glazing|window|wand|waende|mur|muro",
     "door": "door|doorway|opening",
     "people": "people|distribution|occupant|occupancy",
     "stair": "stair|staircase|stairway|stairwell|step",
@@ -35,6 +35,11 @@ _WORDS = {
     "floor": "floor|walkable|walkablearea|corridor|hall|hallway|lobby|area",
 }
 KINDS = tuple(_WORDS)
+# An exit stair or an exit sign is no exit, and a fire alarm is no fire.
+_QUALIFIER = re.compile(
+    r"\b(?:exit|fire) (?=stair|ramp|lift|elevator|corridor|hall|lobby|passage|access|escape|route"
+    r"|path|sign|light|alarm|extinguisher|hose|hydrant|compartment)"
+)
 
 
 class Item(NamedTuple):
@@ -44,6 +49,7 @@ class Item(NamedTuple):
     shape: Shape
     name: str = ""
     levels: tuple[float, ...] = ()  # empty where the plan does not say
+    sizes: tuple[tuple[str, str], ...] = ()  # of a link, by their keys in a building file
 
 
 @dataclass
@@ -65,6 +71,7 @@ class Plan:
 def kind_of(label: str) -> str | None:
     """What a layer's name or a feature's type says that it is."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
+    words = _QUALIFIER.sub("", " ".join(words)).split()
     for kind, pattern in _WORDS.items():
         if any(re.fullmatch(f"(?:{pattern})s?", word) for word in words):
             return kind

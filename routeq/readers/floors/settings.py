@@ -100,7 +100,7 @@ class BuildingFile(Reading):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def checked(model: type[Model], settings: Any, source: Path) -> Model:
+def checked(model: type[Model], settings: Any, source: Path | str) -> Model:
     try:
         return model.model_validate(settings)
     except ValidationError as error:

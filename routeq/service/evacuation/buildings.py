@@ -22,12 +22,12 @@ STAGES = 60  # in which a spreading fire is closed off
 def as_problem(building: Building, scenario: Scenario, router: Router) -> tuple[Problem, Floats]:
     """A plain problem, with times for every edge, and when each exit shuts."""
     network, danger = building.network, building.danger
-    edge_s = Threats(scenario, router, time.time()).edge_s
+    threats = Threats(scenario, router, time.time())
     deadly_s = np.where(danger.inside, np.inf, danger.deadly_s)[network.head]
     plain = Problem(**{field.name: getattr(building, field.name) for field in fields(Problem)})
     outlines = _outlines(network, np.where(danger.inside, 0.0, danger.burns_s))
-    problem = replace(plain, unsafe_s=np.minimum(edge_s, deadly_s), outlines=outlines)
-    return problem, place_doorways(scenario, router.places, [])[2]
+    problem = replace(plain, unsafe_s=np.minimum(threats.edge_s, deadly_s), outlines=outlines)
+    return problem, place_doorways(scenario, router.places, threats.reached, [])[2]
 
 
 def _outlines(network: Network, burns_s: Floats) -> tuple[Outline, ...]:

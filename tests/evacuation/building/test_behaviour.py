@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from shapely import box
 
-from routeq.evacuation.building.stages import play_building
+from routeq.evacuation.building.stages import Runs
 from routeq.evacuation.run import place
 
 HALL = box(0, 0, 30, 12)
@@ -19,7 +19,7 @@ def runs(floor, scenario):
         people = [{"area": HALL, "count": 60, "entrance": entrance}]
         keys = {"signs": list(signs), "crowd": {"guided": 0, "herding": 0} | crowd}
         asked = (scenario(people, EXITS, seed=seed, **keys) for seed in range(seeds))
-        return [play_building(place(one, floor(HALL))) for one in asked]
+        return [Runs(place(one, floor(HALL))).headline for one in asked]
 
     return over_seeds
 
@@ -53,7 +53,7 @@ def test_smoke_hides_a_sign_but_a_lit_one_later(floor, scenario):
             smoke=[{"area": HALL, "extinction_per_m": extinction}],
             crowd={"guided": 0, "herding": 0, "sign_notice": 1},
         )
-        return play_building(place(asked, floor(HALL))).exit.mean()
+        return Runs(place(asked, floor(HALL))).headline.exit.mean()
 
     assert [turned(0, False), turned(1, False), turned(1, True)] == [1, 0, 1]
 
@@ -169,3 +169,11 @@ def test_a_door_that_a_closed_area_half_covers_holds_nobody(floor, clear, guided
     assert (result.summary["safe"], result.summary["trapped"]) == (other_way, not other_way)
     if other_way:
         assert result.summary["clearance_s"] < 57 / 1.2 + (1 if guided else 15)
+
+
+def test_a_plan_that_ends_at_a_closed_area_is_given_up(floor, clear):
+    plan = box(0, 0, 20, 8) - box(9.9, 2, 10.1, 8)
+    closed = box(9, 0, 13, 1) | box(12, 0, 13, 8)
+    people, exits = [{"at": [7, 3], "count": 1}], [[[20, 0], [20, 2]]]
+    result = clear(floor(plan), people, exits, hazards=[{"area": closed}])
+    assert (result.summary["trapped"], result.summary["gridlock"]) == (1, False)

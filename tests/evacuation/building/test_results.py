@@ -6,8 +6,9 @@ import pytest
 from shapely import box
 
 import routeq
-from routeq.evacuation.building.stages import play_building
-from routeq.evacuation.run import place
+from routeq.evacuation.building.planning.guidance import guide
+from routeq.evacuation.building.stages import Runs
+from routeq.evacuation.run import place, solve
 from routeq.render.evacuation import words
 from routeq.samples import sample
 
@@ -45,8 +46,8 @@ ROOM, DOOR = box(0, 0, 8, 5), [[8, 2], [8, 3]]
 def test_a_seed_gives_the_same_run_even_from_a_pickle(floor, scenario):
     asked = scenario([{"area": ROOM, "count": 40, "delay_s": None}], [DOOR])
     building = place(asked, floor(ROOM))
-    first, again = (play_building(one) for one in (building, pickle.loads(pickle.dumps(building))))
-    other = play_building(place(asked.changed(seed=2), floor(ROOM)))
+    first, again = (Runs(one).headline for one in (building, pickle.loads(pickle.dumps(building))))
+    other = Runs(place(asked.changed(seed=2), floor(ROOM))).headline
     assert (first.end_s == again.end_s).all()
     assert first.last_arrival_s != other.last_arrival_s
 
@@ -172,3 +173,42 @@ def test_the_report_has_a_buildings_sections(tmp_path):
     assert len(result.replay[0].person) == 290
     assert not len(result.replay[-1].person)
     assert "slider" in str(result.to_map().data())
+
+
+@pytest.mark.parametrize(
+    ("keys", "users"), [({"capacity": 9}, 0), ({"shelter": True}, 0), ({}, 3)], ids=str
+)
+def test_nobody_is_safe_in_a_refuge_that_the_fire_will_reach(floor, clear, keys, users):
+    people, fires = [{"at": [1, 1], "count": 3}], [{"at": [1, 4], "from_s": 300}]
+    refuge = {"at": [[0, 0], [0, 2]], **keys}
+    summary = clear(floor(ROOM), people, [refuge, DOOR], fires=fires).summary
+    assert [exit["people"] for exit in summary["exits"]] == [users, 3 - users]
+
+
+def test_a_table_of_exits_gives_their_widths_and_when_they_shut(floor, clear, tmp_path):
+    (file := tmp_path / "doors.csv").write_text("name,x,y,Width (m),shut_s\nA,0,2,,5\nB,8,2,0.8,\n")
+    people = [{"at": [1, 2], "count": 2, "delay_s": 10}]
+    doors = clear(floor(ROOM), people, [{"file": file}]).doors
+    assert [(door.name, door.width_m) for door in doors] == [("B", 0.8)]
+
+
+def test_rows_of_other_storeys_are_not_taken_for_this_one(floor, clear, tmp_path):
+    (file := tmp_path / "staff.csv").write_text("x,y,floor,count\n2,2,0,4\n2,2,1,5\n")
+    exits = [{"at": DOOR, "level": 0}]
+    with pytest.raises(routeq.InputError, match="floor 0, 1, but the plan has one storey"):
+        clear(floor(ROOM), [{"file": file}], exits)
+    with pytest.raises(routeq.InputError, match="but its entry has level"):
+        clear(floor(ROOM, ROOM), [{"file": file, "level": 0}], exits)
+    assert clear(floor(ROOM), [{"file": file, "where": {"floor": 0}}], exits).summary["safe"] == 4
+
+
+def test_all_guided_save_no_fewer_than_a_headline_with_some(floor, scenario, monkeypatch):
+    def misleading(building):
+        """Sends everybody out long after the room has burnt."""
+        return guide(building)._replace(leave_s=600.0), None
+
+    asked = scenario([{"area": ROOM, "count": 20}], [DOOR], crowd={"guided": 0})
+    building = place(asked.changed(hazards=[{"area": ROOM, "from_s": 300}]), floor(ROOM))
+    monkeypatch.setattr(Runs, "_planned", property(lambda runs: misleading(runs.building)))
+    result = solve(building)
+    assert result.summary["guided"]["safe"] == result.summary["safe"] == 20

@@ -152,3 +152,19 @@ def test_a_repeated_plan_has_its_exits_only_on_the_ground(write):
     router = routeq.open(write("tower.toml", storeys + "[[stairs]]\nat = [3, 1]\n"))
     assert {spot.level for spot in router.places.exits()} == {0}
     assert router.policy().route((1, 1, 1)).length_m > 8
+
+
+@pytest.mark.parametrize("level", ["level", "Floor", "storey"])
+def test_a_geojson_building_keeps_its_storeys_stairs_and_true_exits(write, level):
+    plan = [
+        ({level: "0;1"}, box(0, 0, 20, 6)),
+        ({level: 0, "kind": "fire exit", "name": "Door"}, box(19.9, 2, 20, 3)),
+        ({level: 1, "kind": "exit sign"}, Point(9, 3)),
+        ({level: 1, "kind": "fire alarm"}, Point(5, 3)),
+        ({level: "0;1", "kind": "exit stair", "width_m": 0.9, "length_m": 11}, box(0, 0, 2, 3)),
+    ]
+    graph = routeq.read(write("both.geojson", plan))
+    assert {name for name, kind, *_ in graph.graph["places"] if kind == "exit"} == {"Door"}
+    assert not graph.graph["hazards"]
+    flights = [about for *_, about in graph.edges(data=True) if about.get("kind") == "stair"]
+    assert [(flight["width_m"], flight["length"]) for flight in flights] == [(0.9, 11)]

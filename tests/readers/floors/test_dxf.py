@@ -123,3 +123,24 @@ def test_a_path_to_an_exit_is_no_exit_and_a_light_wall_is_a_wall(drawing, tmp_pa
     space.add_line((9, 2.5), (1, 2.5), **on("EXIT_PATH"))
     space.add_line((5, 0), (5, 5), **on("Lightweight partitions"))
     assert opened(drawing, tmp_path).policy().route((9, 1)).length_m > 11
+
+
+def test_neither_columns_nor_a_chosen_exit_vouch_for_an_unknown_layer(drawing, tmp_path):
+    space = drawing.modelspace()
+    space.add_lwpolyline(OUTLINE, close=True, **on("Floor"))
+    space.add_circle((8, 1), 0.2, **on("S-COLS"))
+    space.add_line((0, 3), (10, 3), **on("S-GRID"))
+    space.add_circle((7, 4), 0.5, **on("Way out"))
+    chosen = {"exit": "Way out"}
+    assert opened(drawing, tmp_path, layers=chosen).places.exits()
+    space.add_line((5, 0), (5, 5), **on("Mauerwerk"))
+    with pytest.raises(routeq.InputError, match="'Mauerwerk' lies on the floor"):
+        opened(drawing, tmp_path, layers=chosen)
+
+
+def test_a_drawing_with_no_header_has_no_units(write):
+    circle = "0 SECTION 2 ENTITIES 0 CIRCLE 8 Floor 10 0 20 0 40 10 0 ENDSEC 0 EOF "
+    plan = write("bare.dxf", circle.replace(" ", "\n"))
+    with pytest.raises(routeq.InputError, match="does not say"):
+        routeq.open(plan)
+    assert area(routeq.open(plan, units="ft")) == pytest.approx(math.pi * 3.048**2, rel=0.01)

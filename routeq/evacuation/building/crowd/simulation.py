@@ -134,7 +134,8 @@ class _Simulation:
         building, people, counts = self.building, self.scene.people, self.scene.counts
         following = Following(self.choice, open_minded, leaders)
         eventful = building.danger.spreads or len(self._closing) or (self.scene.room < np.inf).any()
-        calm = not eventful and (self.choice.on_plan | (people["state"] == STRANDED)).all()
+        planned = self.choice.on_plan | (people["state"] == STRANDED)
+        calm = not eventful and planned.all() and (building.danger.shut_s == np.inf).all()
         slowest_s = 500 * building.layout.steps.length_m.max() / people["speed"].min()
         now_s, looks, moved_s, told = 0.0, 0, 0.0, time.monotonic()
         while (people["state"] <= LEAVING).any() and now_s < moved_s + _GRIDLOCK_S + slowest_s:

@@ -52,9 +52,9 @@ def place_building(scenario: Scenario, router: Router) -> Building:
         raise InputError(f"There are {len(scenario.signs):,} signs. The limit is {MOST_SIGNS:,}.")
     log.info("Measuring doors and corridors, and placing people")
     assumptions: list[Assumption] = []
-    exits, doorways, exit_shut_s = place_doorways(scenario, places, assumptions)
-    layout = _layout(network, doorways)
     threats = Threats(scenario, router, scenario.start_time(router))
+    exits, doorways, exit_shut_s = place_doorways(scenario, places, threats.reached, assumptions)
+    layout = _layout(network, doorways)
     placer = PeoplePlacer(places, layout, threats.burns_s <= 0, scenario.seed)
     occupants, ready_s, entrances = placer.place(scenario, exits, assumptions)
     danger = threats.danger(layout, exit_shut_s, crowd)

@@ -9,11 +9,12 @@ from routeq.errors import InputError
 from routeq.evacuation.building.layout.gates import Gate
 from routeq.evacuation.building.layout.zones import Doorway
 from routeq.evacuation.building.placing.sites import Site, cells_in, sites_of
-from routeq.evacuation.placing.exits import exit_capacities, exit_names, named_and_lost
+from routeq.evacuation.placing.exits import IN_HAZARD, exit_capacities, exit_names, named_and_lost
+from routeq.evacuation.placing.features import Features
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Exits, Scenario
 from routeq.geo import Shape
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 
@@ -27,18 +28,20 @@ class Doors(NamedTuple):
     shut_s: Floats  # by exit
 
 
-def place_doorways(scenario: Scenario, places: Places, assumptions: list[Assumption]) -> Doors:
-    """The scenario's exits, or else those that the plan marks."""
+def place_doorways(
+    scenario: Scenario, places: Places, reached: Flags, assumptions: list[Assumption]
+) -> Doors:
+    """The scenario's exits, or else the plan's. A refuge on cells that are `reached` is lost."""
     found: list[tuple[Exits, str, float, list[Site]]] = []
     for entry in scenario.exits:
         columns = entry.name_column, entry.capacity_column, "name", "capacity"
         features, sites = sites_of(entry, places, "An exit", *columns)
         names, room = exit_names(entry, features), exit_capacities(entry, features).tolist()
-        for row in range(features.size):
+        for row, stated in enumerate(_by_row(entry, features)):
             own = [site for site in sites if site.row == row]
             x, y = own[0].shape.centroid.coords[0]
             name = names[row] or own[0].name or coordinates_text(x, y, on_earth=False)
-            found.append((entry, name, room[row], own))
+            found.append((stated, name, room[row], own))
     if not scenario.exits:
         for name in dict.fromkeys(spot.label for spot in places.exits()):
             entry = Exits(at=name)
@@ -62,15 +65,27 @@ def place_doorways(scenario: Scenario, places: Places, assumptions: list[Assumpt
                 Doorway(index, Gate("exit", name, site.level, site.shape, width_m), nodes)
             )
         nodes = np.concatenate([way.nodes for way in doorways if way.exit == index])
-        exits.append(
-            Exit(name, nodes.astype(np.uint32), sites[0].shape.centroid.coords[0], capacity)
-        )
+        stays = capacity < np.inf if entry.shelter is None else entry.shelter
+        unused = IN_HAZARD if stays and reached[nodes].any() else ""
+        xy = sites[0].shape.centroid.coords[0]
+        exits.append(Exit(name, nodes.astype(np.uint32), xy, capacity, unused))
     exits = list(named_and_lost(exits, scenario, assumptions))
     doorways = [way._replace(gate=way.gate._replace(name=exits[way.exit].name)) for way in doorways]
     _refuse_doubles(doorways)
     shut_s = [np.inf if entry.shut_s is None else entry.shut_s for entry, *_ in found]
     usable = [not exit.unused and exit.capacity >= 1 for exit in exits]
     return Doors(tuple(exits), doorways, np.where(usable, shut_s, 0.0))
+
+
+def _by_row(entry: Exits, features: Features) -> list[Exits]:
+    """The entry, with each row's own width and time of shutting, where its table gives them."""
+    rows, table = [entry] * features.size, features.table
+    for key, least, most in (("width_m", 0.01, 100.0), ("shut_s", 0.0, np.inf)):
+        if table and table.find(key):
+            given = table.numbers(key, blank_ok=True, minimum=least, maximum=most)
+            for row in np.flatnonzero(~np.isnan(given)).tolist():
+                rows[row] = rows[row].model_copy(update={key: given.item(row)})
+    return rows
 
 
 def _marked(name: str, places: Places) -> list[Site]:

@@ -4,7 +4,13 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.building.placing.sites import LEVEL, cells_in, levels_for, stated_levels
+from routeq.evacuation.building.placing.sites import (
+    cells_in,
+    has_features,
+    level_column,
+    levels_for,
+    stated_levels,
+)
 from routeq.evacuation.building.smoke import REFLECTING, Series
 from routeq.evacuation.placing.features import read_shapes
 from routeq.evacuation.problem import Assumption
@@ -13,8 +19,6 @@ from routeq.kernels.arrays import Counts, Floats
 from routeq.learning.values import Ends, Values
 from routeq.network.places import Places
 from routeq.readers.columns import SECONDS_IN, Table, time_unit
-from routeq.readers.source import TABLE_SUFFIXES
-from routeq.readers.table import read_table
 
 REACH_M = 5.0  # a reading stands for the floor that is nearest to it, this far at most
 MOST_READINGS = 20_000_000  # points times moments
@@ -25,17 +29,21 @@ _VISIBILITY = ("visibility_m", "visibility")
 
 
 def read_arrivals(entry: Hazard, places: Places, assumptions: list[Assumption]) -> Floats | None:
-    """By node, from a table of x, y and a time. None if the hazard is of another kind."""
-    if not entry.file or not entry.file.name.lower().endswith(TABLE_SUFFIXES):
+    """By node, from points with times. None if the hazard is of another kind."""
+    found = has_features(entry) and _read_points(entry, places, entry.time_column, *_ARRIVAL)
+    if not found:
         return None
-    table = read_table(entry.file, expect=["x", "y", "wkt", "geometry", *_ARRIVAL])
-    if not table.find(("x", "x_m")) or not (column := entry.time_column or table.find(_ARRIVAL)):
-        return None
-    if entry.where:
-        raise InputError(f"`where` does not work on the points of {table.source}. Use level.")
+    table, xy = found
+    if not (column := entry.time_column or table.find(_ARRIVAL)):
+        if "from_s" in entry.model_fields_set:
+            return None
+        raise InputError(
+            f"{table.lacks('column arrival_s')} Name the one of times with time_column, or give "
+            "from_s to close just these points."
+        )
     times = table.numbers(column, blank_ok=True, minimum=0)
     times *= SECONDS_IN[entry.time_unit or time_unit(column)]
-    point_of_row, nodes, point = _points(table, entry, places, assumptions)
+    point_of_row, nodes, point = _points(table, xy, entry, places, assumptions)
     first_s = np.full(point_of_row.max() + 1, np.inf)
     np.fmin.at(first_s, point_of_row, entry.from_s + times)
     arrives_s = np.full(len(places.network.xy), np.inf)
@@ -46,8 +54,9 @@ def read_arrivals(entry: Hazard, places: Places, assumptions: list[Assumption]) 
 def read_smoke(entry: Smoke, places: Places, assumptions: list[Assumption]) -> list[Series]:
     if entry.extinction_per_m is not None:
         return [_painted(entry, places)]
-    assert entry.file is not None
-    table = read_table(entry.file, expect=["x", "y", *_TIME, *_EXTINCTION, *_VISIBILITY])
+    if not (found := _read_points(entry, places, *_TIME, *_EXTINCTION, *_VISIBILITY)):
+        raise InputError(f"{entry.file} has areas, not readings at points. Give extinction_per_m.")
+    table, xy = found
     if table.find(_EXTINCTION):
         thickness = table.numbers(_EXTINCTION, minimum=0)
     elif table.find(_VISIBILITY):
@@ -56,7 +65,7 @@ def read_smoke(entry: Smoke, places: Places, assumptions: list[Assumption]) -> l
     else:
         raise table.lacks("smoke (a column extinction_per_m or visibility_m)")
     moments_s, moment = np.unique(table.numbers(_TIME, minimum=0), return_inverse=True)
-    point_of_row, nodes, point = _points(table, entry, places, assumptions)
+    point_of_row, nodes, point = _points(table, xy, entry, places, assumptions)
     if len(moments_s) * (points := point_of_row.max() + 1) > MOST_READINGS:
         raise InputError(
             f"{table.source} has {points:,} points at {len(moments_s):,} moments. The limit is "
@@ -75,20 +84,36 @@ def read_smoke(entry: Smoke, places: Places, assumptions: list[Assumption]) -> l
 def _painted(entry: Smoke, places: Places) -> Series:
     found = []
     for level, where in levels_for(entry, places):
-        shapes = read_shapes(entry.model_copy(update={"where": where}), places.network).shapes
-        found.append(cells_in(places, shapely.union_all(shapes), level))
+        areas = read_shapes(entry.model_copy(update={"where": where}), places.network)
+        column = areas.table and areas.table.find(_ARRIVAL)
+        if column and "from_s" not in entry.model_fields_set:
+            raise InputError(
+                f"{areas.source} has a column {column!r}, but even smoke has one start. "
+                "Give from_s, with `where` to choose its rows."
+            )
+        found.append(cells_in(places, shapely.union_all(areas.shapes), level))
     if not len(nodes := np.concatenate(found)):
         raise InputError("The smoke touches no floor. Check its position, level and units.")
     thickness = np.full((1, 1), entry.extinction_per_m, float)
     return Series(nodes, np.zeros_like(nodes), np.array([float(entry.from_s)]), thickness)
 
 
+def _read_points(
+    entry: Located, places: Places, *columns: str | None
+) -> tuple[Table, Floats] | None:
+    """The table and positions of a file that holds points alone."""
+    features = read_shapes(entry, places.network, *columns)
+    if features.table is None or (shapely.get_type_id(features.shapes) != 0).any():
+        return None
+    return features.table, shapely.get_coordinates(features.shapes)
+
+
 def _points(
-    table: Table, entry: Located, places: Places, assumptions: list[Assumption]
+    table: Table, xy: Floats, entry: Located, places: Places, assumptions: list[Assumption]
 ) -> tuple[Counts, Counts, Counts]:
     """Each row's point; the nodes that points stand for; and each of those nodes' point."""
     network, levels = places.network, stated_levels(entry.level, places) or places.network.levels
-    if column := len(network.levels) > 1 and table.find(LEVEL):
+    if column := level_column(table, entry, places):
         cells = table.text(column)
         meant = {cell: network.find_level(cell) for cell in set(cells)}
         level = np.array([meant[cell] for cell in cells])
@@ -96,8 +121,7 @@ def _points(
         level = np.full(len(table), levels[0])
     else:
         raise InputError(f"Say which storey {table.source} is for, with level or a level column.")
-    spots = np.column_stack([table.numbers(("x", "x_m")), table.numbers(("y", "y_m")), level])
-    spots, spot_of_row = np.unique(spots, axis=0, return_inverse=True)
+    spots, spot_of_row = np.unique(np.column_stack([xy, level]), axis=0, return_inverse=True)
     cell = np.full(len(spots), -1)
     for index, (x, y, storey) in enumerate(spots.tolist()):
         if (found := places.sight(storey).nearest(x, y)) is not None:

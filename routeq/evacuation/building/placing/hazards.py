@@ -14,7 +14,7 @@ from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.problem import Assumption, Outline
 from routeq.evacuation.scenario import Crowd, Fire, Hazard, Scenario
 from routeq.geo import Shape
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.storeys import part_on
 from routeq.routing.router import Router
@@ -55,6 +55,11 @@ class Threats:
             self._add_fire(fire)
         for entry in scenario.smoke:
             self.smoke += read_smoke(entry, self.places, self.assumptions)
+
+    @property
+    def reached(self) -> Flags:
+        """By node: whether flames or a mapped hazard ever get there."""
+        return np.asarray(self.inside | (self.burns_s < np.inf))
 
     def danger(self, layout: Layout, exit_shut_s: Floats, crowd: Crowd) -> Danger:
         steps, burns_s = layout.steps, self.burns_s

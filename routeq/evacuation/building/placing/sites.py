@@ -12,9 +12,9 @@ from routeq.evacuation.scenario import Level, Located
 from routeq.geo import Shape, as_shape
 from routeq.kernels.arrays import Counts
 from routeq.network.places import Places
+from routeq.readers.columns import LEVEL, Table
+from routeq.readers.raster import RASTER_SUFFIXES
 from routeq.readers.spelling import plain
-
-LEVEL = ("level", "storey", "floor")
 
 
 class Site(NamedTuple):
@@ -38,22 +38,41 @@ def stated_levels(level: Level | list[Level] | None, places: Places) -> list[flo
     ]
 
 
+def has_features(entry: Located) -> bool:
+    return entry.file is not None and not entry.file.name.lower().endswith(RASTER_SUFFIXES)
+
+
+def level_column(table: Table | None, entry: Located, places: Places) -> str | None:
+    """The column that gives each row's storey, if the building has several."""
+    if not table or not (column := table.find(LEVEL)):
+        return None
+    network, cells = places.network, set(table.text(column, blank_ok=True)) - {""}
+    if len(network.levels) == 1:
+        misfit = len(cells) > 1 and "the plan has one storey"
+    else:
+        own = {level for cell in cells for level in stated_levels(cell, places) or ()}
+        stated = stated_levels(entry.level, places) or own
+        misfit = not own.issubset(stated) and f"its entry has level = {entry.level!r}"
+    if misfit:
+        raise InputError(
+            f"{table.source} has {column} {', '.join(sorted(cells)):.80}, but {misfit}. "
+            f"Choose the rows that are meant, as in where = {{ {column} = ... }}."
+        )
+    return column if len(network.levels) > 1 else None
+
+
 def levels_for(entry: Located, places: Places) -> Iterator[tuple[float, dict[str, Any]]]:
     """The storeys of a hazard, each with the `where` that picks its rows. By default, all."""
     network, levels = places.network, stated_levels(entry.level, places)
-    table = None
-    if (
-        entry.file
-        and len(network.levels) > 1
-        and not entry.file.suffix.lower().startswith((".tif", ".asc"))
-    ):
-        table = read_shapes(entry, network).table
-    if not table or not (column := table.find(LEVEL)):
+    table = read_shapes(entry, network).table if has_features(entry) else None
+    if not table or not (column := level_column(table, entry, places)):
         yield from ((level, entry.where) for level in levels or network.levels)
         return
     cells = set(table.text(column, blank_ok=True))
     for level in levels or network.levels:
-        if here := [cell for cell in cells if not cell or network.find_level(cell) == level]:
+        if here := [
+            cell for cell in cells if level in (stated_levels(cell or level, places) or ())
+        ]:
             yield level, {**entry.where, column: here}
 
 
@@ -91,7 +110,7 @@ def sites_of(
         entry = entry.model_copy(update={"at": None, "area": drawn})
     features = read_features(entry, places.network, *columns, *LEVEL)
     table, stated = features.table, stated_levels(entry.level, places)
-    column = table and len(places.network.levels) > 1 and table.find(LEVEL)
+    column = level_column(table, entry, places)
     cells = table.text(column, blank_ok=True) if table and column else [""] * features.size
     sites: list[Site] = []
     for row, cell in enumerate(cells):
