@@ -24,6 +24,8 @@ from routeq.evacuation.run import place, solve
 
 HALL = shapely.box(0, 0, 30, 20)
 DOORS = [shapely.LineString([(x, y), (x + 1, y)]) for y in (0, 20) for x in (7, 22)]
+OCCUPANTS = [{"area": shapely.box(0, 0, 100, 68), "level": "all", "count": 20_000}]
+FIRE = {"at": [45, 20], "level": 8}
 
 
 def ours(network, people, exits, **keys):
@@ -155,8 +157,7 @@ def office_block(folder):
 
 
 def at_scale(folder, fires):
-    people = [{"area": shapely.box(0, 0, 100, 68), "level": "all", "count": 20_000}]
-    scenario = routeq.Scenario(people=people, fires=fires)
+    scenario = routeq.Scenario(people=OCCUPANTS, fires=fires)
     router = routeq.open(office_block(folder))
     solve_s, result = timed(lambda: solve(place(scenario, router), partial=False))
     save_s, page = timed(lambda: result.save(folder / "out"))
@@ -182,7 +183,7 @@ def main():
         rows = [one_stair(folder, *size) for size in ((3, 20), (5, 60), (10, 100))]
         print_table(["Storeys x people", *header], rows)
         header = ["99% safe, s", "Plan, nearest exit and bound, s", "Times real time", "Report, s"]
-        fires = [{"at": [45, 20], "level": 8}] * ("--fire" in sys.argv)
+        fires = [FIRE] * ("--fire" in sys.argv)
         print_table(["Ten storeys", *header, "Peak GB", "Report MB"], [at_scale(folder, fires)])
 
 
