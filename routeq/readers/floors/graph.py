@@ -172,7 +172,7 @@ class _Builder:
                     for end in ends:
                         if end not in landings:
                             landings[end] = self._add_landing(end, about)
-                    if (kind, self.mode) != ("stair", "wheelchair"):
+                    if kind != "stair" or self.mode not in ("wheelchair", "drive"):
                         self.graph.add_edge(*(landings[end] for end in ends), **about)
 
     def _add_landing(self, end: End, link: dict[str, Any]) -> int:

@@ -1,6 +1,7 @@
 """From a building file and its plans to storeys, in metres."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +23,8 @@ from routeq.readers.floors.sources import (
 )
 
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
+_TAKEN_BY = dict.fromkeys(Reading.model_fields, IMAGE_SUFFIXES)
+_TAKEN_BY |= {"units": (*VECTOR_SUFFIXES, ".dxf"), "layers": (".dxf",)}
 
 
 @dataclass
@@ -38,8 +41,10 @@ def read_storeys(path: Path, building: BuildingFile) -> list[Storey]:
     storeys: list[Storey] = []
     plans, sharing = _Plans(), defaultdict[Path, list[Storey]](list)
     shared = building.model_dump(include=set(Reading.model_fields), exclude_none=True)
+    _refuse_idle(path, shared, [entry.plan for entry in building.storeys])
     for index, entry in enumerate(building.storeys):
         own = entry.model_dump(include=set(Reading.model_fields), exclude_none=True)
+        _refuse_idle(path, own, [entry.plan])
         file = beside(path, entry.plan)
         whole = plans.read(file, Reading(**shared | own))
         drawn = sorted({n for item in whole.items if item.kind not in LINKS for n in item.levels})
@@ -80,6 +85,16 @@ def read_storeys(path: Path, building: BuildingFile) -> list[Storey]:
             "Draw all storeys as text, or none."
         )
     return storeys
+
+
+def _refuse_idle(path: Path, settings: Iterable[str], plans: list[str]) -> None:
+    """A scale that no plan takes would leave the building another size than was meant."""
+    for key in settings:
+        if not any(plan.lower().endswith(_TAKEN_BY[key]) for plan in plans):
+            raise InputError(
+                f"{path}: {key} does nothing for {plans[0]}. It is for plans that end in "
+                f"{', '.join(_TAKEN_BY[key])}."
+            )
 
 
 class _Plans:

@@ -168,3 +168,13 @@ def test_a_geojson_building_keeps_its_storeys_stairs_and_true_exits(write, level
     assert not graph.graph["hazards"]
     flights = [about for *_, about in graph.edges(data=True) if about.get("kind") == "stair"]
     assert [(flight["width_m"], flight["length"]) for flight in flights] == [(0.9, 11)]
+
+
+def test_a_scale_that_the_plan_cannot_take_is_refused(write):
+    with pytest.raises(routeq.InputError, match=r"pixel_m does nothing for room\.wkt"):
+        routeq.read(write("room.wkt", box(0, 0, 200, 60)), pixel_m=0.1)
+
+
+def test_no_car_takes_the_stairs():
+    with pytest.raises(routeq.NoRouteError):
+        routeq.open(sample("tower.toml"), mode="drive").route("Studio@2", "Lobby", lifts=False)

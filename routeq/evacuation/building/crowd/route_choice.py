@@ -1,5 +1,6 @@
 """Which way each person takes, and when they think again."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,7 @@ from routeq.kernels.crowd_state import NONE, STRANDED, Scene
 
 PATIENCE_S = 10.0  # between two changes of mind over a way that is still open
 MOST_DODGES = 2  # changes of exit on account of queues
+MOST_TRIES = 5  # at a port from which one is cut off; a crowd may push one into a dead end
 
 
 class RouteChoice:
@@ -26,7 +28,7 @@ class RouteChoice:
         self.dodges_exits = True
         self._random = np.random.default_rng([building.seed, 6])
         self._settled_s = np.zeros(count)
-        self._dead_ends: set[tuple[int, int]] = set()  # people, and ports they were cut off from
+        self._tries = Counter[tuple[int, int]]()  # by person and port
         self._latest_s = np.zeros(0)  # by leg of the plan
         ports = layout.ports.zone, layout.ports.gate, knowledge.crossing_m
         self._options = Options(layout.zone, layout.local, layout.first_port, *ports)
@@ -94,14 +96,14 @@ class RouteChoice:
         self._take(who[moved], ports[moved])
 
     def _remember(self, who: Counts, ports: Counts) -> None:
-        """Whoever is cut off from a port a second time gives it up.
+        """Whoever is cut off from a port again and again gives it up.
 
         A table takes a gate as one place. Where a hazard divides it, they would go to and fro.
         """
         for person, port in zip(who.tolist(), ports.tolist(), strict=True):
-            if (person, port) in self._dead_ends:
+            self._tries[person, port] += 1
+            if self._tries[person, port] >= MOST_TRIES:
                 self.table[person] = self.knowledge.without_port(self.table.item(person), port)
-            self._dead_ends.add((person, port))
 
     def trade(self, walking: Counts) -> None:
         """Where queues mingle, two on the plan swap routes if each is nearer the other's door.
