@@ -23,7 +23,7 @@ from routeq.readers.floors.sources import (
 )
 
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
-_TAKEN_BY = dict.fromkeys(Reading.model_fields, IMAGE_SUFFIXES)
+_TAKEN_BY: dict[str, tuple[str, ...]] = dict.fromkeys(Reading.model_fields, IMAGE_SUFFIXES)
 _TAKEN_BY |= {"units": (*VECTOR_SUFFIXES, ".dxf"), "layers": (".dxf",)}
 
 
