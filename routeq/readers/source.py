@@ -5,7 +5,7 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -99,13 +99,13 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 def read_text(path: Path, limit: int) -> str:
     check_file(path, limit)
-    return tidy("".join(_decoded(path)))
+    return tidy("".join(_pieces(path)))
 
 
 def text_blocks(path: Path, longest_line: int) -> Iterator[str]:
     """A file's text, about a megabyte of whole lines at a time."""
     rest = ""
-    for piece in _decoded(path):
+    for piece in _pieces(path):
         text = rest + piece
         # A return at the very end may be half of a Windows line end.
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
@@ -117,17 +117,20 @@ def text_blocks(path: Path, longest_line: int) -> Iterator[str]:
         yield tidy(rest)
 
 
-def _decoded(path: Path) -> Iterator[str]:
-    """UTF-8, or the UTF-16 that a byte-order mark announces. Code pages cannot be told apart."""
+def _pieces(path: Path) -> Iterator[str]:
     with open_bytes(path) as stream:
-        try:
-            chunks = iter(lambda: stream.read(MB), b"")
-            for piece in webencodings.iter_decode(chunks, "utf-8", errors="strict")[0]:
-                if "\0" in piece:
-                    raise InputError(f"{path} is damaged, or is not UTF-8 text. {_AS_UTF_8}")
-                yield piece
-        except UnicodeDecodeError as error:
-            near = error.object[max(error.start - 15, 0) : error.end + 15]
-            raise InputError(
-                f"{path} is not UTF-8 text, near {repr(near)[1:]}. {_AS_UTF_8}"
-            ) from error
+        yield from decoded(iter(lambda: stream.read(MB), b""), path)
+
+
+def decoded(chunks: Iterable[bytes], source: Path | str) -> Iterator[str]:
+    """UTF-8, or the UTF-16 that a byte-order mark announces. Code pages cannot be told apart."""
+    try:
+        for piece in webencodings.iter_decode(chunks, "utf-8", errors="strict")[0]:
+            if "\0" in piece:
+                raise InputError(f"{source} is damaged, or is not UTF-8 text. {_AS_UTF_8}")
+            yield piece
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 15, 0) : error.end + 15]
+        raise InputError(
+            f"{source} is not UTF-8 text, near {repr(near)[1:]}. {_AS_UTF_8}"
+        ) from error

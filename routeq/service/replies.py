@@ -9,6 +9,8 @@ from pydantic import BaseModel, ValidationError
 from starlette.responses import Response
 
 from routeq.errors import InputError, NoRouteError, PlaceError, StateError
+from routeq.readers.source import decoded
+from routeq.readers.spelling import tidy
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +44,17 @@ def reply(data: Any, status: int = 200) -> Response:
     return Response(dumped(data), status, media_type="application/json")
 
 
+def text_of(body: bytes) -> str:
+    """A body, read as a file would be."""
+    try:
+        return tidy("".join(decoded([body], "The body")))
+    except InputError as error:
+        raise RefusalError("InvalidBody", str(error)) from None
+
+
 def parsed(body: bytes) -> Any:
     try:
-        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+        return orjson.loads(text_of(body))
     except orjson.JSONDecodeError as error:
         raise RefusalError("InvalidBody", f"The body is not JSON: {error}.") from None
 

@@ -1,3 +1,4 @@
+import json
 import random
 import resource
 import socket
@@ -220,6 +221,27 @@ def test_trips_are_learned_from_json_and_files(small):
             server.change("POST", "/trips", data="a,b\n1,2").json()["message"].startswith("upload")
         )
         assert server.stop() == 0
+
+
+def test_a_body_saved_by_windows_reads_as_the_file_would(small):
+    sent = trip(1)
+    fixes = "".join(
+        f"1,{node},{at}\n" for node, at in zip(sent["nodes"], sent["times"], strict=True)
+    )
+    scenario = 'name = "Töölö"\n[[people]]\nat = "A"\ncount = 5\n[[exits]]\nat = "G"\n'
+    with Server(*small) as server:
+        for encoding in "utf-8", "utf-16-le", "utf-16-be":
+            for path, text, status in (
+                ("/trips", json.dumps(sent, indent=1), 200),
+                ("/trips", "trip,node,time\n" + fixes, 200),
+                ("/closures", json.dumps(ROAD, indent=1), 201),
+                ("/evacuations", scenario, 202),
+            ):
+                body = ("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)
+                answer = server.change("POST", path, data=body)
+                assert answer.status_code == status, answer.text
+        refusal = server.change("POST", "/evacuations", data=scenario.encode("cp1252")).json()
+        assert "Save it as UTF-8" in refusal["message"]
 
 
 def test_nothing_acknowledged_is_lost_to_kill_9(small):

@@ -11,7 +11,7 @@ from routeq.evacuation.scenario import Scenario
 from routeq.readers.documents import parse_toml
 from routeq.service import limits
 from routeq.service.api.dependencies import Served, body_of, changing
-from routeq.service.replies import RefusalError, parsed, reply
+from routeq.service.replies import RefusalError, parsed, reply, text_of
 
 _TYPES = {".html": "text/html", ".csv": "text/csv", ".geojson": "application/geo+json"}
 _BODIES = {
@@ -91,13 +91,11 @@ async def drop(service: Served) -> Response:
 
 
 def _scenario(body: bytes) -> Scenario:
+    text = text_of(body)
     try:
-        text = body.decode("utf-8-sig")
         keys = parsed(body) if text.lstrip().startswith("{") else parse_toml(text, "The body")
     except InputError as error:
         raise RefusalError("InvalidBody", str(error)) from None
-    except UnicodeDecodeError as error:
-        raise RefusalError("InvalidBody", f"The body is neither JSON nor TOML: {error}.") from None
     scenario = Scenario(**keys)
     if scenario.files() or scenario.floor is not None:
         message = (

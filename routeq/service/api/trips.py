@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 import orjson
 import pandas as pd
+import webencodings
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -80,10 +81,10 @@ async def drift(service: Served, limit: Annotated[int, Query(ge=1)] = 1000) -> R
 
 
 def _learn(router: Router, body: bytes, reading: Reading) -> dict[str, Any]:
-    opening = body[:100].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if opening.startswith((b"{", b"[")):
+    opening = webencodings.decode(body[:200], "utf-8")[0].lstrip()  # only to tell its kind
+    if opening.startswith(("{", "[")):
         return router.learn(_frames(router, parsed(body)), **dict(reading)).to_dict()
-    suffix = "gpx" if opening[:1] == b"<" else "xlsx" if opening[:4] == b"PK\3\4" else "csv"
+    suffix = "gpx" if opening[:1] == "<" else "xlsx" if opening[:4] == "PK\3\4" else "csv"
     try:
         with TemporaryDirectory() as folder:
             (file := Path(folder, f"upload.{suffix}")).write_bytes(body)
