@@ -5,7 +5,7 @@ groups by exit. No order's window runs past the time when any of its groups must
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -71,6 +71,12 @@ def zones_of(problem: Problem, outcome: Outcome) -> list[Zone]:
         )
         for number, index in enumerate(np.lexsort([x, rows]).tolist(), 1)
     ]
+
+
+def as_ordered(problem: Problem, outcome: Outcome) -> Plan:
+    """The plan, with the windows for leaving home that its orders sum up."""
+    groups = _Groups(problem, outcome)
+    return replace(groups.plan, from_s=groups.from_s, until_s=groups.until_s)
 
 
 def _middle(xy: Floats, nodes: Indices) -> int:

@@ -10,6 +10,7 @@ from routeq.evacuation.placing.hazards import Hazards
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
 from routeq.modes import DEFAULT_SPEED_KPH
+from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import Spot
 
@@ -18,9 +19,16 @@ class Anchor(NamedTuple):
     """A node, and the stretch to it from a position: on foot to the street, then along that."""
 
     node: int
+    spot: Spot
     access_s: float = 0.0
     unsafe_s: float = np.inf  # when any hazard reaches the stretch; 0 if one has
     mapped_s: float = np.inf  # the same, but for fires
+
+
+def off_street_s(network: Network, spot: Spot) -> float:
+    """The walk between a place and its street."""
+    on_foot = "wheelchair" if network.mode == "wheelchair" else "walk"
+    return spot.snap_m * 3.6 / DEFAULT_SPEED_KPH[on_foot]
 
 
 class Anchors:
@@ -44,10 +52,9 @@ class Anchors:
 
     def _ends(self, spot: Spot, *, leaving: bool) -> list[Anchor]:
         network, edge = self.network, spot.edge
-        on_foot = "wheelchair" if network.mode == "wheelchair" else "walk"
-        walk_s = spot.snap_m * 3.6 / DEFAULT_SPEED_KPH[on_foot]
+        walk_s = off_street_s(network, spot)
         if edge < 0:
-            return [Anchor(spot.node, walk_s, *self._reached_s(spot, None, leaving=leaving))]
+            return [Anchor(spot.node, spot, walk_s, *self._reached_s(spot, None, leaving=leaving))]
         two_way, ends = network.twin[edge] >= 0, []
         for node, piece, allowed in (
             (network.head[edge], (spot.fraction, 1.0), leaving or two_way),
@@ -56,7 +63,7 @@ class Anchors:
             if allowed:
                 access_s = walk_s + (piece[1] - piece[0]) * self.time_s.item(edge)
                 reached_s = self._reached_s(spot, piece, leaving=leaving)
-                ends.append(Anchor(int(node), access_s, *reached_s))
+                ends.append(Anchor(int(node), spot, access_s, *reached_s))
         return ends
 
     def _reached_s(

@@ -196,7 +196,8 @@ def _at_spots(
         return Exit(name, nodes, xy, capacity, IN_HAZARD)
     stretch_s = max(anchor.access_s for anchor in usable)
     cut_off_s = min(anchor.unsafe_s if anchor.access_s else np.inf for anchor in usable)
-    return Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s)
+    beyond = tuple((anchor.node, anchor.spot) for anchor in usable if anchor.access_s)
+    return Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s, beyond)
 
 
 def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from routeq.errors import InputError, OffMapError
 from routeq.evacuation.placing.features import Features, read_shapes, require_near
 from routeq.evacuation.problem import Assumption, Outline
-from routeq.evacuation.scenario import Fire, Hazard
+from routeq.evacuation.scenario import Fire, Hazard, Scenario
 from routeq.geo import Shape, metres_per_unit, widened
 from routeq.kernels.arrays import Floats
 from routeq.network.network import Network
@@ -22,7 +23,7 @@ from routeq.readers.raster import RASTER_SUFFIXES, read_raster
 from routeq.routing.closures import with_width
 
 Shapes = NDArray[Any]
-Arrival = Callable[[Shapes], Floats]
+Arrival = Callable[[Shapes], Floats]  # picklable, since the service plans in another process
 
 FIRE_SPEED_M_S = 0.3
 FIRE_LASTS_S = 3 * 3600.0
@@ -42,6 +43,15 @@ class Hazards:
     outlines: list[Outline] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, scenario: Scenario, places: Places) -> "Hazards":
+        hazards = cls()
+        for hazard in scenario.hazards:
+            hazards.add(hazard, places, scenario.start)
+        for fire in scenario.fires:
+            hazards.add_fire(fire, places)
+        return hazards
+
     def arrival_s(self, shapes: Shapes, *, fires: bool = True) -> Floats:
         """When a hazard that comes after the start first touches each shape."""
         times = [arrival(shapes) for arrival in self.mapped + self.fires * fires]
@@ -56,16 +66,8 @@ class Hazards:
         for when in np.unique(from_s).tolist():
             self.outlines.append(Outline(when, shapely.union_all(shapes[from_s == when])))
         parts, owner = shapely.get_parts(shapes[from_s > 0], return_index=True)
-        part_s = from_s[from_s > 0][owner]
-
-        def arrival(others: Shapes) -> Floats:
-            part, other = shapely.STRtree(others).query(parts, "intersects")
-            first_s = np.full(len(others), np.inf)
-            np.minimum.at(first_s, other, part_s[part])
-            return first_s
-
         if len(parts):
-            self.mapped.append(arrival)
+            self.mapped.append(partial(_areas_reach_s, parts, from_s[from_s > 0][owner]))
 
     def add(self, entry: Hazard, places: Places, start: datetime | None) -> None:
         network = places.network
@@ -95,13 +97,7 @@ class Hazards:
             ):
                 raise
         scale = metres_per_unit(y, on_earth=network.on_earth)
-
-        def arrival(shapes: Shapes) -> Floats:
-            around = shapely.transform(shapes, lambda xy: (xy - (x, y)) * scale)
-            when_s = fire.from_s + shapely.distance(around, shapely.Point(0, 0)) / speed
-            return np.where(when_s <= until_s, np.maximum(when_s, 1e-3), np.inf)
-
-        self.fires.append(arrival)
+        self.fires.append(partial(_fire_reaches_s, (x, y), scale, speed, fire.from_s, until_s))
         for when in np.linspace(fire.from_s, until_s, _OUTLINES + 1)[1:].tolist():
             radius_m = (when - fire.from_s) * speed
             circle = widened(shapely.Point(x, y), radius_m, on_earth=network.on_earth)
@@ -157,9 +153,29 @@ class Hazards:
         times = entry.from_s + raster.values * SECONDS_IN[entry.time_unit]
         times[~(raster.values >= 0)] = np.inf
         later = np.where(times > 0, times, np.inf)
-        self.mapped.append(lambda shapes: raster.least_on(shapes, later))
+        self.mapped.append(partial(raster.least_on, by_cell=later))
         if (times <= 0).any():
             self.add_areas(np.array([raster.outline(times <= 0)], object), np.zeros(1))
         if len(known := later[later < np.inf]):
             for when in np.unique(np.quantile(known, np.linspace(0, 1, _OUTLINES + 1)[1:])):
                 self.outlines.append(Outline(float(when), raster.outline(times <= when)))
+
+
+def _areas_reach_s(areas: Shapes, from_s: Floats, shapes: Shapes) -> Floats:
+    area, shape = shapely.STRtree(shapes).query(areas, "intersects")
+    first_s = np.full(len(shapes), np.inf)
+    np.minimum.at(first_s, shape, from_s[area])
+    return first_s
+
+
+def _fire_reaches_s(
+    centre: tuple[float, float],
+    scale: Floats,
+    speed_m_s: float,
+    from_s: float,
+    until_s: float,
+    shapes: Shapes,
+) -> Floats:
+    around = shapely.transform(shapes, lambda xy: (xy - centre) * scale)
+    when_s = from_s + shapely.distance(around, shapely.Point(0, 0)) / speed_m_s
+    return np.where(when_s <= until_s, np.maximum(when_s, 1e-3), np.inf)

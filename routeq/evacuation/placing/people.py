@@ -109,7 +109,7 @@ class Settler:
         `unsafe_s` is by node. One home's fate says nothing of the others at its node.
         """
         ready_s = delay_s.copy()
-        for persons, (node, access_s, cut_s, _), label, xy in homes.points:
+        for persons, (node, _, access_s, cut_s, _), label, xy in homes.points:
             access_s *= pace
             ready_s[persons] += access_s
             if cut_s < unsafe_s[node]:

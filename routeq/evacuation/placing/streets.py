@@ -102,11 +102,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
 
 
 def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, Closed]:
-    hazards, places = Hazards(), router.places
-    for hazard in scenario.hazards:
-        hazards.add(hazard, places, scenario.start)
-    for fire in scenario.fires:
-        hazards.add_fire(fire, places)
+    hazards, places = Hazards.of(scenario, router.places), router.places
     roads, streets = np.zeros((2, len(router.network.tail)), bool)
     areas = []
     for closure in router.closures(when):

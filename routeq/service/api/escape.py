@@ -99,6 +99,7 @@ def _planned(wayfinder: Wayfinder, way: Way, now: float) -> dict[str, Any]:
     live, group = wayfinder.live, way.group
     found: dict[str, Any] = {
         "exit_location": wayfinder.problem.exits[way.exit].xy,
+        "time_s": way.time_s,
         "planned": group is not None,
         "may_be_full": way.may_be_full,
         "leave_within_s": math.floor(way.spare_s) if way.spare_s < math.inf else None,

@@ -5,13 +5,18 @@ import multiprocessing
 import os
 import signal
 import threading
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from routeq.errors import RouteqError
 from routeq.evacuation.building.problem import Building
+from routeq.evacuation.orders import as_ordered
+from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.run import place, solve
 from routeq.evacuation.scenario import Scenario
 from routeq.network.network import Network
@@ -66,11 +71,19 @@ def planned(network: Network, state: Path, scenario: Scenario, with_files: bool)
     if with_files:
         with TemporaryDirectory() as folder:
             files = {path.name: path.read_bytes() for path in result.save(folder).parent.iterdir()}
-    advice, shut_s = result.plan, lasting.reach_by_s
     if isinstance(lasting, Building):
-        advice = buildings.as_advice(advice, network)
+        advice, hazards = buildings.as_advice(result.plan, network), None
         lasting, shut_s = buildings.as_problem(lasting, scenario, router)
-    return Planned(result.summary, LivePlan.of(lasting, advice, shut_s, around), files)
+    else:
+        advice, hazards = (
+            as_ordered(result.problem, result.outcome),
+            Hazards.of(scenario, router.places),
+        )
+        # A closure may have moved a shelter to another junction, and the routes end there.
+        both = zip(result.problem.exits, lasting.exits, strict=True)
+        lasting = replace(lasting, exits=tuple(old if new.unused else new for new, old in both))
+        shut_s = np.array([exit.cut_off_s for exit in lasting.exits])
+    return Planned(result.summary, LivePlan.of(lasting, advice, shut_s, hazards, around), files)
 
 
 def _end_with_parent() -> None:

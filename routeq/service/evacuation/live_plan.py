@@ -9,11 +9,13 @@ from itertools import groupby
 import numpy as np
 import shapely
 
+from routeq.evacuation.placing.hazards import Hazards
 from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Problem
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.learning.values import Ends, Values
 from routeq.network.network import Network
+from routeq.network.snapping import Spot
 from routeq.routing.closures import Closure
 
 NEAR_ON_STREETS_M = 150.0  # A caller this close to where people start counts as one of them.
@@ -26,6 +28,7 @@ class LivePlan:
     problem: Problem  # without posted closures, which may be lifted
     plan: Plan  # sorted by origin
     shut_s: Floats  # by exit
+    hazards: Hazards | None  # on streets, to time what is not a whole edge
     around: frozenset[str]  # the ids of the posted closures that the plan goes round
     stage_s: list[float]  # when what is closed changes
     stages: list[tuple[Closure, ...]]  # before the first of those times, and after each
@@ -36,10 +39,23 @@ class LivePlan:
     unplanned: Counter[int] = field(default_factory=Counter, init=False)
 
     @classmethod
-    def of(cls, problem: Problem, plan: Plan, shut_s: Floats, around: frozenset[str]) -> "LivePlan":
+    def of(
+        cls,
+        problem: Problem,
+        plan: Plan,
+        shut_s: Floats,
+        hazards: Hazards | None,
+        around: frozenset[str],
+    ) -> "LivePlan":
         plan = plan.select(np.argsort(plan.origin, kind="stable"))
         return cls(
-            problem, plan, shut_s, around, *_stages(problem), _origin_of(problem.network, plan)
+            problem,
+            plan,
+            shut_s,
+            hazards,
+            around,
+            *_stages(problem),
+            _origin_of(problem.network, plan),
         )
 
     def on(self, network: Network) -> "LivePlan":
@@ -52,6 +68,11 @@ class LivePlan:
 
     def closed_at(self, now: float) -> tuple[Closure, ...]:
         return self.stages[bisect_right(self.stage_s, self.clock_s(now))]
+
+    def closed_since_s(self, now: float) -> float:
+        """The time on the scenario's clock that `closed_at` shows."""
+        stage = bisect_right(self.stage_s, self.clock_s(now))
+        return self.stage_s[stage - 1] if stage else 0.0
 
     def has_room(self, exit: int) -> bool:
         """For one more traveller, besides the plan's and those who were sent there since."""
@@ -69,11 +90,15 @@ class LivePlan:
         return {exit.name: index for index, exit in enumerate(self.problem.exits)}
 
     def is_hit_by(self, closure: Closure) -> bool:
-        """Whether a closure cuts one of the plan's routes, or covers one of its exits."""
+        """Whether a closure cuts one of the plan's routes, or an exit's last stretch."""
         if self._is_used[closure.edges].any():
             return True
-        exits = (self.problem.exits[index].xy for index in np.unique(self.plan.exit))
-        return any(xy and shapely.intersects_xy(closure.area, *xy) for xy in exits)
+        exits = [self.problem.exits[index] for index in np.unique(self.plan.exit)]
+        return any(
+            spot.edge in closure.edges or shapely.intersects(closure.area, walk_of(spot))
+            for exit in exits
+            for _, spot in exit.spots
+        ) or any(exit.xy and shapely.intersects_xy(closure.area, *exit.xy) for exit in exits)
 
     @cached_property
     def _is_used(self) -> Flags:
@@ -96,6 +121,13 @@ class LivePlan:
     def _by_group(self) -> tuple[list[int], list[int], list[int]]:
         plan = self.plan
         return plan.origin.tolist(), [0, *plan.people.cumsum().tolist()], plan.exit.tolist()
+
+
+def walk_of(spot: Spot) -> shapely.Geometry:
+    """The straight line between a place and its street."""
+    if spot.asked_xy == spot.xy:
+        return shapely.points(spot.xy)
+    return shapely.linestrings([spot.asked_xy, spot.xy])
 
 
 def near_m(network: Network) -> float:

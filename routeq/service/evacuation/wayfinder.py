@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from routeq.errors import NoRouteError
+from routeq.evacuation.placing.anchors import off_street_s
 from routeq.evacuation.planning.policies import Safest, safest
 from routeq.kernels.arrays import Floats, Indices
 from routeq.kernels.sweep import follow
@@ -22,11 +23,12 @@ from routeq.routing.route import Route
 from routeq.routing.router import Router
 from routeq.routing.stops import usable
 from routeq.routing.way_out import inside_at, lead_out
-from routeq.service.evacuation.live_plan import LivePlan, near_m
+from routeq.service.evacuation.live_plan import LivePlan, near_m, walk_of
 
 
 class Way(NamedTuple):
     route: Route
+    time_s: float  # with the walks to the street and from it
     exit: int
     group: int | None  # the caller's group, if this leads to that group's exit
     spare_s: float  # how much later the caller could leave, and still stay ahead of the hazard
@@ -42,10 +44,16 @@ class Wayfinder:
         # Getting onto a planned route may take this long. More means that a closure is between.
         pace = self.network.time_s.sum() / max(self.network.span_m.sum(), 1e-9)
         self._longest_join = 4 * near_m(self.network) * float(pace)
-        self._doors = [
-            [router.places.at_node(node, exit.name) for node in exit.nodes.tolist()]
-            for exit in problem.exits
-        ]
+        # By exit and node: where the way ends, which may be some way along a street.
+        self._doors: list[dict[int, Spot]] = []
+        for exit in problem.exits:
+            beyond = {node: s._replace(label=exit.name, snapped=False) for node, s in exit.spots}
+            self._doors.append(
+                {
+                    n: beyond.get(n) or router.places.at_node(n, exit.name)
+                    for n in exit.nodes.tolist()
+                }
+            )
         self._policies: dict[bool, tuple[list[int], Policy]] = {}
         self._shut_s: list[float] = sorted(live.shut_s.tolist())
         self._state: object = None  # the closures and shut exits that the next four hold for
@@ -66,10 +74,10 @@ class Wayfinder:
         conditions, best = self.router.conditions(now, lifts=False), None
         self._follow(conditions, clock_s := self.live.clock_s(now))
         for route, to, group in self._candidates(asked, conditions, now, exit):
-            spare_s = self._latest_s(route, to) - clock_s
             is_led_out = conditions.covers(asked.asked_xy, asked.level)
+            time_s, latest_s = self._timed(route, to, is_led_out and self.live.closed_since_s(now))
             may_be_full = group is None and not self.live.has_room(to)
-            way = Way(route, to, group, spare_s, is_led_out, may_be_full)
+            way = Way(route, time_s, to, group, latest_s - clock_s, is_led_out, may_be_full)
             if way.spare_s >= self.problem.margin_s:
                 return way
             if way.spare_s >= 0 and (best is None or way.spare_s > best.spare_s + 1):
@@ -87,7 +95,9 @@ class Wayfinder:
             index
             for index, (exit, doors) in enumerate(zip(self.problem.exits, self._doors, strict=True))
             if self.problem.room[index] and doors and clock_s < self.live.shut_s[index]
-            if not (exit.xy and len(doors) == 1 and conditions.covers(exit.xy, doors[0].level))
+            if not any(conditions.cuts_off(door) for door in doors.values())
+            if len(doors) > 1
+            or not (exit.xy and conditions.covers(exit.xy, next(iter(doors.values())).level))
         ]
         # What is closed already, routes keep out of by its shape, which is finer than by edge.
         self._unsafe_s = self.problem.unsafe_s.copy()
@@ -153,8 +163,7 @@ class Wayfinder:
             if trip.cost > to_go[0] + self._longest_join:
                 return None
             path = trip.path
-        goal = self.router.places.at_node(nodes[-1], self.problem.exits[plan.exit.item(group)].name)
-        return self._route(path, start, goal, now)
+        return self._to_door(path, start, plan.exit.item(group), nodes[-1], now)
 
     def _straight_onto(
         self, starts: Sequence[Stance], nodes: list[int], edges: Indices, conditions: Conditions
@@ -174,7 +183,9 @@ class Wayfinder:
 
     def _best_to(self, asked: Spot, exit: int, now: float) -> Route | None:
         try:
-            return self.router.route_through([[asked], self._doors[exit]], now, lifts=False)
+            return self.router.route_through(
+                [[asked], [*self._doors[exit].values()]], now, lifts=False
+            )
         except NoRouteError:
             return None
 
@@ -183,7 +194,7 @@ class Wayfinder:
         if not exits:
             return None
         if with_room not in self._policies or self._policies[with_room][0] != exits:
-            doors = [door for index in exits for door in self._doors[index]]
+            doors = [door for index in exits for door in self._doors[index].values()]
             self._policies[with_room] = exits, self.router.policy(doors)
         try:
             return self._policies[with_room][1].route(asked)
@@ -221,18 +232,47 @@ class Wayfinder:
         if trip.cost == math.inf:
             return None
         state, exit = (column.item(trip.goal) for column in problem.goals)
-        goal = self.router.places.at_node(network.moves.node.item(state), problem.exits[exit].name)
-        return self._route(trip.path, start, goal, now)
+        return self._to_door(trip.path, start, exit, network.moves.node.item(state), now)
 
-    def _route(self, path: Path, start: Spot, goal: Spot, now: float) -> Route:
-        times = self.router.learner.times(now)
-        return Route(self.network, path, [start, goal], times, self._closures)
+    def _to_door(self, path: Path, start: Spot, exit: int, node: int, now: float) -> Route | None:
+        """A path to an exit's junction, ended where the exit is: before that, or after it."""
+        network, door, times = self.network, self._doors[exit][node], self.router.learner.times(now)
+        route = Route(network, path, [start, door], times, self._closures)
+        if door.edge < 0:
+            return route
+        at = {stance.edge: stance.fraction for stance in stances(network, door)}
+        if len(route.edges) and route.enter[-1] <= at.get(route.edges.item(-1), -1):
+            ends = route.enter.item(0), at[route.edges.item(-1)]
+            return route.part(slice(None), route.stops, ends)
+        edge = next(edge for edge in at if network.tail[edge] == node)
+        conditions = self.router.conditions(now, lifts=False)
+        if start.edge in at or conditions.piece_cost(edge, 0.0, at[edge]) == math.inf:
+            return None
+        return Route(
+            network, (*path, Piece(edge, 0.0, at[edge])), route.stops, times, self._closures
+        )
 
-    def _latest_s(self, route: Route, exit: int) -> float:
-        latest_s = float(self.live.shut_s.item(exit))
-        if latest_s < math.inf:
-            latest_s -= route.time_s
-        if self._spreads and len(route.edges):
-            spare_s = self._unsafe_s.take(route.edges) - route.piece_times_s.cumsum()
-            latest_s = min(latest_s, float(spare_s.min()))
-        return latest_s
+    def _timed(self, route: Route, exit: int, led_out_s: float) -> tuple[float, float]:
+        """How long a way takes, and the last time on the scenario's clock to set out on it.
+
+        What the hazard has reached by `led_out_s` is what the caller is being led out of.
+        """
+        hazards = self.live.hazards
+        first_s, last_s = (
+            off_street_s(self.network, end) if hazards else 0.0 for end in route.stops
+        )
+        time_s = first_s + route.time_s + last_s
+        latest_s = self.live.shut_s.item(exit) - time_s
+        unsafe_s = self._unsafe_s.take(route.edges)
+        if hazards and hazards.spreads:
+            parts = np.flatnonzero(route.leave - route.enter < 1).tolist()
+            pieces = [
+                self.network.shape(route.edges[i], route.enter[i], route.leave[i]) for i in parts
+            ]
+            shapes = np.array([walk_of(route.stops[0]), *pieces])
+            reached_s = hazards.arrival_s(shapes)
+            reached_s[reached_s <= led_out_s] = np.inf
+            unsafe_s[parts], latest_s = reached_s[1:], min(latest_s, reached_s[0] - first_s)
+        if len(unsafe_s) and self._spreads:
+            latest_s = min(latest_s, (unsafe_s - route.piece_times_s.cumsum()).min() - first_s)
+        return time_s, float(latest_s)

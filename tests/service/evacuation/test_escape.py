@@ -117,6 +117,57 @@ def test_nobody_is_sent_where_the_hazard_will_be_first(fork):
     assert town.ask(-600, 0, 2000)["length_m"] == pytest.approx(400)
 
 
+def test_the_way_ends_at_the_shelter_and_not_at_its_junction(fork):
+    town = fork(exits=[{"at": [1200, 100], "name": "School"}])  # 800 m short of East
+    walk_s = town.live.problem.exits[0].last_stretch_s - 80
+    for x in 0, 1100, 1500, 2000:
+        way = town.ask(x, 0)
+        assert way["line"].coords[-1] == (1200, 0)
+        assert way["length_m"] == pytest.approx(abs(1200 - x))
+        assert way["time_s"] == pytest.approx(abs(1200 - x) / 10 + walk_s)
+    assert walk_s > 60
+
+
+def test_a_closure_between_a_junction_and_its_shelter_is_obeyed(fork):
+    keys = {"exits": [{"at": [-700, 0], "name": "School"}, {"at": [1900, 100], "name": "Hall"}]}
+    town = fork(**keys)
+    town.router.close(street := box(-850, 0))
+    assert town.ask(-1000, 0)["length_m"] == pytest.approx(2502.8, abs=0.1)  # by Back and Home
+    assert not town.ask(0, 0)["line"].intersects(street)
+    town.router.close(box(1900, 50))
+    assert town.ask(2000, 0)["exit"] == "School"
+    assert fork(**keys).ask(0, 0)["line"].coords[:] == [(0, 0), (-700, 0)]  # as planned again
+
+
+def test_the_walk_to_the_street_must_be_ahead_of_the_hazard(fork):
+    town = fork(hazards=[{"area": box(0, -100).wkt, "from_s": 1000}])
+    assert town.ask(0, 0, exit="East")["leave_within_s"] is None
+    assert 800 < town.ask(0, -200, exit="East")["leave_within_s"] < 950
+    assert town.ask(0, -200, 990)["code"] == "NoWayOut"
+
+
+def test_a_street_that_the_hazard_has_touched_is_timed_by_the_part_that_is_used(fork):
+    hazards = [{"area": box(x, 0).wkt, "from_s": at_s} for x, at_s in ((1900, 100), (500, 600))]
+    town = fork(hazards=hazards, exits=[{"at": "West"}])
+    assert town.ask(1000, 0, 200)["leave_within_s"] == 299
+    assert town.ask(1000, 0, 590)["code"] == "NoWayOut"
+    assert town.ask(400, 0, 590)["leave_within_s"] is None
+
+
+def test_the_window_is_for_leaving_home_as_in_the_orders(fork):
+    keys = {"people": [{"at": [0, -300], "count": 100, "delay_s": 900}], "exits": [{"at": "West"}]}
+    town = fork(**keys)
+    scenario = routeq.Scenario(people_per_vehicle=1, margin_s=0, **keys)
+    [zone] = routeq.evacuate(scenario, router=town.router).zones
+    from_s, until_s = (
+        min(o.depart_from_s for o in zone.orders),
+        max(o.depart_until_s for o in zone.orders),
+    )
+    ways = [town.ask(0, -300) for _ in range(30)]
+    assert min(way["depart_from_s"] for way in ways) == pytest.approx(from_s, abs=1)
+    assert max(way["depart_until_s"] for way in ways) == pytest.approx(until_s, abs=1)
+
+
 def test_in_a_flooded_city_ways_are_whole_and_dry(samples, tmp_path):
     scenario = routeq.Scenario.load(samples / "helsinki-flood.toml")
     network = routeq.open(scenario.network, mode="walk").network
