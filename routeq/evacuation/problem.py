@@ -29,6 +29,7 @@ class Exit(NamedTuple):
     last_stretch_s: float = 0.0  # from its node to where it really is
     cut_off_s: float = np.inf  # when the hazard reaches that stretch
     spots: tuple[tuple[int, Spot], ...] = ()  # for each node with such a stretch, where it leads
+    leaves_zone: bool = False  # It is no place to go to, but a road out of the zone.
 
 
 def usable_nodes(exits: Iterable[Exit]) -> Indices:

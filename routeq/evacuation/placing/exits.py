@@ -217,7 +217,7 @@ def _out_of(zone: Shape | None, entry: Exits, anchors: Anchors) -> list[Exit]:
             np.inf,
             entry.shelter,
             anchors,
-        )
+        )._replace(leaves_zone=True)
         for node, edge in zip(nodes.tolist(), leaving[first].tolist(), strict=True)
     ]
 

@@ -23,6 +23,11 @@ NO_WAY_OUT = {
     "where you are.",
     "exit": None,
 }
+OUTSIDE = {
+    "code": "Outside",
+    "message": "You are outside the zone that must be left. Keep out of it.",
+    "exit": None,
+}
 
 
 class EscapeQuery(Query):
@@ -47,8 +52,11 @@ def escape(replica: Replica, query: bytes) -> bytes:
         raise RefusalError("NoPlan", message, 409)
     asked = _caller(replica, options)
     replica.must_be_outside(asked)
+    here = {"location": asked.asked_xy, "level": asked.level}
     if replica.wayfinder:
         exit = replica.wayfinder.live.exit_named.get(options.exit or "")
+        if replica.wayfinder.is_out(asked, replica.now, exit):
+            return dumped(OUTSIDE | here)
         way = replica.wayfinder.way(asked, replica.now, exit)
         found = way and _told(way.route, options) | _planned(replica.wayfinder, way, replica.now)
     else:
@@ -57,7 +65,7 @@ def escape(replica: Replica, query: bytes) -> bytes:
             found = _told(replica.own_exits.route(asked), options)
         except NoRouteError:
             found = None
-    return dumped(found or NO_WAY_OUT | {"location": asked.asked_xy, "level": asked.level})
+    return dumped(found or NO_WAY_OUT | here)
 
 
 def _caller(replica: Replica, options: EscapeQuery) -> Spot:

@@ -3,10 +3,12 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from routeq.errors import NoRouteError
 from routeq.evacuation.placing.anchors import off_street_s
@@ -54,6 +56,8 @@ class Wayfinder:
                     for n in exit.nodes.tolist()
                 }
             )
+        # A copy, since each thread must prepare shapes of its own.
+        self._zone = copy(problem.zone) if any(e.leaves_zone for e in problem.exits) else None
         self._policies: dict[bool, tuple[list[int], Policy]] = {}
         self._shut_s: list[float] = sorted(live.shut_s.tolist())
         self._state: object = None  # the closures and shut exits that the next four hold for
@@ -61,6 +65,17 @@ class Wayfinder:
         self._open: list[int] = []
         self._unsafe_s: Floats = problem.unsafe_s
         self._safest: Safest | None = None
+
+    def is_out(self, asked: Spot, now: float, exit: int | None) -> bool:
+        """Whether getting out of the zone will do, and the caller is out, and safe there."""
+        if self._zone is None or shapely.intersects_xy(self._zone, *asked.asked_xy):
+            return False
+        if exit is not None and not self.problem.exits[exit].leaves_zone:
+            return False  # on the way to a shelter
+        assert self.live.hazards
+        reached_s = self.live.hazards.arrival_s(shapely.points([asked.asked_xy])).item()
+        conditions = self.router.conditions(now, lifts=False)
+        return reached_s == math.inf and not conditions.covers(asked.asked_xy, asked.level)
 
     def way(self, asked: Spot, now: float, exit: int | None = None) -> Way | None:
         """A caller's way, by `exit` if that is safe. One that is not the plan's uses up room."""

@@ -168,6 +168,18 @@ def test_the_window_is_for_leaving_home_as_in_the_orders(fork):
     assert max(way["depart_until_s"] for way in ways) == pytest.approx(until_s, abs=1)
 
 
+def test_nobody_who_is_out_of_the_zone_is_sent_back_to_it(fork):
+    town = fork(
+        zone={"area": box(0, 0, 300).wkt},
+        exits=[{"leave_zone": True}, {"at": [1500, 50], "name": "Hall"}],
+        hazards=[{"area": box(-800, 0).wkt, "from_s": 500}],
+    )
+    assert town.ask(0, 0)["code"] == "Ok"
+    assert town.ask(1000, 0)["code"] == town.ask(-500, 800)["code"] == "Outside"
+    assert town.ask(1000, 0, exit="Hall")["exit"] == "Hall"
+    assert town.ask(-800, 0)["code"] == "Ok"
+
+
 def test_in_a_flooded_city_ways_are_whole_and_dry(samples, tmp_path):
     scenario = routeq.Scenario.load(samples / "helsinki-flood.toml")
     network = routeq.open(scenario.network, mode="walk").network

@@ -26,6 +26,7 @@ async function refresh() {
   byId("steps").replaceChildren(...(way.steps ?? []).map(({ instruction, length_m }) =>
     row(instruction, element("small", "", length_m ? metres(length_m) : ""))));
   if (way.code === "NoWayOut") announce("stop", "No safe way out", way.message);
+  else if (way.code === "Outside") announce("", "Stay away", way.message);
   else if (way.code === "NoPlan") announce("", "No evacuation is under way", "There is no plan to follow.");
   else if (way.code !== "Ok") announce("", "Where are you?", way.message);
   else tell(way);
