@@ -77,8 +77,9 @@ class Keys:
         a, b = self._node.get(tail), self._node.get(head)
         if a is not None and b is not None:
             edges = np.union1d(network.edges_between(a, b), network.edges_between(b, a))
-        if not len(edges) and shape is not None and network.has_coordinates:
-            edges = self._along(shape)
+        # The shape has a line for each edge. Of two parallel roads, only one may have been split.
+        if len(edges) < shapely.get_num_geometries(shape) and network.has_coordinates:
+            edges = np.union1d(edges, self._along(shape))
         road = self.node_id(tail), self.node_id(head)
         return Closure(network, edges, None, road, until, closure_id)
 

@@ -226,3 +226,16 @@ def test_what_a_trip_shows_of_the_edges_beside_it_is_saved_too(file, has_cleared
     for one in router, Router(two_ways(), state=file):
         assert (time_between(one, "A", "B", at + 1600) < 180) == has_cleared  # of 60 to 300
         assert (one.learner.times(at + 1600) == router.learner.times(at + 1600)).all()
+
+
+def test_a_closed_crescent_stays_closed_when_a_new_junction_splits_it(file):
+    def town(*crescent):
+        graph = nx.MultiGraph()
+        for node, (x, y) in {"A": (0, 0), "B": (200, 0), "M": (100, 80), "N": (100, 300)}.items():
+            graph.add_node(node, x=x, y=y)
+        graph.add_edges_from(["AB", "AN", "NB", *crescent], length=400)
+        return Router(graph, state=file)
+
+    bend = shapely.LineString([(0, 0), (100, 80), (200, 0)])
+    town(("A", "B", {"geometry": bend})).close(road=("A", "B"))
+    assert town("AM", "MB").route("A", "B").nodes == ["A", "N", "B"]
