@@ -14,7 +14,7 @@ from routeq.kernels.jams import Roads
 from routeq.kernels.readings import READING, take_readings
 from routeq.kernels.records import RECORD, Priors, Records
 from routeq.kernels.waits import mean_waits, paces
-from routeq.learning.clock import offset_s, on_the_clock, zone_name, zone_of
+from routeq.learning.clock import UNDATED_S, offset_s, on_the_clock, zone_name, zone_of
 from routeq.learning.kin import find_kin
 from routeq.learning.spread import UNLEARNED, Spread
 from routeq.network.network import Network
@@ -126,6 +126,8 @@ class Model:
         times = np.maximum(times[order] + padding, scale / 50)
         trips, firsts = trips[order], np.full(trips.max() + 1, np.inf)
         np.minimum.at(firsts, trips, at if begun is None else begun)
+        if begun is None and at[0] < UNDATED_S:  # undated trips may all begin at 0
+            firsts += (firsts < UNDATED_S) * np.random.default_rng().random(len(firsts))
         clock, pace = on_the_clock(at, self.zone), self._paces(edges, times / scale, trips)
         passages = np.column_stack([firsts[trips], at, clock, times, pace])
         self._rows(edges)

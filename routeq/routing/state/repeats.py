@@ -1,7 +1,8 @@
 """Recognising what was learned before: a batch, a trip, or the part of a trip that an export cut.
 
 Each leaves a 64-bit digest in the state. A trip leaves one for each of its steps too: a passage, or
-in a trace the stretch from the first fix of one ten seconds to that of the next.
+in a trace the stretch from the first fix of one ten seconds to that of the next. Nodes with
+undated times may well be the same on another day, so only their id in a table makes them a repeat.
 """
 
 import hashlib
@@ -11,6 +12,7 @@ import zlib
 import numpy as np
 
 from routeq.kernels.arrays import Flags
+from routeq.learning.clock import UNDATED_S
 from routeq.network.network import Network
 from routeq.routing.state.database import State
 from routeq.routing.trips.passages import TimedTrip
@@ -27,6 +29,12 @@ def remember(state: State, network: Network, trips: dict[int, TimedTrip]) -> dic
         return {}
     found = {}
     for index, trip in trips.items():
+        if _is_undated(trip):
+            repeat = state.rows("SELECT 1 FROM trips WHERE digest = ?", wholes[index])
+            if trip.label is None or not repeat:
+                state.put("trips", [[wholes[index]]], keep=KEPT_DIGESTS)
+                found[index] = np.ones(len(trip.edges), bool)
+            continue
         digests = [*_steps(network, trip), wholes[index]]
         query = "SELECT key FROM json_each(?) JOIN trips ON digest = value"
         known = np.zeros(len(digests), bool)
@@ -39,6 +47,10 @@ def remember(state: State, network: Network, trips: dict[int, TimedTrip]) -> dic
     return found
 
 
+def _is_undated(trip: TimedTrip) -> bool:
+    return trip.fixes is None and bool(trip.entered[0] < UNDATED_S)
+
+
 def _digest(content: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
 
@@ -48,7 +60,8 @@ def _content(network: Network, trip: TimedTrip) -> bytes:
         return _rounded(network, trip.fixes).tobytes()
     nodes = network.node_ids[[*network.tail[trip.edges], network.head[trip.edges[-1]]]]
     times_ms = np.round(np.concatenate([trip.entered, trip.durations_s]) * 1000)
-    return repr(nodes.tolist()).encode() + times_ms.astype("<i8").tobytes()
+    label = [trip.label] if _is_undated(trip) else []
+    return repr(nodes.tolist() + label).encode() + times_ms.astype("<i8").tobytes()
 
 
 def _rounded(network: Network, fixes: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import tzinfo
+from functools import partial
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -54,7 +55,7 @@ def learn_trips(
         raise InputError(f"The length of a stop must be over 0 seconds, not {stop_s!r}.")
     sources = [given] if is_one_source(given) or not isinstance(given, Iterable) else given
     report = TripReport()
-    with Spool(report) as spool:
+    with Spool(report, partial(_are_joined, router)) as spool:
         for number, source in enumerate(sources, 1):
             for rows in rows_in(source, calendar, on_earth=router.network.on_earth):
                 if rows.xy is not None:
@@ -78,6 +79,11 @@ def _zone(router: "Router", name: str | None) -> tzinfo:
         raise InputError(
             f"Unknown time zone {name!r}. Name one such as UTC or Asia/Tokyo."
         ) from None
+
+
+def _are_joined(router: "Router", tail: str, head: str) -> bool:
+    a, b = router.places.node(tail), router.places.node(head)
+    return a is not None and b is not None and len(router.network.edges_between(a, b)) > 0
 
 
 class _Learning:
@@ -133,7 +139,7 @@ class _Learning:
         except InputError as error:
             detail = str(error).replace("it's ", "its ", 1).removesuffix(".")
             raise Unusable("an unknown node" if None in passed else INVALID, detail) from None
-        return replace(found, name=trip.name)
+        return replace(found, name=trip.name, label=trip.label)
 
     def _matched(self, trip: Trip) -> TimedTrip:
         matcher, report = self.router.matcher, self.report

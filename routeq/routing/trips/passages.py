@@ -31,6 +31,7 @@ class TimedTrip:
     shares: Floats | None = None  # how much of each edge the duration covers; by default all
     name: str = "The trip"  # for reports
     fixes: Floats | None = None  # rows of x, y and time, if it was read from a trace
+    label: str | None = None  # its id, if it was read from a table of nodes
 
     def only(self, kept: Flags) -> "TimedTrip":
         shares = None if self.shares is None else self.shares[kept]

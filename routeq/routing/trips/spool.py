@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, Self
@@ -24,16 +24,20 @@ class Trip(NamedTuple):
     times: Floats
     xy: Floats  # no rows for a trip of nodes
     nodes: list[str] | None
+    label: str  # its id within its source
 
 
 class Spool:
-    """Takes rows in any order, and gives whole trips, earliest first."""
+    """Takes rows in any order, and gives whole trips, earliest first.
 
-    def __init__(self, report: TripReport) -> None:
-        self.report = report
+    `are_joined` says whether an edge leads from one node to another.
+    """
+
+    def __init__(self, report: TripReport, are_joined: Callable[[str, str], bool]) -> None:
+        self.report, self._are_joined = report, are_joined
         self._store = sqlite3.connect("")  # a temporary file, which SQLite itself removes
         self._store.execute("CREATE TABLE rows (source, label, name, times, xy, nodes)")
-        self._store.execute("CREATE TABLE trips (start, name, times, xy, nodes)")
+        self._store.execute("CREATE TABLE trips (start, name, label, times, xy, nodes)")
 
     def __enter__(self) -> Self:
         return self
@@ -57,18 +61,33 @@ class Spool:
         store.execute("CREATE INDEX by_trip ON rows (source, label)")
         listed = store.execute("SELECT * FROM rows ORDER BY source, label, rowid")
         for _, group in groupby(listed, itemgetter(0, 1)):
-            _, _, names, times, xy, nodes = zip(*group, strict=True)
+            _, labels, names, times, xy, nodes = zip(*group, strict=True)
             passed = [node for part in nodes for node in json.loads(part) or ()]
-            whole = _trip(names[0], b"".join(times), b"".join(xy), passed or None)
-            for trip in [whole] if whole.nodes else self._cut(whole):
+            whole = _trip(names[0], labels[0], b"".join(times), b"".join(xy), passed or None)
+            for trip in self._cut_nodes(whole) if whole.nodes else self._cut(whole):
                 self.report.trips += 1
                 start = float(np.fmin.reduce(trip.times, initial=LAST_S))
-                values = json.dumps(trip.name), trip.times.tobytes(), trip.xy.tobytes()
+                values = json.dumps(trip.name), labels[0], trip.times.tobytes(), trip.xy.tobytes()
                 row = start, *values, json.dumps(trip.nodes)
-                store.execute("INSERT INTO trips VALUES (?, ?, ?, ?, ?)", row)
+                store.execute("INSERT INTO trips VALUES (?, ?, ?, ?, ?, ?)", row)
         store.execute("CREATE INDEX by_start ON trips (start, name)")
         for _, *values, nodes_text in store.execute("SELECT * FROM trips ORDER BY start, name"):
-            yield _trip(values[0], values[1], values[2], json.loads(nodes_text))
+            yield _trip(values[0], values[1], values[2], values[3], json.loads(nodes_text))
+
+    def _cut_nodes(self, trip: Trip) -> list[Trip]:
+        """One trip for each outing. A long time on an edge is no break: the edge may be long."""
+        order = np.argsort(trip.times, kind="stable")
+        pauses = np.flatnonzero(np.diff(trip.times[order]) > LONGEST_GAP_S) + 1
+        nodes = np.array(trip.nodes, object)
+        at = [row for row in pauses if not self._are_joined(*nodes[order[row - 1 : row + 1]])]
+        if not at:
+            return [trip]
+        return [
+            trip._replace(
+                name=f"{trip.name}, part {number}", times=trip.times[rows], nodes=list(nodes[rows])
+            )
+            for number, rows in enumerate(map(np.sort, np.split(order, at)), 1)
+        ]
 
     def _cut(self, trace: Trip) -> list[Trip]:
         """A trace's sound fixes in order of time, as one trip for each outing."""
@@ -88,11 +107,13 @@ class Spool:
         at = np.flatnonzero(cuts) + 1
         parts = zip(np.split(times, at), np.split(trace.xy[sound[first]], at), strict=True)
         return [
-            Trip(f"{trace.name}, part {number}" if len(at) else trace.name, *part, None)
+            Trip(
+                f"{trace.name}, part {number}" if len(at) else trace.name, *part, None, trace.label
+            )
             for number, part in enumerate(parts, 1)
         ]
 
 
-def _trip(name: str, times: bytes, xy: bytes, nodes: list[str] | None) -> Trip:
+def _trip(name: str, label: str, times: bytes, xy: bytes, nodes: list[str] | None) -> Trip:
     columns = np.frombuffer(times).copy(), np.frombuffer(xy).reshape(-1, 2).copy()
-    return Trip(json.loads(name), *columns, nodes)
+    return Trip(json.loads(name), *columns, nodes, json.loads(label))

@@ -1,6 +1,7 @@
 """Exports that overlap, and so cut trips anywhere."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from routeq import Trace
@@ -75,3 +76,32 @@ def test_two_vehicles_that_leave_together_are_two_trips():
     router.observe("abc", START + np.array([0, 31, 60]))
     router.learn([trace((0, 400), (240, 1600)), trace((0, 400), (250, 1600))])
     assert passages(router) == [2] * 8
+
+
+def test_undated_trips_all_count_but_an_unchanged_table_counts_once():
+    router = road()
+    for last in (60, 60, 60, 61):
+        router.observe("abc", [0, 30, last])
+    assert passages(router) == [4, 4]
+    days = pd.DataFrame({"trip": [1, 1, 2, 2], "node": [*"abab"], "time": ["08:00", "08:01"] * 2})
+    assert (router.learn(days).used, router.learn(days).duplicates) == (2, 2)
+    assert router.learn(days[:2]).duplicates == 1
+
+
+def test_undated_trips_confirm_each_others_delays():
+    router = road()
+    for each_s in [20.0] * 10 + [100.0] * 5:
+        router.observe(NODES, each_s * np.arange(9))
+    assert passages(router) == [14] * 8
+    assert router.route("a", "i", depart=800).time_s == pytest.approx(800, rel=0.1)
+
+
+def test_a_week_of_nodes_under_one_id_is_a_trip_for_each_outing():
+    outings = ["abc", "abc", "cde", "ghi"]  # 15 minutes on an edge is still one outing
+    rows = [
+        ("bus", node, START + 86400 * day + 900 * step)
+        for day, nodes in enumerate(outings)
+        for step, node in enumerate(nodes)
+    ]
+    report = road().learn(pd.DataFrame(rows[3:] + rows[:3], columns=["vehicle", "node", "time"]))
+    assert (report.trips, report.used, report.passages) == (4, 4, 8)
