@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from shapely import box
 
+import routeq
+from routeq.evacuation.building.crowd import route_choice
+from routeq.evacuation.building.layout import legs
 from routeq.evacuation.building.stages import Runs
 from routeq.evacuation.run import place
 
@@ -177,3 +180,21 @@ def test_a_plan_that_ends_at_a_closed_area_is_given_up(floor, clear):
     people, exits = [{"at": [7, 3], "count": 1}], [[[20, 0], [20, 2]]]
     result = clear(floor(plan), people, exits, hazards=[{"area": closed}])
     assert (result.summary["trapped"], result.summary["gridlock"]) == (1, False)
+
+
+def test_going_to_and_fro_for_ever_ends_as_gridlock(floor, scenario, monkeypatch):
+    """At the half covered door, without what lets people give it up."""
+    monkeypatch.setattr(route_choice, "MOST_TRIES", np.inf)
+    monkeypatch.setattr(legs, "_LAST_RESORT_M", 0.0)
+    closed = box(59, 0, 61.6, 2) | box(61, 0, 61.6, 8) | box(60, 3.9, 61.6, 8)
+    people = [{"at": [57, 3], "count": 1}]
+    given = scenario(people, [[[70, 0], [70, 2]], [[0, 0], [0, 2]]], hazards=[{"area": closed}])
+    router = floor(box(0, 0, 60, 4) | box(60, 0, 70, 8))
+    summary = routeq.evacuate(given.changed(crowd={"pessimism": 0}), router=router).summary
+    assert (summary["trapped"], summary["gridlock"]) == (1, True)
+
+
+@pytest.mark.parametrize("delay_s", range(800, 1000, 20))
+def test_a_late_starter_is_no_gridlock(floor, clear, delay_s):
+    people = [{"at": [15, 6], "count": 1, "delay_s": delay_s, "speed_m_s": 1}]
+    assert clear(floor(HALL), people, EXITS).summary["safe"] == 1

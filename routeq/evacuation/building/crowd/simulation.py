@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 LOOK_S = 1.0
 LOOKS_A_SURVEY = 3  # the values follow fire and smoke at every third look
-_GRIDLOCK_S = 600.0  # with no step taken, on top of the slowest step
+_GRIDLOCK_S = 600.0  # with no progress, on top of the slowest step
 _PROGRESS_S = 3.0
 
 
@@ -137,12 +137,14 @@ class _Simulation:
         planned = self.choice.on_plan | (people["state"] == STRANDED)
         calm = not eventful and planned.all() and (building.danger.shut_s == np.inf).all()
         slowest_s = 500 * building.layout.steps.length_m.max() / people["speed"].min()
-        now_s, looks, moved_s, told = 0.0, 0, 0.0, time.monotonic()
-        while (people["state"] <= LEAVING).any() and now_s < moved_s + _GRIDLOCK_S + slowest_s:
-            since_s, logged, looks = now_s, counts[LOGGED], looks + 1
+        now_s, looks, checked_s, told = 0.0, 0, 0.0, time.monotonic()
+        while (people["state"] <= LEAVING).any():
+            since_s, looks = now_s, looks + 1
             now_s = self._walk_until_next_look(now_s)
-            if counts[LOGGED] > logged or not counts[MOVING]:
-                moved_s = now_s
+            if now_s > checked_s + _GRIDLOCK_S + slowest_s:
+                if self._is_gridlocked(checked_s):
+                    break
+                checked_s = now_s
             if building.danger.spreads:
                 self._suffer(since_s, now_s)
             if eventful:
@@ -156,6 +158,16 @@ class _Simulation:
                 told, share = time.monotonic(), np.mean(people["state"] == SAFE)
                 log.info("Simulated %.0f minutes: %.0f%% are safe", now_s / 60, 100 * share)
         return self._ended(guided, self._strides[: counts[LOGGED]].copy(), now_s)
+
+    def _is_gridlocked(self, since_s: float) -> bool:
+        """Whether nobody has taken a step that was new to them: going to and fro is no progress."""
+        people, strides = self.scene.people, self._strides[: self.scene.counts[LOGGED]]
+        starts = (people["state"] <= LEAVING) & (people["ready_s"] > since_s)
+        if starts.any() or ((people["state"] == SAFE) & (people["end_s"] > since_s)).any():
+            return False
+        taken = strides["person"].astype(np.int64) << 32 | strides["step"]
+        is_recent = strides["at_s"] > since_s
+        return bool(np.isin(taken[is_recent], taken[~is_recent]).all())
 
     def _walking(self) -> Counts:
         return np.flatnonzero(self.scene.people["state"] == WALKING)
