@@ -47,6 +47,7 @@ def plan(pipe: Connection) -> None:
     logger.addHandler(Relay())
     logger.setLevel(logging.INFO)
     try:
+        pipe.send("Started")
         pipe.send(planned(*pipe.recv()))
     except RouteqError as error:
         pipe.send(RouteqError(str(error)))

@@ -3,9 +3,11 @@
 import logging
 import multiprocessing
 import secrets
+import signal
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
@@ -92,11 +94,15 @@ class Jobs:
         pipe, far_end = context.Pipe()
         process = context.Process(target=plan, args=[far_end], daemon=True)
         try:
+            _hold_back_ctrl_c()
             process.start()
             far_end.close()
-            # The copy leaves out what other threads are caching on the network.
-            pipe.send((replace(self.network), self.state, job.scenario, job.with_files))
-            self._listen(job, pipe)
+            while job.is_active and not pipe.poll(_POLL_S):
+                pass  # Sending would block until its imports are done, and hold up a stop.
+            if job.is_active:
+                # The copy leaves out what other threads are caching on the network.
+                pipe.send((replace(self.network), self.state, job.scenario, job.with_files))
+                self._listen(job, pipe)
         except Exception as error:
             log_fault(error)
             self._fail(job, "The planner stopped without a result. Memory may have run out.")
@@ -124,3 +130,10 @@ class Jobs:
     def _fail(self, job: Job, why: str) -> None:
         if job.is_active:
             job.error, job.progress, job.status = why, "Failed", "failed"
+
+
+def _hold_back_ctrl_c() -> None:
+    """From this thread and so from its processes, which can ignore it only after their imports."""
+    if hasattr(signal, "pthread_sigmask"):
+        resource_tracker.ensure_running()  # first, since starting it lets the signal through again
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

@@ -1,3 +1,6 @@
+import multiprocessing
+import os
+import signal
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +13,7 @@ import routeq
 from routeq.service import limits
 from routeq.service.api.escape import escape
 from routeq.service.evacuation.job_process import planned
+from routeq.service.evacuation.jobs import Jobs
 from routeq.service.replica import Replica
 from routeq.service.replies import parsed
 from tests.serving import Server, eventually
@@ -246,6 +250,17 @@ def test_jobs_are_bounded_and_can_be_cancelled(city):
     assert [job.status_code for job in jobs] == [202] * limits.JOBS + [429]
     for job in jobs[-2::-1]:
         assert city.change("DELETE", job.headers["location"]).json()["status"] == "cancelled"
+
+
+def test_a_job_that_is_starting_leaves_ctrl_c_to_the_server(samples, tmp_path):
+    jobs = Jobs(routeq.open(samples / "a-to-g.edges.csv").network, tmp_path / "state")
+    others = set(multiprocessing.active_children())
+    job = jobs.start(routeq.Scenario(**SMALL), with_files=False)
+    [process] = eventually(lambda: set(multiprocessing.active_children()) - others)
+    os.kill(process.pid, signal.SIGINT)
+    eventually(lambda: job.progress != "Starting")
+    assert job.status != "failed"
+    jobs.close()
 
 
 def test_a_job_becomes_the_plan_which_is_redone_and_outlives_a_restart(samples, tmp_path):
