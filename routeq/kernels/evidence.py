@@ -6,7 +6,7 @@ import numpy as np
 
 from routeq.kernels.alarms import confirmed
 from routeq.kernels.arrays import Floats, Indices
-from routeq.kernels.jams import ODD_SCORE, Passage, Roads, expected, judge, jump
+from routeq.kernels.jams import ODD_SCORE, Passage, Roads, expected, is_absurd, judge, jump
 from routeq.kernels.jit import inline, kernel
 from routeq.kernels.records import (
     BIN_S,
@@ -57,7 +57,8 @@ def absorb(
         time, map_s, is_sure = whole, roads.map_s[edge], pace > 0 and record["count"] < KNOWN_AFTER
         if record["count"] == 0:
             time = without_wait(record, tally, whole, max(pace, 1.0) * map_s, is_sure)
-            record["level"], record["live"], record["live_shape"] = time, time, 1.0
+            first = map_s if is_absurd(time, map_s) else time
+            record["level"], record["live"], record["live_shape"] = first, first, 1.0
             record["visit"] = record["alarm_time"] = record["score_trip"] = NEVER
         # A device whose clock ran years ahead must not make every later trip seem late.
         if record["count"] == 0 or at - DAY_S < now < record["last"] - 30 * DAY_S:
@@ -81,6 +82,8 @@ def absorb(
                 means[index, 0], means[index, 1], record["alarm_time"] = earlier, recent, at
                 if priors.resets and math.isnan(record["onset"]):
                     jump(record, at, at, recent, shape)
+        if wild and record["count"] == 0:  # No record may be empty, so the map's time stands in.
+            passage, wild = Passage(edge, trip, at, clock, map_s, map_s, shape, late), False
         if not wild:
             _file(record, passage, map_s, priors)
             _level(record, priors)

@@ -29,6 +29,8 @@ from routeq.kernels.records import (
 WILD_SCORE, WILD_LOG = 3.0, 0.35  # a wild passage is beyond both
 ODD_SCORE, PAIR_SCORE = 2.0, 5.0  # a change: two odd passages in a row that add up to this
 SLOW, JAMMED = 1.5, 2.0  # multiples of the calm time
+# Past this multiple and this delay, a passage is slower than a crawl: wild even on a new edge.
+ABSURD, ABSURD_S = 20.0, 120.0
 CONFIRM_S = 3 * 3600.0
 FRESH_S = 600.0
 
@@ -63,6 +65,11 @@ def expected(record: Record, passage: Passage, priors: Priors) -> tuple[float, f
     return passage.usual + kept * (live - passage.usual), kept
 
 
+@inline
+def is_absurd(time: float, likely: float) -> bool:
+    return time > max(ABSURD * likely, likely + ABSURD_S)
+
+
 @kernel
 def judge(roads: Roads, passage: Passage, priors: Priors) -> tuple[float, bool]:
     """Score a passage, say whether it is wild, and mark any sudden change that it confirms."""
@@ -85,6 +92,7 @@ def judge(roads: Roads, passage: Passage, priors: Priors) -> tuple[float, bool]:
     if priors.resets and not late and time > SLOW * calm_s and (score > ODD_SCORE or not known):
         onset = _jam_nearby(roads, passage, priors)
     wild = known and abs(score) > WILD_SCORE and abs(miss) > WILD_LOG * (1 + 2 * restless(record))
+    wild = wild or is_absurd(time, likely)
     recurs = _mark_wild(record, clock, wild) and record["score_trip"] != trip
 
     record["score"] = score
@@ -95,7 +103,7 @@ def judge(roads: Roads, passage: Passage, priors: Priors) -> tuple[float, bool]:
             jump(record, at, at, time, shape)
         elif onset < np.inf:
             jump(record, min(onset, at), at, time, shape)
-        elif known and paired and least + most > PAIR_SCORE:
+        elif (known or wild) and paired and least + most > PAIR_SCORE:
             jump(record, max(record["score_at"], at - CONFIRM_S), at, record["score_time"], shape)
     record["score_time"], record["score_at"], record["score_trip"] = time, at, trip
 

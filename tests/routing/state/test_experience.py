@@ -1,6 +1,7 @@
 import math
 from datetime import UTC, datetime, timedelta
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -112,3 +113,21 @@ def test_speeds_and_events_name_streets_and_nodes(router):
 def test_a_length_of_time_given_as_the_end_of_a_closure_is_pointed_out(router, caplog):
     router.close(road=("A", "B"), until=3600)
     assert "already ended" in caplog.text
+
+
+@pytest.mark.parametrize("earlier_trips", [0, 1, 2])
+def test_a_parked_van_does_not_slow_a_little_known_street(tmp_path, earlier_trips):
+    graph = nx.path_graph(4)
+    nx.set_edge_attributes(graph, 20.0, "travel_time")
+
+    def trip(day, middle_s):
+        """Returns the middle street's time a week later, as the state file has it."""
+        start, state = 1_790_000_000 + 86_400 * day, tmp_path / "learned.state"
+        times = [start + at for at in (0, 20, 20 + middle_s, 40 + middle_s)]
+        Router(graph, state=state).observe(range(4), times)
+        return Router(graph, state=state).route(1, 2, depart=start + 7 * 86_400).time_s
+
+    for day in range(earlier_trips):
+        trip(day, 20)
+    assert trip(3, 900) == pytest.approx(20, rel=0.05)
+    assert [trip(day, 900) for day in range(4, 12)][-1] > 600  # unless it keeps happening
