@@ -81,6 +81,7 @@ class Problem:
     lost: tuple[Loss, ...] = ()  # those who could not be put on a node
     access_s: Floats | float = 0.0  # by node: the longest way to it from a home, part of `ready_s`
     leave_home_by_s: Floats | float = np.inf  # by node, if the hazard cuts such a way sooner
+    home_slack_s: Floats | float = np.inf  # by person: how long before that they are through
     left_out: int = 0  # people who must leave, but live outside the plan's area
     outlines: tuple[Outline, ...] = ()
     zone: Shape | None = None

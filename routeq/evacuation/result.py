@@ -144,7 +144,9 @@ class Result:
 
     def _summary(self, own: Figures, nearest: Figures | None, partial: Figures | None) -> Figures:
         problem, outcome = self.problem, self.outcome
-        close = outcome.is_safe & (outcome.slack_s < problem.margin_s - 1)
+        home_slack_s = np.broadcast_to(problem.home_slack_s, len(problem.ready_s))
+        slack_s = np.minimum(outcome.slack_s, home_slack_s[outcome.trips.person])
+        close = outcome.is_safe & (slack_s < problem.margin_s - 1)
         return own | {
             "bound_s": float(np.floor(self.bound_s * 100) / 100),
             "nearest_exit_clearance_s": nearest and nearest["clearance_s"],

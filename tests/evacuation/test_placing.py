@@ -367,6 +367,7 @@ def test_a_home_that_floods_does_not_doom_its_dry_neighbours(run):
     hazards = [{"area": shapely.box(90, 290, 110, 320), "from_s": 300}]  # 250 s from the street
     result = run(street(), people, ["n10"], hazards=hazards)
     assert result.summary["safe"] == 502
+    assert result.summary["inside_margin"] == 2  # they are at the street with 50 s to spare
     assert [(x.category, x.people, x.xy) for x in result.not_safe] == [("overcome", 3, (100, 300))]
     [order] = result.zones[0].orders
     assert (order.depart_from_s, order.depart_until_s, order.latest_s) == pytest.approx((0, 0, 50))

@@ -103,25 +103,28 @@ class Settler:
             require_near(features.shapes, features.source, self.network)
         return homes
 
-    def reach_nodes(self, homes: Homes, delay_s: Floats, pace: float, unsafe_s: Floats) -> Floats:
-        """By person: when they are at their node, or never if the hazard cuts their way to it.
+    def reach_nodes(
+        self, homes: Homes, delay_s: Floats, pace: float, unsafe_s: Floats
+    ) -> tuple[Floats, Floats]:
+        """By person: when they are at their node, and how long before the hazard cuts their way.
 
-        `unsafe_s` is by node. One home's fate says nothing of the others at its node.
+        Those for whom that is below 0 are lost. `unsafe_s` is by node. One home's fate says
+        nothing of the others at its node.
         """
-        ready_s = delay_s.copy()
+        ready_s, slack_s = delay_s.copy(), np.full(len(delay_s), np.inf)
         for persons, (node, _, access_s, cut_s, _), label, xy in homes.points:
             access_s *= pace
             ready_s[persons] += access_s
             if cut_s < unsafe_s[node]:
-                late = ready_s[persons] > cut_s
-                ready_s[persons][late] = np.inf
+                slack_s[persons] = cut_s - ready_s[persons]
+                late = slack_s[persons] < 0
                 if late.any():
                     self.lost.append(Loss("overcome", TOO_LATE, int(late.sum()), label, xy))
                 if late.all():
                     continue
                 self.leave_home_by_s[node] = min(self.leave_home_by_s[node], cut_s - access_s)
             self.access_s[node] = max(self.access_s[node], access_s)
-        return ready_s
+        return ready_s, slack_s
 
     def _counts(self, entry: People, features: Features) -> Floats:
         refuse_unread_columns(entry, features)

@@ -67,7 +67,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_map = values_to(network, time_s, goals).value[network.moves.first_state[:-1]] < np.inf
     joined = on_map | network.joined_nodes[0]
     settler = Settler(scenario, anchors, joined, zone, per_vehicle)
-    nodes, ready_s, pace = _persons(scenario, settler, node_unsafe_s, assumptions)
+    nodes, ready_s, pace, home_slack_s = _persons(scenario, settler, node_unsafe_s, assumptions)
     origins, first_person = np.unique(nodes, return_index=True)
 
     assumptions += hazards.assumptions + settler.assumptions
@@ -91,6 +91,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         lost=tuple(settler.lost),
         access_s=settler.access_s,
         leave_home_by_s=settler.leave_home_by_s,
+        home_slack_s=home_slack_s,
         left_out=settler.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
@@ -121,8 +122,8 @@ def _threats(scenario: Scenario, router: Router, when: float) -> tuple[Hazards, 
 
 def _persons(
     scenario: Scenario, settler: Settler, node_unsafe_s: Floats, assumptions: list[Assumption]
-) -> tuple[Counts, Floats, Floats]:
-    """By person, in order of node and time: the node, when they are ready there, and the pace."""
+) -> tuple[Counts, Floats, Floats, Floats]:
+    """By person, in order of node and time: node, time ready there, pace, and slack from home."""
     network, random, parts = settler.network, np.random.default_rng(scenario.seed), []
     for entry in scenario.people:
         homes = settler.settle(entry)
@@ -133,10 +134,10 @@ def _persons(
         pace = _pace(entry, network)
         household = _households(nodes, settler.per_vehicle)
         delay_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
-        ready_s = settler.reach_nodes(homes, delay_s, pace, node_unsafe_s)
-        nodes, ready_s = nodes[ready_s < np.inf], ready_s[ready_s < np.inf]
-        parts.append((nodes, ready_s, np.full(len(nodes), pace)))
-    nodes, ready_s, paces = map(np.concatenate, zip(*parts, strict=True))
+        ready_s, slack_s = settler.reach_nodes(homes, delay_s, pace, node_unsafe_s)
+        by_person = nodes, ready_s, np.full(len(nodes), pace), slack_s
+        parts.append([each[slack_s >= 0] for each in by_person])
+    nodes, ready_s, paces, slack_s = map(np.concatenate, zip(*parts, strict=True))
     if not len(nodes) and all(loss.category == "unplaced" for loss in settler.lost):
         why = "Every count is 0" + ", or lies outside the zone" * (settler.zone is not None)
         why = "Nobody who must leave is in the plan_area" if settler.left_out else why
@@ -144,7 +145,7 @@ def _persons(
             why = f"Nobody is on the map. {settler.lost[0].place}: {settler.lost[0].reason}"
         raise InputError(f"{why.rstrip('.')}.")
     order = np.lexsort([ready_s, nodes])
-    return nodes[order], ready_s[order], paces[order]
+    return nodes[order], ready_s[order], paces[order], slack_s[order]
 
 
 def _households(nodes: Counts, per_vehicle: float) -> Counts:
