@@ -79,14 +79,18 @@ class Outcome:
 Simulator = Callable[[Problem, Trips], Outcome]
 
 
+def rescued(problem: Problem, outcome: Outcome) -> int:
+    """Of the safe, those who started in the hazard's path."""
+    trips = outcome.trips
+    threatened = problem.node_unsafe_s[trips.plan.origin[trips.group]] < np.inf
+    return int(trips.people[threatened & outcome.is_safe].sum())
+
+
 def is_riskier(problem: Problem, one: Outcome, other: Outcome) -> bool:
     """Whether one cuts deeper into the safety margin, or takes fewer out of the hazard's path."""
 
     def safety(outcome: Outcome) -> tuple[float, int]:
-        trips = outcome.trips
-        threatened = problem.node_unsafe_s[trips.plan.origin[trips.group]] < np.inf
-        rescued = trips.people[threatened & outcome.is_safe].sum()
-        return outcome.slack_s.min(initial=problem.margin_s), int(rescued)
+        return outcome.slack_s.min(initial=problem.margin_s), rescued(problem, outcome)
 
     return any(own < others for own, others in zip(safety(one), safety(other), strict=True))
 

@@ -130,3 +130,25 @@ def test_the_bound_is_below_the_time_expanded_optimum_and_the_plan_near_it(seed)
     optimum = quickest_by_time_expansion(graph, people, nodes[-1:])
     assert 0.8 * optimum <= summary["bound_s"] <= optimum
     assert optimum - 1 <= summary["clearance_s"] <= 1.15 * optimum
+
+
+def test_room_that_the_threatened_cannot_reach_in_time_goes_to_others(town, run):
+    roads = [("low", "school", 10, 3600), ("high", "school", 10, 3600)]
+    router = town(roads, {"low": (0, 0), "school": (500, 0), "high": (1000, 0)})
+    flood = {"area": shapely.box(-10, -10, 10, 10), "from_s": 60}
+    exits = [{"at": "school", "capacity": 200}]
+    result = run(router, {"low": 300, "high": 300}, exits, hazards=[flood])
+    people = {group.nodes[0]: group.people for group in result.groups}
+    assert people["low"] >= 50  # one a second, until the last who is off the road by 60 s
+    assert result.summary["safe"] == 200
+
+
+def test_nobody_stays_behind_for_the_sake_of_the_margin(town, run):
+    roads = [("home", "north", 10, 3600), ("home", "east", 10, 3600)]
+    router = town(roads, {"home": (0, 0), "north": (0, 500), "east": (500, 0)})
+    hazards = [
+        {"area": shapely.box(-10, 200, 10, 220), "from_s": 410},
+        {"area": shapely.box(200, -10, 220, 10), "from_s": 100},
+    ]
+    summary = run(router, {"home": 600}, ["north", "east"], hazards=hazards).summary
+    assert summary["safe"] == pytest.approx(400 + 90, abs=3)

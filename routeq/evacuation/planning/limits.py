@@ -10,23 +10,27 @@ from routeq.evacuation.problem import Problem
 from routeq.kernels.arrays import Counts, Floats
 from routeq.kernels.pricing import ROUTES
 
-RETRIES = 3  # to find another way for those whom the roads cannot carry in time
+RETRIES = 4  # to find another way for those whom the roads cannot carry in time
 
 
 def within_limits(pricing: Pricing, booking: Booking) -> Plan:
     """Cut the routes to what roads and shelters can take, and find those cut another way."""
-    problem, cost = pricing.problem, pricing.costs()
-    plan = _filled(pricing, _in_shelters(problem, pricing.plan(), cost), cost)
+    problem, cost, wanted = pricing.problem, pricing.costs(), pricing.able
+    plan = _filled(problem, _in_shelters(problem, pricing.plan(), cost), cost, wanted)
     plan = scheduled(pricing, plan, booking)
-    for _ in range(RETRIES):
-        wider = _filled(pricing, plan, cost)
-        if wider is plan:
+    for retry in range(RETRIES + 1):
+        if plan.people.sum() == pricing.able.sum():
             break
-        wider = scheduled(pricing, wider, booking)
-        gain = wider.people.sum() - plan.people.sum()
-        plan = wider if gain > 0 else plan
-        if gain <= plan.people.sum() / 1000:
-            break
+        if retry == RETRIES:  # what room is left goes to those whom no deadline can cut
+            ways = safest(problem, _room_left(problem, plan) > 0, cost)
+            wanted = pricing.able * (ways.latest_s[problem.start_states] == np.inf)
+        wider = _filled(problem, plan, cost, wanted)
+        if wider is not plan:
+            booked = scheduled(pricing, wider, booking)
+            offered, had, got = (_by_origin(problem, p, p.people) for p in (wider, plan, booked))
+            # Offering the same room again to those who cannot get there would keep it empty.
+            wanted = wanted * ((got > had) | (offered == had))
+            plan = booked if got.sum() > had.sum() else plan
     return plan
 
 
@@ -53,12 +57,11 @@ def _in_shelters(problem: Problem, plan: Plan, cost: Floats) -> Plan:
     return plan.with_people(admitted(plan, problem.room, *precedence))
 
 
-def _filled(pricing: Pricing, plan: Plan, cost: Floats) -> Plan:
+def _filled(problem: Problem, plan: Plan, cost: Floats, wanted: Counts) -> Plan:
     """Send those who have no place by their safest way to an exit with room, while there is one."""
-    problem = pricing.problem
     while True:
         room = _room_left(problem, plan)
-        waiting = pricing.able - _by_origin(problem, plan, plan.people)
+        waiting = np.maximum(wanted - _by_origin(problem, plan, plan.people), 0)
         if not waiting.any() or not room.any():
             return plan
         ways = safest(problem, room > 0, cost)

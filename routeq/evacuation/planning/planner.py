@@ -12,7 +12,7 @@ from routeq.evacuation.planning.policies import nearest_exit
 from routeq.evacuation.planning.pricing import Pricing
 from routeq.evacuation.planning.schedule import Booking
 from routeq.evacuation.problem import Problem
-from routeq.evacuation.simulation import Fate, Outcome, Simulator, trips_of
+from routeq.evacuation.simulation import Fate, Outcome, Simulator, rescued, trips_of
 from routeq.evacuation.traffic import simulate_traffic
 from routeq.kernels.arrays import Flags
 
@@ -29,6 +29,7 @@ FULL_PRICES = (1.0, 0.3, 3.0)
 PRICING_WORK = 200_000_000
 TRIAL_WORK = 30_000_000
 RESTART_WORK = 20_000
+RESCUE_WORK = 1_000_000  # the same, where a restart may save more people
 CLOSE_ENOUGH = 1.005  # times the end that the prices promise
 
 
@@ -36,14 +37,26 @@ def make_plan(problem: Problem, simulate: Simulator = simulate_traffic) -> Outco
     """The best plan found, as it played out: `outcome.trips.plan`."""
     if not len(problem.origins):
         return simulate(problem, trips_of(problem, nearest_exit(problem)))
-    found: list[tuple[tuple[int, int, float], Outcome]] = []
+    outcome, try_harder = _best_start(problem, simulate)
+    if try_harder and problem.margin_s:  # nobody stays behind for the sake of the margin
+        plan = _best_start(replace(problem, margin_s=0.0), simulate)[0].trips.plan
+        bolder = made_safe(problem, simulate(problem, trips_of(problem, plan)), simulate)
+        return bolder if bolder.safe > outcome.safe else outcome
+    return outcome
+
+
+def _best_start(problem: Problem, simulate: Simulator) -> tuple[Outcome, bool]:
+    """The best of a few starts, made safe, and whether more work is allowed and may save more."""
+    found: list[tuple[tuple[int, int, int, float], Outcome]] = []
     for full_price in FULL_PRICES:
         pricing = Pricing(problem, full_price)
         outcome, work = _best_trial(pricing, simulate)
         found.append((_promise(pricing, outcome), outcome))
-        if work > RESTART_WORK:
+        savable = min(pricing.able.sum(), problem.room.sum())
+        if work > (RESTART_WORK if outcome.safe >= savable else RESCUE_WORK):
             break
-    return made_safe(problem, max(found, key=lambda pair: pair[0])[1], simulate)
+    best = made_safe(problem, max(found, key=lambda pair: pair[0])[1], simulate)
+    return best, bool(best.safe < savable) and work <= TRIAL_WORK
 
 
 def _best_trial(pricing: Pricing, simulate: Simulator) -> tuple[Outcome, int]:
@@ -121,10 +134,11 @@ def _too_close(pricing: Pricing, outcome: Outcome) -> Flags:
     return _endangered(outcome) | (inside & pricing.has_safer(trips.plan)[trips.group])
 
 
-def _promise(pricing: Pricing, outcome: Outcome) -> tuple[int, int, float]:
+def _promise(pricing: Pricing, outcome: Outcome) -> tuple[int, int, int, float]:
     people = outcome.trips.people
     saved = people[outcome.is_safe & ~outcome.turned_back].sum()
-    return int(saved), -int(people[_too_close(pricing, outcome)].sum()), -outcome.last_arrival_s
+    too_close = people[_too_close(pricing, outcome)].sum()
+    return int(saved), rescued(pricing.problem, outcome), -int(too_close), -outcome.last_arrival_s
 
 
 def _learn(pricing: Pricing, outcome: Outcome) -> None:
