@@ -80,10 +80,10 @@ Simulator = Callable[[Problem, Trips], Outcome]
 
 
 def rescued(problem: Problem, outcome: Outcome) -> int:
-    """Of the safe, those who started in the hazard's path."""
+    """Those who started in the hazard's path, and are safe by their own route."""
     trips = outcome.trips
     threatened = problem.node_unsafe_s[trips.plan.origin[trips.group]] < np.inf
-    return int(trips.people[threatened & outcome.is_safe].sum())
+    return int(trips.people[threatened & outcome.is_safe & ~outcome.turned_back].sum())
 
 
 def is_riskier(problem: Problem, one: Outcome, other: Outcome) -> bool:

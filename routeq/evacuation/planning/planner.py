@@ -41,13 +41,13 @@ def make_plan(problem: Problem, simulate: Simulator = simulate_traffic) -> Outco
     if try_harder and problem.margin_s:  # nobody stays behind for the sake of the margin
         plan = _best_start(replace(problem, margin_s=0.0), simulate)[0].trips.plan
         bolder = made_safe(problem, simulate(problem, trips_of(problem, plan)), simulate)
-        return bolder if bolder.safe > outcome.safe else outcome
+        return max(outcome, bolder, key=partial(_worth, problem))
     return outcome
 
 
 def _best_start(problem: Problem, simulate: Simulator) -> tuple[Outcome, bool]:
     """The best of a few starts, made safe, and whether more work is allowed and may save more."""
-    found: list[tuple[tuple[int, int, int, float], Outcome]] = []
+    found: list[tuple[tuple[int, int, float], Outcome]] = []
     for full_price in FULL_PRICES:
         pricing = Pricing(problem, full_price)
         outcome, work = _best_trial(pricing, simulate)
@@ -134,11 +134,15 @@ def _too_close(pricing: Pricing, outcome: Outcome) -> Flags:
     return _endangered(outcome) | (inside & pricing.has_safer(trips.plan)[trips.group])
 
 
-def _promise(pricing: Pricing, outcome: Outcome) -> tuple[int, int, int, float]:
-    people = outcome.trips.people
-    saved = people[outcome.is_safe & ~outcome.turned_back].sum()
-    too_close = people[_too_close(pricing, outcome)].sum()
-    return int(saved), rescued(pricing.problem, outcome), -int(too_close), -outcome.last_arrival_s
+def _worth(problem: Problem, outcome: Outcome) -> int:
+    """Those out of the hazard's path count twice, as the others are only left without shelter."""
+    saved = outcome.trips.people[outcome.is_safe & ~outcome.turned_back].sum()
+    return int(saved) + rescued(problem, outcome)
+
+
+def _promise(pricing: Pricing, outcome: Outcome) -> tuple[int, int, float]:
+    too_close = outcome.trips.people[_too_close(pricing, outcome)].sum()
+    return _worth(pricing.problem, outcome), -int(too_close), -outcome.last_arrival_s
 
 
 def _learn(pricing: Pricing, outcome: Outcome) -> None:
