@@ -21,7 +21,7 @@ def route_map(route: Route, *, alternatives: Sequence[Route] = (), **options: An
     options.setdefault("subtitle", f"{summary} ({network.mode})")
     page = Map(network, **options).draw(*hazards(route.closures))
     for number, other in enumerate(alternatives, 1):
-        label = f"Alternative: {units.length_and_time(other.length_m, other.time_s)}"
+        label = f"Alternative: {units.duration(other.time_s)}"
         page.draw(*route_lines([other], color=style.series(number), label=label))
     return page.draw(
         *route_lines([route], label="Route"),
