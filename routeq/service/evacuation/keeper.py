@@ -127,7 +127,7 @@ class PlanKeeper:
 
     def _note_of(self, scenario: Scenario, *, posted: bool) -> dict[str, Any]:
         return {
-            "scenario": scenario.model_dump(mode="json", exclude_defaults=True),
+            "scenario": scenario.model_dump(mode="json", exclude_unset=True),
             "posted": posted,
             "file": _digest(self._own),
             "started": scenario.start_time(self._router),

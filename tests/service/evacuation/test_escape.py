@@ -309,3 +309,15 @@ def test_a_start_with_no_zone_is_on_the_map_s_clock(samples, tmp_path):
     with Server(*arguments) as server:
         assert "have ended" in server.log
         assert server.get("/plan").json() == {"plan": None}
+
+
+def test_a_key_that_is_given_its_default_still_counts_as_given(samples, tmp_path):
+    """Without `from_s`, a hazard's column of times that is not read would be refused."""
+    (tmp_path / "flood.csv").write_text('wkt,arrival_min\n"POINT (24.9440 60.1700)",30\n')
+    (tmp_path / "flood.toml").write_text(
+        '[[people]]\nat = "Kiasma"\ncount = 5\n[[exits]]\nat = "Senaatintori"\n'
+        '[[hazards]]\nfile = "flood.csv"\nfrom_s = 0\n'
+    )
+    files = "--scenario", tmp_path / "flood.toml", "--state", tmp_path / "state"
+    with Server(samples / "helsinki.osm.pbf", "--mode", "walk", *files) as server:
+        assert server.get("/escape", at="Kiasma").json()["exit"] == "Senaatintori"
