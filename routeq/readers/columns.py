@@ -18,6 +18,7 @@ from routeq.readers.spelling import (
     number,
     plain,
     points_may_group,
+    spaced,
     spellings,
 )
 
@@ -49,7 +50,7 @@ def header_key(name: str) -> str:
 
 def time_unit(title: str) -> str:
     """The unit that a title such as `arrival_min` or `ArrivalHours` ends in, or else seconds."""
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    words = re.findall("[a-z]+", spaced(title).lower())
     named = (unit for unit, word in _UNIT_WORDS.items() if words and re.fullmatch(word, words[-1]))
     return next(named, "s")
 

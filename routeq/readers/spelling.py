@@ -45,6 +45,11 @@ def plain(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().lower()
 
 
+def spaced(title: str) -> str:
+    """`ArrivalHours` as `Arrival Hours`."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", " ", title)
+
+
 def spellings(cells: Iterable[str]) -> dict[str, str]:
     """The `plain` form of each different cell that was typed as text."""
     typed = dict.fromkeys(cell for cell in cells if not isinstance(cell, StoredNumber))

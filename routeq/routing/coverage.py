@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from routeq.kernels.arrays import Floats
 from routeq.routing.closures import in_closed_area
 from routeq.routing.policy import Policy
 
@@ -26,17 +27,16 @@ def coverage(policy: Policy) -> dict[str, Any]:
         "with_way_out": int(reached.sum()),
         "in_hazard": int(inside.sum()),
         "cut_off": int((~reached & ~inside).sum()),
-        "cut_off_names": _cut_off_names(policy),
+        "cut_off_names": _cut_off_names(policy, costs),
         "weight": policy.router.learner.weight,
         "median_cost": float(np.median(costs[reached])) if reached.any() else None,
         "highest_cost": float(costs[reached].max()) if reached.any() else None,
     }
 
 
-def _cut_off_names(policy: Policy) -> list[str]:
+def _cut_off_names(policy: Policy, costs: Floats) -> list[str]:
     """The named nodes and a floor's rooms that have no way out."""
     network, places = policy.network, policy.router.places
-    costs, _ = policy.by_node()
     spots = [places.at_node(n, name) for name, n in network.node_names if costs[n] == math.inf]
     if network.cell_m:
         for (name, kind, x, y), level in zip(network.places, network.place_levels, strict=True):

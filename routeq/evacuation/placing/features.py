@@ -17,7 +17,7 @@ from routeq.network.snapping import LEAST_REACH_M
 from routeq.readers.columns import PLACE, POSITION, Table
 from routeq.readers.layers import read_layer, table_layer
 from routeq.readers.source import TABLE_SUFFIXES
-from routeq.readers.spelling import BLANKS, plain
+from routeq.readers.spelling import BLANKS, plain, spaced
 from routeq.readers.table import read_table
 
 _NAMES = ("namelsad", "name", "名称", "tract", "geoid", "geoid20", "geoid10", "code")
@@ -53,7 +53,7 @@ class Features(NamedTuple):
         """Stop at a column of numbers whose title, in lower-case words, shows it to be meant."""
         table = self.table
         for title, cells in zip(table.header, table.columns, strict=True) if table else ():
-            words = re.findall(r"[^\W_]+", plain(re.sub("(?<=[a-z])(?=[A-Z])", " ", title)))
+            words = re.findall(r"[^\W_]+", plain(spaced(title)))
             if re.search(pattern, " ".join(words)) and re.search(r"\d", "".join(cells)):
                 raise InputError(f"{self.source} has a column {title!r:.60}. {remedy}")
 

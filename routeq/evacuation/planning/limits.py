@@ -35,9 +35,8 @@ def within_limits(pricing: Pricing, booking: Booking) -> Plan:
 
 
 def _by_origin(problem: Problem, plan: Plan, counts: Counts) -> Counts:
-    return np.bincount(problem.origin_at(plan.origin), counts, len(problem.origins)).astype(
-        np.int64
-    )
+    origin = problem.origin_at(plan.origin)
+    return np.bincount(origin, counts, len(problem.origins)).astype(np.int64)
 
 
 def _room_left(problem: Problem, plan: Plan) -> Floats:

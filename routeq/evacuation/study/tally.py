@@ -119,7 +119,7 @@ class Tally:
             "safe_but_exposed": _spread(self.exposed),
             "mean_by_category": dict(zip(CATEGORIES, self.by_category.mean(axis=0), strict=True)),
             "last_safe_arrival_s": _spread(self.last_safe_s),
-            "unguided": self.unguided and self.unguided.summary(),
+            "unguided": alone.summary() if (alone := self.unguided) else None,
             "worst_seed": self.worst_seed,
             "places": places,
             "failures": [{"seed": s, "error": error} for s, error in sorted(self.failures.items())],

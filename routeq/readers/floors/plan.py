@@ -10,6 +10,7 @@ from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import LINKS
 from routeq.readers.floors.cutting import core_of
+from routeq.readers.spelling import spaced
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 LARGEST_M = 2000.0  # a plan that is wider, and states no units, is taken to be in the wrong ones
@@ -70,7 +71,7 @@ class Plan:
 
 def kind_of(label: str) -> str | None:
     """What a layer's name or a feature's type says that it is."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
+    words = re.findall(r"[a-z]+", spaced(label).lower())
     words = _QUALIFIER.sub("", " ".join(words)).split()
     for kind, pattern in _WORDS.items():
         if any(re.fullmatch(f"(?:{pattern})s?", word) for word in words):
