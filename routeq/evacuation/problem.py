@@ -41,12 +41,23 @@ class Exit(NamedTuple):
     leaves_zone: bool = False  # It is no place to go to, but a road out of the zone.
     flow_per_h: float = np.inf  # the people that it lets in
     given_as: str = ""  # what the scenario calls it, which may be only a position or an id
-    opens_s: float = 0.0  # until when a closure bars its last stretch
+    opens_s: float = 0.0  # until when closures bar its last stretch,
+    shuts_s: float = 0.0  # and from when
 
 
 def usable_nodes(exits: Iterable[Exit]) -> Indices:
     """The nodes of the exits that people may be sent to."""
     return np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in exits])
+
+
+class Door(NamedTuple):
+    """A home between junctions, at which a vehicle is to call."""
+
+    xy: tuple[float, float]
+    access_s: float  # to its node, or to its street if a vehicle must drive the whole of that
+    unsafe_s: float  # when the hazard cuts the way to its node
+    one_way: int  # that street's edge, or -1
+    along_s: float  # what is left of it after the door
 
 
 class AgencyZone(NamedTuple):
@@ -176,6 +187,8 @@ class Placement:
     zone_of: Counts = field(default_factory=lambda: np.zeros(0, np.int64))
     # By person, on streets: which of the scenario's `people` they come from.
     entry_of: Counts = field(default_factory=lambda: np.zeros(0, np.int64))
+    doors: tuple[Door, ...] = ()  # if the people are fetched
+    door_of: Counts | int = -1  # by person: an index of those, or -1 for somebody at a node
     occupancy: Floats | None = None  # by origin, where `people_per_vehicle` is only their mean
     # With these, every other array by edge holds the best that the edge ever is.
     road_changes: RoadChanges | None = None
@@ -245,6 +258,21 @@ class Placement:
         return np.asarray(cut_off_s - self.pace.max(initial=0) * self.last_stretch_s)
 
     @cached_property
+    def exit_shuts_s(self) -> Floats:
+        """By exit: from when the slowest must wait at its node, as a closure would meet them."""
+        shuts_s = np.array([one.shuts_s if one.opens_s else np.inf for one in self.exits], float)
+        return np.asarray(shuts_s - self.pace.max(initial=1) * self.last_stretch_s)
+
+    @cached_property
+    def exit_opens_s(self) -> Floats:
+        """By exit: when that wait ends, or 0."""
+        return np.array([exit.opens_s for exit in self.exits], float)
+
+    def exit_wait_s(self, known_s: float, now: float) -> Floats:
+        """By exit: what is left of that wait, by what was so at an earlier time."""
+        return np.asarray(np.maximum(self.exit_opens_s - now, 0) * (self.exit_shuts_s <= known_s))
+
+    @cached_property
     def goals(self) -> tuple[Indices, Counts]:
         """Every state at an exit, and which exit that is."""
         first = self.network.moves.first_state.tolist()
@@ -300,6 +328,8 @@ class Problem(Placement):
     junctions: Junctions | None = None  # if they limit an edge by more than `capacity_per_s`
     onward: RoadsBeyond | None = None
     others: OtherTraffic | None = None
+    # By `[[buses]]`: the node where they join the roads, and when. That is never if it is cut off.
+    bus_starts: tuple[tuple[int, float], ...] = ()
     has_buses: bool = False  # among those others, so that each run must note its queues for them
     news_s: float = NEWS_S
 

@@ -27,11 +27,12 @@ XY = {
 }
 
 
-def evacuate(**keys):
-    graph = nx.Graph()
+def evacuate(one_way=(), **keys):
+    graph = nx.DiGraph()
     graph.add_nodes_from((node, {"x": x, "y": y}) for node, (x, y) in XY.items())
     for one, other, metres, name in ROADS:
-        graph.add_edge(one, other, length=metres, travel_time=metres / 10, name=name)
+        for ends in [(one, other), (other, one)][: 1 if name in one_way else 2]:
+            graph.add_edge(*ends, length=metres, travel_time=metres / 10, name=name)
     router = routeq.Router(graph)
     usual = {"people": [at("West")], "exits": [{"at": "School"}]}
     result = routeq.evacuate(routeq.Scenario(**usual | keys), router=router)
@@ -202,6 +203,8 @@ def test_no_van_leaves_its_depot_through_a_hazard(from_s, safe):
 def test_a_closure_bars_a_shelter_to_those_who_start_at_its_junction_too(until_s):
     shut = {"area": box(4850, -50, 4900, 50).wkt, "from_s": 600, "until_s": until_s}
     keys = {"exits": [{"at": [4870, 0]}], "closures": [shut]}
+    keys |= {"hazards": [{"area": box(4990, -50, 5010, 50).wkt, "from_s": 3000}]}
+    keys["exits"][0]["shelter"] = False
     assert evacuate(people=[at("Far")], **keys)[0].zones[0].orders[0].latest_s < 600
     assert evacuate(people=[at("Far", delay_s=700)], **keys)[0].summary["safe"] == 0
 
@@ -259,3 +262,105 @@ def test_a_groups_last_safe_departure_allows_for_the_way_from_home():
     (group,), (order,) = result.groups, result.zones[0].orders
     assert group.latest_s == pytest.approx(600)
     assert group.latest_s - group.depart_from_s == pytest.approx(order.latest_s)
+
+
+AT_THE_DOOR = {"area": box(2250, -50, 2350, 50).wkt, "from_s": 600, "until_s": 3000}
+VAN = {"carries": "wheelchair", "boarding_s": 10}
+
+
+@pytest.mark.parametrize(("delay_s", "safe_s"), [(0, 270), (700, 3000 + 70), (3500, 3500 + 270)])
+def test_a_shelter_that_is_closed_for_a_while_serves_before_and_after(delay_s, safe_s):
+    """Runs reach it from its nearer junction, the School, which is 20 s beyond it."""
+    keys = {"exits": [{"at": [2300, 0]}], "closures": [AT_THE_DOOR]}
+    result, wayfinder = evacuate(people=[at("West", delay_s=delay_s)], **keys)
+    for run in (result.summary, result.summary["forecast"]):
+        assert run["clearance_s"] == pytest.approx(safe_s, abs=1)
+    assert wayfinder.way_out("East", at_s=3100).urgency == "ample"
+    assert wayfinder.way_out("East", at_s=0).spare_s == pytest.approx(600 - 30, abs=10)
+    with pytest.raises(routeq.NoRouteError):
+        wayfinder.way_out("East", at_s=700)
+
+
+@pytest.mark.parametrize("from_s", [None, 600])
+@pytest.mark.parametrize("needs", [None, "wheelchair"])
+def test_nobody_waits_long_at_a_closed_shelter_while_another_is_open(from_s, needs):
+    shut = {"area": box(1950, -350, 2050, -250).wkt, "from_s": from_s, "until_s": 7200}
+    result, _ = evacuate(
+        people=[at("West", delay_s=700, needs=needs)],
+        exits=[{"at": [2000, -300]}, {"at": "Far"}],
+        buses=[{"at": "West", **VAN}] if needs else [],
+        closures=[shut],
+    )
+    for run in (result.summary, result.summary["forecast"]):
+        assert run["clearance_s"] == pytest.approx(700 + 500 + (40 if needs else 0), abs=2)
+
+
+def test_a_van_does_not_leave_a_shelter_through_its_closure():
+    result, _ = evacuate(
+        people=[at("East", needs="wheelchair")],
+        exits=[{"at": [2000, -120]}],
+        buses=[{"at": "East", "seats": 1, **VAN}],
+        closures=[{"area": box(1950, -70, 2050, -50).wkt, "from_s": 150, "until_s": 1000}],
+    )
+    arrivals_s = [call.arrive_s for call in result.run_sheets[0].calls]
+    assert arrivals_s == pytest.approx([0, 110, 1100, 1210], abs=1)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"roads": [{"street": "High Road", "open": False}]},
+        {"roads": [{"street": "High Road", "open": False, "until_s": 7200}]},
+        {"closures": [{"road": ["School", "Far"]}]},
+    ],
+)
+def test_a_home_on_a_shut_street_leaves_by_the_end_that_leads_out(keys):
+    result, wayfinder = evacuate(people=[at([4500, 0])], **keys)
+    assert result.summary["clearance_s"] == pytest.approx(200, abs=1)
+    assert wayfinder.way_out((4500, 0), at_s=0).time_s == pytest.approx(200)
+
+
+def test_a_van_comes_to_a_door_on_a_one_way_street_from_its_start():
+    keys = {"people": [at([1900, 0], needs="wheelchair")], "buses": [{"at": "East", **VAN}]}
+    assert evacuate(**keys)[0].run_sheets[0].calls[0].arrive_s == pytest.approx(10)
+    result, _ = evacuate(one_way=["River Road"], **keys)
+    call = result.run_sheets[0].calls[0]
+    assert (call.roads, call.xy) == (("Ring", "River Road"), (1900, 0))
+    assert call.arrive_s == pytest.approx(448 + 190)
+    assert result.summary["clearance_s"] == pytest.approx(448 + 200 + 20 + 50 + 20)
+    result, _ = evacuate(one_way=["River Road"], hazards=[flood(900, 1100, 300)], **keys)
+    assert result.summary["safe"] == 0
+
+
+def test_a_van_goes_on_from_a_shelter_on_a_one_way_street():
+    result, _ = evacuate(
+        one_way=["River Road"],
+        people=[at("West", needs="wheelchair")],
+        exits=[{"at": [100, 0]}],
+        buses=[{"at": "West", "seats": 1, **VAN}],
+    )
+    _, first, second, _ = result.run_sheets[0].calls
+    assert second.arrive_s - first.leave_s == pytest.approx(190 + 448, abs=21)
+
+
+def test_homes_on_either_side_of_a_junction_are_two_calls():
+    homes = [at([x, 0], needs="wheelchair", count=1) for x in (1400, 2200)]
+    result, _ = evacuate(people=homes, buses=[{"at": "East", **VAN}])
+    calls = result.run_sheets[0].calls
+    assert {call.xy for call in calls[:-1]} == {(1400, 0), (2200, 0)}
+    assert result.summary["clearance_s"] >= 120 + 20 + 50 + 20
+
+
+def test_no_van_leaves_its_depot_against_contraflow():
+    result, _ = evacuate(
+        people=[at("West", needs="wheelchair")],
+        buses=[{"at": [100, 0], **VAN}],
+        contraflow=[{"road": ["West", "East"]}],
+    )
+    assert result.run_sheets[0].calls[0].arrive_s == pytest.approx(190 + 448, abs=1)
+
+
+def test_nobody_backs_out_of_a_one_way_street_that_is_closed_ahead():
+    keys = {"people": [at([450, 0])], "closures": [{"area": BRIDGE.wkt, "until_s": 7200}]}
+    result, _ = evacuate(one_way=["River Road"], **keys)
+    assert result.summary["clearance_s"] == pytest.approx(7200 + 155 + 50, abs=1)

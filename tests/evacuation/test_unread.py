@@ -94,6 +94,9 @@ def test_a_real_fires_perimeters_are_stages_and_a_citys_flood_areas_are_not(shar
         ("wheelchair", ("no", "yes")),
         ("mode", ("drive", "walk")),
         ("without_car", ("0", "0.4")),
+        ("transport", ("Car", "Bus")),
+        ("How they leave", ("on foot", "")),
+        ("Type", ("car", "Wheelchair")),
     ],
 )
 def test_people_whom_a_column_gives_no_car_do_not_drive(evacuate, title, cells):
@@ -109,6 +112,10 @@ def test_a_flow_or_a_time_in_a_column_is_not_ignored(evacuate):
         evacuate("exits", "at,capacity,flow_per_h\nB,9,100")
     with pytest.raises(routeq.InputError, match="'until_s'"):
         evacuate("roads", f'wkt,until_s\n"{box(0, -9, 99, 9)}",60', capacity_per_h=9000)
+    with pytest.raises(routeq.InputError, match="'from_s'"):
+        evacuate("closures", f'wkt,from_s\n"{box(0, -9, 99, 9)}",60')
+    with pytest.raises(routeq.InputError, match="'shut_s'"):
+        evacuate("exits", "at,capacity,shut_s\nB,9,100")
 
 
 @pytest.mark.parametrize(

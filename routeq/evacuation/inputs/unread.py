@@ -5,6 +5,7 @@ column counts as meant by its title, by its unit, or by what the file holds.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ _NEEDS = ("need", "needs", WHEELCHAIR.name, "wheelchairusers", "stretcher", "bed
 _COUNTS = r"(?!1([.,]0)?$)[\d., ]+"  # Nothing but 0 and 1 is a yes or a no.
 _IMMOBILE = "wheel|stretch|bed"
 _NOT_BY_CAR = rf"walk|foot|\bbus\b|bike|cycl|{_IMMOBILE}"
+_WAYS = (  # of travelling, as whole cells
+    "(by |on )?(car|drive|driving|own car|walk|walking|foot|bus|bike|bicycle|van|ambulance)"
+    "|wheel ?chair|stretcher|bedridden"
+)
 _NOTHING = "[0.,% ]*|n|no|none|non|nein|nao|false|falsch|faux|seat"
 _LABELS = (
     r"(^| )(id|fid|gid|objectid( \d)?|geoid\d*|no|nr|number|code|name|ref|index"
@@ -122,10 +127,12 @@ def refuse_unread_travel(entry: People, features: EntryFeatures) -> None:
         return
     mode = entry.mode if "mode" in entry.model_fields_set else None
     for title, cells in zip(table.header, table.columns, strict=True):
-        if (key := header_key(title)) not in (*_NO_CAR, *_NEEDS, "mode", "mobility"):
-            continue
-        values = set(map(plain, set(cells))) - set(BLANKS)
-        said = " ".join(value for value in values if not re.fullmatch(_NOTHING, value))
+        key = header_key(title)
+        if key not in (*_NO_CAR, *_NEEDS, "mode", "mobility"):
+            if not all(re.fullmatch(_WAYS, value) for value in _said(cells)):
+                continue
+            key = "mobility" if re.search(_IMMOBILE, " ".join(_said(cells))) else "mode"
+        said = " ".join(_said(cells))
         if key in _NO_CAR and said and mode in (None, DRIVE.name):
             remedy = "Name it with without_car_column, or give without_car = 0 to ignore it."
             _refuse(features, [title], remedy)
@@ -137,6 +144,12 @@ def refuse_unread_travel(entry: People, features: EntryFeatures) -> None:
         if is_in_need and said and mode != WHEELCHAIR.name and not is_for_others:
             remedy = "Give each kind an entry with its needs, by `where`, or remove the column."
             _refuse(features, [title], remedy)
+
+
+def _said(cells: Iterable[str]) -> Iterator[str]:
+    """The different things that some cells say, but for none or no."""
+    values = map(plain, dict.fromkeys(cells))
+    return (value for value in values if value not in BLANKS and not re.fullmatch(_NOTHING, value))
 
 
 def refuse_unread_keys(entry: Located, features: EntryFeatures, *keys: str) -> None:
@@ -155,6 +168,16 @@ def refuse_unread_keys(entry: Located, features: EntryFeatures, *keys: str) -> N
         if getattr(entry, key) is None:
             meant = [title for title in titles if header_key(title).startswith(header_key(key))]
             _refuse(features, meant, f"Give each kind an entry with its {key}, by `where`.")
+
+
+def refuse_unread_shutting(features: EntryFeatures) -> None:
+    """Refuse a column that says when exits on streets shut, which only a floor's exits can.
+
+    Raises:
+        InputError: If the file has one.
+    """
+    remedy = "On streets, shut an exit with [[closures]] or [[hazards]], and remove the column."
+    _refuse(features, _titled(_numbers(features), "^shuts? (s|mins?|h)$"), remedy)
 
 
 def refuse_unread_orders(entry: ZoneEntry, features: EntryFeatures) -> None:

@@ -105,6 +105,8 @@ def place_mixed(
         keys = dict(scenario) | {"mode": on, "people": parties} | own_roads[on]
         if mode != usual:
             keys["shadow"] = None
+        if mode != roads:
+            keys["buses"] = []
         if mode == BY_BUS:
             keys |= _FOR_CARS | {"people_per_vehicle": 1.0}
         elif has_cars and not MODES[mode].motorised:
@@ -142,7 +144,7 @@ def place_mixed(
     everybody = {mode: part.problem for mode, part in parts.items()}
     buses = None
     if BY_BUS in planned:
-        depots = place_depots(scenario.buses, routers[roads].places, parts[roads].problem)
+        depots = place_depots(scenario.buses, parts[roads].problem)
         has_footways = WALK.name in routers and router.network.has_lengths
         on_foot = WALK.name if depots and has_footways else roads
         walking, fetched = zip(
@@ -178,7 +180,6 @@ def place_mixed(
     whole |= {"exits": exits, "zones": zones, "assumptions": _assumptions(everybody)}
     whole["assumptions"] += buses.fleet.problem.assumptions if buses else ()
     if scenario.buses and not buses:
-        place_depots(scenario.buses, router.places, parts[usual].problem)
         notes.append(Assumption("Buses", _NO_RIDERS, "scenario"))
     for note in notes:
         log.warning("%s: %s.", note.subject, note.value)

@@ -1,4 +1,4 @@
-"""Playing a scenario's timed road changes in one run of the simulator."""
+"""Playing a scenario's timed changes to roads and exits in one run of the simulator."""
 
 import numpy as np
 
@@ -29,21 +29,26 @@ class ChangingRoads:
         self._guides = guides
         self._stage = -1
         self._due_s = self.next_s = np.inf
+        shutting = problem.exit_opens_s > 0
+        self._times_s = np.append(problem.exit_shuts_s[shutting], problem.exit_opens_s[shutting])
         if changes := problem.road_changes:
             self._storage = problem.storage[changes.edges]
+            self._times_s = np.append(self._times_s, changes.from_s)
+        if len(self._times_s):
             self._due_s = 0.0
             self.change()
 
     def change(self) -> None:
         """Do what is due just after `next_s`."""
-        changes, now = self._problem.road_changes, self._due_s
-        assert changes is not None
-        if (stage := int(changes.stage_at(now))) != self._stage:
-            self._begin(stage)
+        now = self._due_s
+        wait_s = self._problem.exit_wait_s(now, now)
+        if changes := self._problem.road_changes:
+            if (stage := int(changes.stage_at(now))) != self._stage:
+                self._begin(stage)
+            wait_s = np.append(wait_s, changes.opens_s[stage] - now)
         self._guides.follow_roads(now)
-        coming_s = np.append(changes.from_s, changes.from_s + self._problem.news_s)
+        coming_s = np.append(self._times_s, self._times_s + self._problem.news_s)
         self._due_s = coming_s[coming_s > now].min(initial=np.inf)
-        wait_s = changes.opens_s[stage] - now
         step_s = max(_WAIT_SHARE * wait_s[wait_s > 0].min(initial=np.inf), _LEAST_STEP_S)
         self._due_s = min(self._due_s, now + step_s)
         # Whoever comes at the very moment of a change meets the new state.

@@ -7,9 +7,10 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.entries import Roads
+from routeq.evacuation.entries import Roads, RoadsForATime
 from routeq.evacuation.inputs.features import read_shapes
 from routeq.evacuation.inputs.hazards import Hazards, Shapes
+from routeq.evacuation.inputs.unread import refuse_unread_keys
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.learning.values import Ends, Values
@@ -45,15 +46,29 @@ def edges_of(entry: Roads, places: Places) -> Indices:
     if not entry.street.strip() or not np.any(named):
         import difflib
 
-        close = difflib.get_close_matches(entry.street, network.texts[1:], 3)
+        names = [network.edge_texts[key] for key in network.edge_texts.keys() & {"name", "ref"}]
+        known = [network.texts[text] for text in np.unique(names).tolist() if text]
+        close = difflib.get_close_matches(entry.street, known, 3)
         hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
         raise InputError(f"No street is called {entry.street!r}.{hint}")
     return np.flatnonzero(np.any(named, axis=0)).astype(np.uint32)
 
 
+def shape_of(entry: Roads, network: Network) -> Shape:
+    """All of an entry's shapes in one.
+
+    Raises:
+        InputError: If its file has times of its own, which would go unread.
+    """
+    features = read_shapes(entry, network)
+    if isinstance(entry, RoadsForATime):
+        refuse_unread_keys(entry, features, "from_s", "until_s")
+    return shapely.union_all(features.shapes)
+
+
 def area_of(entry: Roads, places: Places) -> Shape:
     """The area that an entry's shapes close. Lines and points are given some width."""
-    return with_width(places, shapely.union_all(read_shapes(entry, places.network).shapes))
+    return with_width(places, shape_of(entry, places.network))
 
 
 def closed_by(entries: Sequence[Roads], places: Places) -> Closed:
@@ -103,6 +118,12 @@ def shut_edges(
 def values_to(network: Network, cost: Floats, nodes: Indices) -> Values:
     """Sweep backward from some nodes, with a cost for each edge."""
     return Values(network.moves, cost, Ends.at_nodes(network.moves, nodes))
+
+
+def leading_to(network: Network, nodes: Indices, is_open: Flags | bool = True) -> Flags:
+    """By node: whether open edges lead from there to one of some nodes."""
+    to_go_s = values_to(network, np.where(is_open, network.time_s, np.inf), nodes).value
+    return np.asarray(to_go_s[network.moves.first_state[:-1]] < np.inf)
 
 
 def never_back_in(lines: Shapes, area: Shape) -> Flags:

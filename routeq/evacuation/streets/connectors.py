@@ -9,9 +9,9 @@ import shapely
 from routeq.evacuation.inputs.hazards import Hazards
 from routeq.evacuation.problem import Barrier
 from routeq.evacuation.streets.approaches import Approach, Approaches
-from routeq.evacuation.streets.closures import never_back_in, share_before
+from routeq.evacuation.streets.closures import leading_to, never_back_in, share_before
 from routeq.geo import Shape
-from routeq.kernels.arrays import Flags, Floats
+from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import ON_ROAD_M, SnappedPoint
@@ -32,11 +32,20 @@ class Connector(NamedTuple):
     is_gated: bool = False  # The stretch follows a private road, which ends at the spot.
     waits: tuple[tuple[float, float], ...] = ()  # from when until when closures bar it, in order
     is_barred: bool = False  # by a closure that cannot be waited for
+    one_way: int = -1  # the edge of its street, if a vehicle that calls cannot turn back along that
+
+    def along_s(self, time_s: Floats) -> float:
+        """The part of a home's `access_s` that lies along its `one_way` street."""
+        if self.one_way < 0:
+            return 0.0
+        spot = self.spot
+        share = 1 - spot.fraction if self.one_way == spot.edge else spot.fraction
+        return share * time_s.item(spot.edge)
 
     @property
-    def opens_s(self) -> float:
-        """When the last of its `waits` ends."""
-        return max((until_s for _, until_s in self.waits), default=0.0)
+    def shuts_later(self) -> bool:
+        """Whether one of its `waits` begins after the start."""
+        return any(from_s for from_s, _ in self.waits)
 
     @property
     def wait_s(self) -> float:
@@ -49,6 +58,8 @@ class Connectors:
 
     Attributes:
         is_oncoming: By edge: whether contraflow has reversed it, so that no home leaves by it.
+        ever_leads_out: By node: whether a way to an exit is open at some time.
+        always_leads_out: By node: whether closures leave one open throughout.
     """
 
     def __init__(
@@ -66,8 +77,22 @@ class Connectors:
         self.hazards = hazards
         self.closed = closed
         self.is_oncoming: Flags = np.zeros(len(time_s), bool)
+        self.ever_leads_out = self.always_leads_out = np.ones(len(self.network.xy), bool)
         shapely.prepare(closed)
         self.of_shelters = Approaches(places, self.network.joined_nodes[1], leaving=False)
+
+    def mind_closures(self, shut: Flags, exits: Indices) -> None:
+        """Keep homes from the end of their street that closures have made a dead end.
+
+        Args:
+            shut: By stage and edge.
+            exits: The nodes of those in use.
+        """
+        if shut.any():
+            self.ever_leads_out, self.always_leads_out = (
+                leading_to(self.network, exits, ~is_shut)
+                for is_shut in (shut.all(axis=0), shut.any(axis=0))
+            )
 
     def at(
         self, spot: SnappedPoint, approaches: Approaches, *, is_fetched: bool = False
@@ -91,8 +116,10 @@ class Connectors:
                 key=lambda e: (
                     e.unsafe_s == 0,
                     not joined[e.node],
+                    leaving and not self.ever_leads_out[e.node],
                     leaving and e.wait_s > SHORT_WAIT_S,
                     -e.unsafe_s,
+                    not self.always_leads_out[e.node] if leaving else e.shuts_later,
                     e.access_s + e.wait_s,
                 ),
             )
@@ -107,21 +134,13 @@ class Connectors:
         network = self.network
         spot = approach.spot
         edge = approach.spot.edge
-        pieces = street_ends(network, spot, leaving=leaving)
-        if leaving and len(pieces) == 2:
-            lanes = zip(pieces, (edge, network.twin[edge]), strict=True)
-            pieces = [piece for piece, lane in lanes if not self.is_oncoming[lane]]
+        pieces = _street_ends(network, spot, leaving=leaving)
         ends = [self._end(approach, *each, leaving, is_fetched) for each in pieces]
-        if (
-            leaving
-            and edge >= 0
-            and network.twin[edge] < 0
-            and (ends[0].is_barred or ends[0].waits)
-        ):
-            # From the start of their one-way street, they meet the closure as all others do.
-            tail = network.tail.item(edge)
-            ends.append(self._end(approach, tail, (0.0, spot.fraction), leaving, is_fetched))
-        return ends
+        lanes = [edge, network.twin.item(edge)] if len(ends) == 2 else [edge]
+        if leaving and len(ends) == 2 and self.is_oncoming[lanes].any():
+            kept = int(self.is_oncoming[edge])
+            ends, lanes = [ends[kept]], [lanes[kept]]
+        return [ends[0]._replace(one_way=lanes[0])] if len(ends) == 1 else ends
 
     def _end(
         self, approach: Approach, node: int, piece: Piece | None, leaving: bool, is_fetched: bool
@@ -137,12 +156,19 @@ class Connectors:
                 piece and self._bars(barrier, approach, node, piece, leaving=only_out)
             ):
                 continue
-            # A run can hold people at a shelter's node only from its start.
-            if barrier.until_s < np.inf and (leaving or barrier.from_s == 0):
+            if barrier.until_s < np.inf and (leaving or self._can_wait(end, barrier)):
                 end = end._replace(waits=(*end.waits, (barrier.from_s, barrier.until_s)))
             else:
                 end = end._replace(unsafe_s=min(end.unsafe_s, barrier.from_s), is_barred=True)
         return end._replace(waits=tuple(sorted(end.waits)))
+
+    def _can_wait(self, shelter: Connector, barrier: Barrier) -> bool:
+        """Whether those who come too late for a closure are safe in their queue until it lifts."""
+        if not (barrier.from_s and self.hazards.spreads):
+            return True
+        edges = np.flatnonzero(self.network.head == shelter.node).astype(np.uint32)
+        reached_s = self.hazards.arrival_s(self.network.shapes(edges))
+        return bool(barrier.until_s + shelter.access_s < reached_s.min(initial=shelter.unsafe_s))
 
     def _bars(
         self, barrier: Barrier, approach: Approach, node: int, piece: Piece, *, leaving: bool
@@ -195,7 +221,7 @@ class Connectors:
         return bool(arrival_s < np.inf or self.closed.intersects(shape))
 
 
-def street_ends(
+def _street_ends(
     network: Network, spot: SnappedPoint, *, leaving: bool
 ) -> list[tuple[int, Piece | None]]:
     """The nodes that a spot's street leads to, or else from, each with the piece between them."""

@@ -16,11 +16,11 @@ from routeq.evacuation.inputs.exits import (
     named_and_lost,
 )
 from routeq.evacuation.inputs.features import read_features, require_near
-from routeq.evacuation.inputs.unread import refuse_unread_keys
+from routeq.evacuation.inputs.unread import refuse_unread_keys, refuse_unread_shutting
 from routeq.evacuation.naming import distinct, near_street
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
-from routeq.evacuation.streets.closures import values_to
+from routeq.evacuation.streets.closures import leading_to
 from routeq.evacuation.streets.connectors import Connectors
 from routeq.evacuation.streets.onward import Outside
 from routeq.evacuation.streets.private_roads import PrivateRoads
@@ -105,8 +105,7 @@ def _findable(exits: tuple[Exit, ...], network: Network) -> tuple[Exit, ...]:
 def joined_to(network: Network, exits: Sequence[Exit]) -> Flags:
     """By node: whether the map has a way from there to an exit, be that in use or not."""
     nodes = np.concatenate([exit.nodes for exit in exits if exit.unused != IN_ZONE])
-    to_go = values_to(network, network.time_s, nodes).value
-    return np.asarray(to_go[network.moves.first_state[:-1]] < np.inf)
+    return leading_to(network, nodes)
 
 
 def _outside(zone: Shape | None, exit: Exit, entry: Exits, network: Network) -> Exit:
@@ -124,6 +123,7 @@ def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption])
     columns = exit_columns(entry)
     features = read_features(entry, network, *columns)
     refuse_unread_keys(entry, features, "flow_per_h")
+    refuse_unread_shutting(features)
     names = exit_names(entry, features)
     room = exit_capacities(entry, features)
     if (unknown := np.isinf(room).sum()) and features.table:
@@ -205,8 +205,10 @@ def _at_spots(
     stretch_s = max(connector.access_s for connector in usable)
     cut_off_s = min(connector.unsafe_s if connector.access_s else np.inf for connector in usable)
     beyond = tuple((connector.node, connector.spot) for connector in usable if connector.access_s)
-    opens_s = max(connector.opens_s for connector in usable)
-    return Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s, beyond, opens_s=opens_s)
+    exit = Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s, beyond)
+    if waits := [wait for connector in usable for wait in connector.waits]:
+        return exit._replace(shuts_s=np.min(waits).item(), opens_s=np.max(waits).item())
+    return exit
 
 
 def _out_of(outside: Outside | None, entry: Exits, connectors: Connectors) -> list[Exit]:

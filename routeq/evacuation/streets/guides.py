@@ -83,7 +83,7 @@ class Guides:
         self._improvising = improvising = trips.improvising
         self.model = QueueModel(len(problem.time_s), problem.news_s)
         self._refusing_s = np.where(problem.room > 0, np.inf, -np.inf)  # by exit: since when
-        time_s, exits = problem.time_s, self._exits(0.0)
+        time_s, exits = problem.time_s, self._exits(0.0, 0.0)
         heard = onward = met = _Destination(problem, time_s, exits, wary=improvising)
         if improvising:
             moves = problem.network.moves
@@ -114,21 +114,23 @@ class Guides:
         delay_s = self.model.learn(edges, observed_s, now)
         if self._improvising:
             heard_s = now - self._problem.news_s
-            self._by_guide[HEARD].close(heard_s, self._exits(heard_s))
+            self._by_guide[HEARD].close(heard_s, self._exits(heard_s, now))
         for destination in self._learning:
             destination.expect(edges, delay_s)
         return float(observed_s.max(initial=0.0))
 
     def follow_roads(self, now: float) -> None:
-        """Take in the timed road changes. A shut road costs what is left of the wait for it."""
+        """Take in the timed changes. A shut road or exit costs what is left of the wait for it."""
         problem = self._problem
-        changes = problem.road_changes
-        assert changes is not None
         for destination in dict.fromkeys(self._by_guide.values()):
             is_late = self._improvising and destination is self._by_guide[HEARD]
             known_s = max(now - problem.news_s, 0.0) if is_late else now
-            extra_s = changes.trip_s(known_s, now) - problem.time_s[changes.edges]
-            destination.slow(changes.edges, extra_s)
+            if changes := problem.road_changes:
+                extra_s = changes.trip_s(known_s, now) - problem.time_s[changes.edges]
+                destination.slow(changes.edges, extra_s)
+            leads_to_exits = destination in (self._by_guide[HEARD], self._by_guide[MET])
+            if leads_to_exits and problem.exit_opens_s.any():
+                destination.close(-np.inf, self._exits(known_s, now))
 
     def correct(self, traffic: Traffic) -> None:
         """Bring up to date the guide of the traveller who has just found a road or exit barred."""
@@ -140,9 +142,10 @@ class Guides:
             return
         if destination.guide.choice[traveller["state"]] < 0:
             self._refusing_s[traveller["exit"]] = now
-        destination.close(now, self._exits(now))
+        destination.close(now, self._exits(now, now))
         if self._improvising and destination not in self._learning:
             self._learning.append(destination)
 
-    def _exits(self, known_s: float) -> Ends:
-        return exit_costs(self._problem, np.where(self._refusing_s > known_s, 0.0, np.inf))
+    def _exits(self, known_s: float, now: float) -> Ends:
+        wait_s = self._problem.exit_wait_s(max(known_s, 0.0), now)
+        return exit_costs(self._problem, np.where(self._refusing_s > known_s, wait_s, np.inf))

@@ -15,7 +15,7 @@ from routeq.evacuation.inputs.parties import Party, leavers_in, travelling
 from routeq.evacuation.inputs.people import COUNT_COLUMNS, count_people, whole_numbers
 from routeq.evacuation.inputs.population_grids import read_homes
 from routeq.evacuation.naming import node_name
-from routeq.evacuation.problem import Assumption, Loss
+from routeq.evacuation.problem import Assumption, Door, Loss
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.approaches import Approaches, beyond_reach
 from routeq.evacuation.streets.connectors import Connector, Connectors
@@ -95,6 +95,7 @@ class StreetDemand:
         self.left_out = 0  # people of the zone who live outside that part
         self.access_s = np.zeros(len(joined))  # these two are as in `Problem`
         self.leave_home_by_s = np.full(len(joined), np.inf)
+        self.doors: dict[Door, int] = {}  # numbered in order
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
@@ -179,6 +180,19 @@ class StreetDemand:
                 self.leave_home_by_s[node] = min(self.leave_home_by_s[node], cut_s - access_s)
             self.access_s[node] = max(self.access_s[node], access_s)
         return ready_s, slack_s
+
+    def door_of(self, homes: Homes) -> Counts | int:
+        """By person: their number among the `doors`, or -1 if no vehicle need leave their node."""
+        if not self._are_fetched:
+            return -1
+        door_of = np.full(homes.size, -1)
+        for persons, connector, _, xy in homes.points:
+            if connector.access_s:
+                along_s = connector.along_s(self.connectors.time_s)
+                access_s = connector.access_s - along_s
+                door = Door(xy, access_s, connector.unsafe_s, connector.one_way, along_s)
+                door_of[persons] = self.doors.setdefault(door, len(self.doors))
+        return door_of
 
     def _counts(self, entry: People, features: EntryFeatures) -> Floats:
         sizes = np.ones(features.size)

@@ -33,6 +33,7 @@ from routeq.evacuation.problem import (
     usable_nodes,
 )
 from routeq.evacuation.scenario import Scenario
+from routeq.evacuation.streets.bus_starts import bus_starts
 from routeq.evacuation.streets.closures import Closed, closed_by
 from routeq.evacuation.streets.connectors import Connectors
 from routeq.evacuation.streets.exits import (
@@ -102,17 +103,19 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         nodes = np.unique(_persons(scenario, unturned, zones, node_unsafe_s, []).node)
         roads.reverse_lanes(_heading_for(exits, outside), nodes)
         connectors.is_oncoming[roads.taken_over[:, 1]] = True
-    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
-    persons = _persons(scenario, demand, zones, node_unsafe_s, assumptions)
-    origins, first_person = np.unique(persons.node, return_index=True)
 
     shut = roads.shut(usable_nodes(exits))
     if outside:
         exits = with_ways_on(exits, outside, roads.slowest_s, roads.lost_s(shut))
     if cut_off := [exit for exit in exits if exit.unused == NO_WAY_ON]:
-        assumptions += not_used(cut_off)
         # Whoever starts in a closed area is led out of it toward an exit that is left.
         shut = roads.shut(usable_nodes(exits))
+    connectors.mind_closures(shut, usable_nodes(exits))
+    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
+    persons = _persons(scenario, demand, zones, node_unsafe_s, assumptions)
+    origins, first_person = np.unique(persons.node, return_index=True)
+    assumptions += not_used(cut_off)
+
     unsafe_s = roads.unsafe_s(shut)
     on_the_left = drives_on_the_left(router.learner.model.zone_name)
     time_s, per_s, storage, junctions, changes, assumed = roads.flows(
@@ -171,6 +174,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         zones=zones,
         zone_of=persons.zone_of,
         entry_of=persons.entry_of,
+        doors=tuple(demand.doors),
+        door_of=persons.door_of if demand.doors else -1,
         occupancy=occupancy,
         assumptions=tuple(dict.fromkeys(assumptions)),
         assumed_capacities=assumed,
@@ -182,6 +187,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         junctions=junctions,
         onward=onward,
         others=together(others),
+        bus_starts=bus_starts(scenario.buses, connectors),
         news_s=scenario.news_s,
         start=scenario.dated_start(router),
     )
@@ -235,6 +241,7 @@ class _Persons(NamedTuple):
     home_slack_s: Floats
     zone_of: Counts
     entry_of: Counts
+    door_of: Counts
     vehicles: Floats  # the share of one that each stands for
 
 
@@ -250,7 +257,7 @@ def _persons(
     network = demand.network
     random = np.random.default_rng(scenario.seed)
     none = np.zeros(0, np.int64)
-    parts: list[list[Any]] = [[none, 0.0 * none, 0.0 * none, 0.0 * none, none, none, 0.0 * none]]
+    parts: list[list[Any]] = [[none, *[0.0 * none] * 3, none, none, none, 0.0 * none]]
     for index, entry in enumerate(scenario.people):
         homes = demand.settle(entry)
         nodes = homes.by_person()
@@ -271,7 +278,9 @@ def _persons(
         zone_of = zones_of_homes(zones, homes, network)
         delay_s += order_s[zone_of]
         ready_s, slack_s = demand.reach_nodes(homes, delay_s, pace, node_unsafe_s)
-        by_person = np.broadcast_arrays(nodes, ready_s, pace, slack_s, zone_of, index, 1 / sharing)
+        by_person = np.broadcast_arrays(
+            nodes, ready_s, pace, slack_s, zone_of, index, demand.door_of(homes), 1 / sharing
+        )
         parts.append([each[slack_s >= 0] for each in by_person])
     persons = _Persons(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.lexsort([persons.zone_of, persons.ready_s, persons.node])

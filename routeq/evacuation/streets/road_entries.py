@@ -5,14 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.entries import RoadChange
-from routeq.evacuation.inputs.features import read_shapes
-from routeq.evacuation.inputs.unread import refuse_unread_keys
 from routeq.evacuation.streets.capacities import Capacities, capacities
-from routeq.evacuation.streets.closures import edges_of
+from routeq.evacuation.streets.closures import edges_of, shape_of
 from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.network.cache import open_network
@@ -22,6 +19,7 @@ from routeq.network.snapping import ON_ROAD_M
 from routeq.osm_terms import GATE, GATED_ROAD
 from routeq.readers import file_kind
 
+_HOW_TO_SHUT = "A private road takes no changes. To shut one, use [[closures]]."
 _HOW_TO_OPEN = (
     "A gated road is only on a map that was read with it. A server reads those of the scenario "
     "that it starts with, and routeq.open those that are named in `opened`."
@@ -60,7 +58,8 @@ def changed_roads(entries: Sequence[RoadChange], places: Places) -> list[Changed
         try:
             found.append(ChangedRoad(entry, _edges(entry, places)))
         except InputError as error:
-            hint = f" {_HOW_TO_OPEN}" if entry.open and _lacks_gates(places.network) else ""
+            hint = _HOW_TO_OPEN if entry.open else _HOW_TO_SHUT
+            hint = f" {hint}" if _lacks_gates(places.network) else ""
             raise type(error)(f"In roads {number}: {error}{hint}") from None
     return found
 
@@ -122,8 +121,6 @@ def _edges(entry: RoadChange, places: Places) -> Indices:
     network = places.network
     if entry.speed_kph is not None and not network.has_lengths:
         raise InputError("speed_kph needs the lengths of roads, and this map gives only times.")
-    if entry.file and not entry.is_timed:
-        refuse_unread_keys(entry, read_shapes(entry, network), "from_s", "until_s")
     if entry.open and entry.road is None and entry.street is None:
         edges = network.edges_touching(_around(entry, places))
         edges = edges[is_gated(network)[edges]]
@@ -144,5 +141,4 @@ def _edges(entry: RoadChange, places: Places) -> Indices:
 def _around(entry: RoadChange, places: Places) -> Shape:
     """A line that was drawn along a road, or a point at a gate, is a little off it."""
     network = places.network
-    shapes = shapely.union_all(read_shapes(entry, network).shapes)
-    return widened(shapes, ON_ROAD_M, on_earth=network.on_earth)
+    return widened(shape_of(entry, network), ON_ROAD_M, on_earth=network.on_earth)

@@ -6,6 +6,7 @@ ones, and each of its trials is played on the real ones.
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from routeq.evacuation.assignment.planner import make_plan
 from routeq.evacuation.assignment.policies import nearest_exit
 from routeq.evacuation.assignment.windows import orderable
 from routeq.evacuation.plan import Plan
-from routeq.evacuation.problem import Problem, RoadChanges, with_deadlines
+from routeq.evacuation.problem import Exit, Problem, RoadChanges, with_deadlines
 from routeq.evacuation.simulation import Outcome, Trips, objective, trips_of
 from routeq.evacuation.streets.traffic import simulate_traffic
 from routeq.kernels.arrays import Counts, Floats
@@ -28,7 +29,11 @@ _LEAST_SHARE = 0.02  # of an edge's or an exit's flow
 def nearest_trips(problem: Problem, *, mind_room: bool = True) -> Trips:
     """All take the nearest exit, as the roads are at the start. They may go round a closure."""
     plan = nearest_exit(at_the_start(problem), mind_room=mind_room)
-    return trips_of(problem, plan, guided=problem.road_changes is None)
+    return trips_of(problem, plan, guided=not _changes_with_time(problem))
+
+
+def _changes_with_time(problem: Problem) -> bool:
+    return bool(problem.road_changes or problem.exit_opens_s.any())
 
 
 def at_the_start(problem: Problem) -> Problem:
@@ -50,19 +55,22 @@ def planned_for_changes(problem: Problem) -> Outcome:
         The best plan found, as it played out.
     """
     changes = problem.road_changes
-    if not len(problem.origins) or (not changes and not problem.exit_person_s.any()):
+    if not len(problem.origins) or not (_changes_with_time(problem) or problem.exit_person_s.any()):
         return make_plan(problem)
-    # A road that shuts for a while can be waited for, or else be used only until then.
+    # A road or an exit that shuts for a while can be waited for, or else be used only until then.
     outlooks = [changes]
     if changes and (never := _never_reopening(changes)):
         outlooks.append(never)
+    exits = [problem.exits]
+    if problem.exit_opens_s.any():
+        exits.append(tuple(map(_lost_when_shut, problem.exits)))
     first = simulate_traffic(problem, nearest_trips(problem))
     tried = []
-    for outlook in outlooks:
+    for outlook, own_exits in product(outlooks, exits):
         end_s = first.last_arrival_s
         last = None
         for _ in range(MOST_ROUNDS):
-            steady = _steady(problem, outlook, end_s, last)
+            steady = _steady(replace(problem, exits=own_exits), outlook, end_s, last)
             last = make_plan(steady, partial(_played, problem))
             tried.append(_with_true_times(problem, steady, last))
             is_settled = abs(last.last_arrival_s - end_s) <= SETTLED * end_s
@@ -78,6 +86,10 @@ def _never_reopening(changes: RoadChanges) -> RoadChanges | None:
     is_lost = np.logical_or.accumulate(is_shut & np.logical_or.accumulate(~is_shut))
     opens_s = np.where(is_lost, np.inf, changes.opens_s)
     return None if np.array_equal(opens_s, changes.opens_s) else changes._replace(opens_s=opens_s)
+
+
+def _lost_when_shut(exit: Exit) -> Exit:
+    return exit._replace(cut_off_s=min(exit.cut_off_s, exit.shuts_s)) if exit.opens_s else exit
 
 
 def _steady(

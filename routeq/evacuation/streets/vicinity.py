@@ -151,7 +151,7 @@ def _is_enclosed(problem: Problem) -> bool:
 def _in_doubt(problem: Problem) -> Indices:
     """The origins that may need a long way round: all, unless time and room are no object."""
     deadlines = problem.unsafe_s[problem.unsafe_s > 0], problem.node_unsafe_s, problem.reach_by_s
-    limits = np.concatenate([*deadlines, problem.room[problem.room > 0]])
+    limits = np.concatenate([*deadlines, problem.exit_opens_s, problem.room[problem.room > 0]])
     if problem.road_changes or np.isfinite(limits[limits > 0]).any():
         return problem.origins
     to_go_s = toward(problem, problem.open_time_s(), problem.room > 0).value

@@ -4,17 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import shapely
 
-from routeq.errors import InputError
 from routeq.evacuation.entries import Buses
 from routeq.evacuation.problem import Assumption, Problem
-from routeq.evacuation.streets.approaches import Approach, Approaches
-from routeq.evacuation.streets.connectors import Piece, street_ends
 from routeq.evacuation.transit.pickups import place_name
 from routeq.evacuation.transit.problem import MOST_VAN_SEATS, NEEDS, Depot
 from routeq.modes import BUS, VAN, Size
-from routeq.network.places import Places
 from routeq.network.sizes import too_small
 
 # By need, for each person. From Berkeley's evacuation study, whose school bus loads in 15 minutes.
@@ -23,18 +18,10 @@ BOARDING_S = (15.0, 300.0, 1800.0)
 USUAL_SPACES = 2
 
 
-def place_depots(entries: Sequence[Buses], places: Places, roads: Problem) -> tuple[Depot, ...]:
-    """Put each entry's vehicles on a node of the roads.
-
-    Raises:
-        InputError: If a depot is not on the map.
-    """
+def place_depots(entries: Sequence[Buses], roads: Problem) -> tuple[Depot, ...]:
+    """The vehicles of the entries that some roads were placed with."""
     depots = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            name, node, access_s = _depot_node(entry, places, roads)
-        except InputError as error:
-            raise type(error)(f"In buses {number}, the depot: {error}") from None
+    for entry, (node, ready_s) in zip(entries, roads.bus_starts, strict=True):
         carries = entry.carries
         boarding_s = [
             np.inf if need not in ("seat", *carries) else _given(entry.boarding_s, usual_s)
@@ -45,12 +32,12 @@ def place_depots(entries: Sequence[Buses], places: Places, roads: Problem) -> tu
             kind = "Ambulance"
         depots.append(
             Depot(
-                name=name,
+                name=place_name(entry.at, roads.network, node),
                 node=node,
                 vehicles=entry.count,
                 seats=entry.seats,
                 spaces=_spaces(entry),
-                ready_s=entry.ready_s + access_s,
+                ready_s=ready_s,
                 boarding_s=tuple(boarding_s),
                 alighting_s=tuple(_given(entry.alighting_s, own_s) for own_s in boarding_s),
                 layover_s=entry.layover_s,
@@ -98,38 +85,3 @@ def _spaces(entry: Buses) -> int:
 
 def _given(seconds: float | None, usual_s: float) -> float:
     return usual_s if seconds is None else seconds
-
-
-def _depot_node(entry: Buses, places: Places, roads: Problem) -> tuple[str, int, float]:
-    """A depot's name, its node, and the time to there, which is infinite if the hazard is first."""
-    network = places.network
-    spot = places.find_one(entry.at)
-    own = next(Approaches(places, network.joined_nodes[0], leaving=True).of(spot), [])
-    lanes = (one for one in own if one.private)
-    approach = min(lanes, key=lambda one: one.time_s(network), default=Approach(spot))
-    spot = approach.spot
-    pieces = street_ends(network, spot, leaving=True)
-    ends = [(node, _to_node_s(roads, approach, piece, entry.ready_s)) for node, piece in pieces]
-    node, access_s = min(ends, key=lambda end: (not network.joined_nodes[0][end[0]], end[1]))
-    if spot.edge >= 0 and entry.ready_s + access_s >= roads.unsafe_s[spot.edge]:
-        access_s = np.inf
-    return place_name(entry.at, network, node), node, access_s
-
-
-def _to_node_s(roads: Problem, approach: Approach, piece: Piece | None, ready_s: float) -> float:
-    """The time from a depot to a node, with any wait for a closed area. Infinite if it is cut."""
-    network, spot = roads.network, approach.spot
-    along_s = (piece[1] - piece[0]) * roads.time_s.item(spot.edge) if piece else 0.0
-    drive_s = approach.time_s(network) + along_s
-    if not network.has_coordinates:
-        return drive_s
-    way = [approach.shape, network.shape(spot.edge, *piece) if piece else None]
-    leave_s = ready_s
-    for barrier in sorted(roads.barriers, key=lambda barrier: barrier.from_s):
-        if barrier.from_s <= leave_s + drive_s and shapely.intersects(barrier.area, way).any():
-            leave_s = max(leave_s, barrier.until_s)
-    # Roads lead out of what is unsafe from the start, but no driver can go in for a vehicle.
-    by_s = leave_s + approach.time_s(network)
-    reached = [outline.shape for outline in roads.outlines if outline.from_s <= by_s]
-    is_cut = reached and shapely.intersects(reached, approach.shape).any()
-    return np.inf if is_cut else leave_s - ready_s + drive_s

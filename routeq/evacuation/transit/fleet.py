@@ -64,7 +64,7 @@ class BusOutcome(Outcome):
             "vehicles": len(service.visits),
             "vehicles_used": len(used),
             "trips": sum(visits[-1].trip for visits in used),
-            "pick_up_points": len(np.unique(service.problem.pickups["node"][pickups])),
+            "pick_up_points": len({service.problem.places[pickup] for pickup in pickups}),
             "longest_walk_m": round(float(service.problem.walk_m.max(initial=0.0))),
             "more_vehicles": sum(own.vehicles for own in more),
             "more_would_save": sum(own.people for own in more),

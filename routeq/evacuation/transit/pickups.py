@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from routeq.evacuation.assignment.beyond_the_rim import BeyondTheRim
-from routeq.evacuation.naming import node_name
-from routeq.evacuation.problem import Assumption, Placement, Problem
+from routeq.evacuation.naming import node_name, node_xy
+from routeq.evacuation.problem import Assumption, Door, Placement, Problem
 from routeq.evacuation.streets.closures import values_to
 from routeq.evacuation.transit.problem import (
     CARS_A_BUS,
@@ -14,6 +14,7 @@ from routeq.evacuation.transit.problem import (
     Depot,
     TransitProblem,
     deadlines,
+    next_nodes,
     timed_roads,
 )
 from routeq.evacuation.transit.stops import NO_STOP, Corners, choose_stops
@@ -25,6 +26,7 @@ from routeq.network.network import Network
 from routeq.osm_terms import MOTORWAYS
 
 _LAST_RESORT_S = 3600.0  # what an exit on a motorway, or one with no way back, counts as
+_AT_THE_NODE = Door((np.nan, np.nan), 0.0, np.inf, NONE, 0.0)
 
 
 def place_name(at: object, network: Network, node: int) -> str:
@@ -63,46 +65,53 @@ def place_riders(
     network = roads.network
     dropoffs = _dropoffs(roads)
     walks = choose_stops(walkers, _corners(roads, depots, dropoffs), walk_m)
-    doors = np.repeat(at_door.origins, at_door.people).astype(np.int64)
-    node = np.append(walks.stop, doors)
+    fetched_at = np.repeat(at_door.origins, at_door.people).astype(np.int64)
+    junction = np.append(walks.stop, fetched_at)
+    door = np.full(len(junction), NONE)
+    door[len(walks.stop) :] = at_door.door_of
+    doors = (*at_door.doors, _AT_THE_NODE)
+    one_way = np.array([one.one_way for one in doors])[door]
+    node = np.where(one_way == NONE, junction, network.tail[one_way])
     need = np.append(np.zeros_like(walks.stop), needs)
-    is_door = np.arange(len(node)) >= len(walks.stop)
+    is_fetched = np.arange(len(node)) >= len(walks.stop)
     ready_s = np.append(walkers.ready_s + walks.time_s, at_door.ready_s)
 
-    key = (node * len(NEEDS) + need) * 2 + is_door
+    key = ((node * len(NEEDS) + need) * 2 + is_fetched) * len(doors) + door + 1
     person = np.lexsort([ready_s, key])
     person = person[node[person] != NO_STOP]
     _, first, count = np.unique(key[person], return_index=True, return_counts=True)
     leader = person[first]
     pickups = np.zeros(len(first), PICKUP)
     at = pickups["node"] = node[leader]
+    pickups["one_way"] = one_way[leader]
     pickups["need"] = need[leader]
     pickups["exit"] = NONE
     pickups["next"] = first
     pickups["stop"] = first + count
-    door_s = np.where(is_door[leader], np.broadcast_to(at_door.access_s, len(network.xy))[at], 0.0)
-    home_s = np.broadcast_to(at_door.leave_home_by_s, len(network.xy))[at]
-    pickups["door_s"] = door_s
-    pickups["unsafe_s"] = np.minimum(
-        roads.node_unsafe_s[at] - door_s, np.where(is_door[leader], home_s, np.inf)
-    )
-    pickups["out_s"] = _time_to(roads, dropoffs["node"], at)
-    dropoffs["back_s"] = _time_to(roads, at, dropoffs["node"]).clip(max=_LAST_RESORT_S)
+    own_doors = [doors[index] for index in door[leader]]
+    pickups["door_s"] = [one.access_s for one in own_doors]
+    pickups["along_s"] = [one.along_s for one in own_doors]
+    cut_s = np.minimum(roads.node_unsafe_s[junction[leader]], [one.unsafe_s for one in own_doors])
+    pickups["unsafe_s"] = cut_s - pickups["door_s"]
+    pickups["out_s"] = _time_to(roads, dropoffs["node"], junction[leader])
+    dropoffs["back_s"] = _time_to(roads, at, next_nodes(roads, dropoffs)).clip(max=_LAST_RESORT_S)
 
-    places = []
-    for pickup in pickups:
+    names, positions = [], []
+    for pickup, corner, own_door in zip(pickups, junction[leader].tolist(), own_doors, strict=True):
         own = person[pickup["next"] : pickup["stop"]] - len(walks.stop)
         homes = dict.fromkeys(
             str(called[one]) for one in own if one >= 0 and _is_a_name(called[one])
         )
-        places.append(place_name(" and ".join(homes), network, int(pickup["node"])))
-    walked_m = np.append(walks.length_m, np.zeros(len(doors)))[person]
+        names.append(place_name(" and ".join(homes), network, corner))
+        positions.append(node_xy(network, corner) if own_door is _AT_THE_NODE else own_door.xy)
+    xy = np.array([position or (0.0, 0.0) for position in positions]).reshape(-1, 2)
+    walked_m = np.append(walks.length_m, np.zeros(len(fetched_at)))[person]
     return TransitProblem(
         roads=roads,
         depots=depots,
         pickups=pickups,
         dropoffs=dropoffs,
-        places=_told_apart(places, network.xy[at]),
+        places=tuple(zip(_told_apart(names, xy), positions, strict=True)),
         ready_s=ready_s[person],
         walk_m=walked_m,
         person=person,
@@ -141,6 +150,9 @@ def _dropoffs(roads: Problem) -> Records:
     dropoffs["node"] = node
     dropoffs["exit"] = exit
     dropoffs["door_s"] = door_s
+    dropoffs["one_way"] = [_one_way(roads, *pair) for pair in pairs]
+    for key in "shuts_s", "opens_s":
+        dropoffs[key] = [getattr(roads.exits[index], key) for index in exit]
     dropoffs["reach_by_s"] = np.minimum(cut_off_s - door_s, roads.node_unsafe_s[node])
     dropoffs["unsafe_s"] = np.where(door_s > 0, np.inf, dropoffs["reach_by_s"])
     # Riders have no car to go on in, so a roadside that the hazard will reach is no place for them.
@@ -150,6 +162,18 @@ def _dropoffs(roads: Problem) -> Records:
         dropoffs = np.append(dropoffs[~is_unfit], _farther_on(roads, exit[is_unfit]))
     dropoffs["dislike_s"] = np.where(_is_kerb(roads.network)[dropoffs["node"]], 0, _LAST_RESORT_S)
     return np.asarray(dropoffs[np.argsort(dropoffs["node"], kind="stable")])
+
+
+def _one_way(roads: Problem, node: int, exit: int) -> int:
+    """The edge from a node on which an exit lies, if no vehicle may turn back along it."""
+    network = roads.network
+    spot = dict(roads.exits[exit].spots).get(node)
+    if spot is None or spot.edge < 0:
+        return NONE
+    ahead, back = spot.edge, network.twin.item(spot.edge)
+    if network.tail[ahead] != node:
+        ahead, back = back, ahead
+    return ahead if back < 0 or back in roads.taken_over[:, 1] else NONE
 
 
 def _farther_on(roads: Problem, exits: Counts) -> Records:
@@ -166,6 +190,7 @@ def _farther_on(roads: Problem, exits: Counts) -> Records:
     dropoffs = np.zeros(len(exit_at), DROPOFF)
     dropoffs["node"], dropoffs["exit"] = list(exit_at), list(exit_at.values())
     dropoffs["reach_by_s"] = dropoffs["unsafe_s"] = np.inf
+    dropoffs["one_way"] = NONE
     return dropoffs
 
 
@@ -181,7 +206,7 @@ def _corners(roads: Problem, depots: tuple[Depot, ...], dropoffs: Records) -> Co
     empty, search = timed_roads(roads), new_search(moves)
     soonest_s = np.full(len(moves.node), np.inf)
     for depot in depots:
-        reach(empty, search, int(moves.first_state[depot.node]), depot.ready_s, np.inf, NO_STOP)
+        reach(empty, search, int(moves.first_state[depot.node]), depot.ready_s, np.inf, NONE, NONE)
         soonest_s = np.minimum(soonest_s, search.arrival_s)
     by_s = np.minimum(deadlines(roads, dropoffs), roads.node_unsafe_s[moves.node])
     by_s = np.maximum.reduceat(np.where(soonest_s < by_s, by_s, -np.inf), moves.first_state[:-1])

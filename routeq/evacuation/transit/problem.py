@@ -47,7 +47,7 @@ class TransitProblem:
     depots: tuple[Depot, ...]
     pickups: Records  # of `PICKUP`
     dropoffs: Records  # of `DROPOFF`
-    places: tuple[str, ...]  # by pick-up: its name
+    places: tuple[tuple[str, tuple[float, float] | None], ...]  # by pick-up: its name and position
     ready_s: Floats  # by rider, as are the next two: when they can board
     walk_m: Floats  # to their stop
     person: Counts  # among the people of `homes`. Whoever is no rider cannot get to a stop.
@@ -69,6 +69,11 @@ class TransitProblem:
     def pickup_of(self) -> Counts:
         """By rider."""
         return np.repeat(np.arange(len(self.pickups)), self.pickups["stop"] - self.pickups["next"])
+
+    @cached_property
+    def next_nodes(self) -> Counts:
+        """By pick-up: the node from which a vehicle goes on."""
+        return next_nodes(self.roads, self.pickups)
 
     def deadlines(self, is_open: Flags) -> Floats:
         """By state: the last moment to leave it for one of some exits, with no queue."""
@@ -95,6 +100,12 @@ class TransitProblem:
             for key in ("layover_s", "boarding_s", "alighting_s", "seats", "spaces"):
                 kind[key] = getattr(depot, key)
         return np.asarray(kinds[depot_of])
+
+
+def next_nodes(roads: Placement, stops: Records) -> Counts:
+    """By pick-up or drop-off: its node, or the far end of its one-way street."""
+    one_way = stops["one_way"]
+    return np.where(one_way < 0, stops["node"], roads.network.head[one_way])
 
 
 def timed_roads(

@@ -16,11 +16,12 @@ from routeq.evacuation.run_sheets import Call, RunSheet
 from routeq.evacuation.transit.problem import NEEDS, TransitProblem, timed_roads
 from routeq.kernels.arrays import NO_WAY, Counts, Flags, Floats
 from routeq.kernels.traffic.drivers import OWN_ROUTE
-from routeq.kernels.transit.dispatching import NONE, Records
+from routeq.kernels.transit.dispatching import NONE, Records, drive_off, stretch_from_s
 from routeq.kernels.transit.timed_roads import (
     TimedRoads,
     Waits,
     drive,
+    move_onto,
     moves_to,
     new_search,
     reach,
@@ -133,15 +134,25 @@ class ServiceRun:
         for index in reversed(range(len(visits) - 1)):
             here, then = visits[index : index + 2]
             by_s = min(then.reached_s + latest_s[index + 1] - then.leave_s, self._node_s(then))
-            by_s = min(set_off_by_s(roads, then.route, by_s), self._node_s(here))
+            by_s = min(set_off_by_s(roads, then.route, by_s), self._away_by_s(here))
             spare_s = max(by_s - then.set_off_s, 0.0)
             latest_s[index] = min(latest_s[index], here.leave_s + spare_s)
+            if here.dropoff != NONE and latest_s[index] < np.inf:  # There is no time for a wait.
+                dropoff = self.problem.dropoffs[here.dropoff]
+                if here.leave_s <= (by_s := float(dropoff["shuts_s"] - dropoff["door_s"])):
+                    latest_s[index] = min(latest_s[index], by_s)
         return latest_s
 
     def _node_s(self, visit: _Visit) -> float:
         """Until when the stretch between a drop-off and its node can be driven."""
         is_pickup = visit.dropoff == NONE
         return np.inf if is_pickup else float(self.problem.dropoffs[visit.dropoff]["reach_by_s"])
+
+    def _away_by_s(self, visit: _Visit) -> float:
+        """When a vehicle must be at the first junction after a drop-off."""
+        edge = NONE if visit.dropoff == NONE else self.problem.dropoffs[visit.dropoff]["one_way"]
+        street_s = np.inf if edge == NONE else self.problem.roads.unsafe_s.item(edge)
+        return min(self._node_s(visit), street_s)
 
     def _call(self, visit: _Visit, latest_s: float) -> Call:
         problem = self.problem
@@ -150,10 +161,9 @@ class ServiceRun:
         action: Literal["pick up", "set down"] = "pick up"
         if visit.pickup != NONE:
             pickup = problem.pickups[visit.pickup]
-            node = int(pickup["node"])
-            place = problem.places[visit.pickup]
-            xy = node_xy(network, node)
+            place, xy = problem.places[visit.pickup]
             need = NEEDS[pickup["need"]]
+            along_s = float(pickup["along_s"])
         else:
             action = "set down"
             dropoff = problem.dropoffs[visit.dropoff]
@@ -162,13 +172,14 @@ class ServiceRun:
             place = exit.name if node in exit.nodes else node_name(network, node)
             xy = exit.xy if exit.nodes.tolist() == [node] else node_xy(network, node)
             need = ""
+            along_s = 0.0
         spent_s: dict[str, float] = {}
         for edge in edges.tolist():
             if street := network.street(edge):
                 spent_s[street] = spent_s.get(street, 0.0) + problem.roads.time_s.item(edge)
         longest = sorted(spent_s, key=lambda street: -spent_s[street])[:MOST_ROADS]
         roads = tuple(street for street in spent_s if street in longest)
-        times = visit.arrive_s, visit.leave_s, latest_s
+        times = visit.arrive_s - along_s, visit.leave_s - along_s, latest_s - along_s
         safe = int(np.count_nonzero(self.ride[visit.riders] == Ride.SAFE))
         people = len(visit.riders)
         return Call(visit.trip, action, place, xy, people, need, *times, safe, roads, edges)
@@ -238,9 +249,10 @@ class _Operation:
         self.next_rider[index] += people
         service.ride[riders] = Ride.MISSED
         door_s, boarding_s = pickup["door_s"], driver.kind["boarding_s"][pickup["need"]]
-        free_state = self.moves.first_state[pickup["node"]]
+        node, one_way = int(pickup["node"]), int(pickup["one_way"])
+        free_state = self.moves.first_state[self.problem.next_nodes[index]]
         by_s = min(pickup["unsafe_s"], self.latest_s[free_state] - door_s)
-        if not self._go(driver, int(pickup["node"]), by_s - door_s - boarding_s, route):
+        if not self._go(driver, node, by_s - door_s - boarding_s, route, one_way):
             return
         by_s = min(by_s, self.latest_s[driver.state] - door_s)
         clock_s = arrive_s = driver.now + door_s
@@ -265,7 +277,7 @@ class _Operation:
         exit, node = dropoff["exit"], int(dropoff["node"])
         if not driver.aboard or not self._go(driver, node, dropoff["reach_by_s"], route):
             return
-        through_s = max(driver.now, self.problem.roads.exits[exit].opens_s)
+        through_s = stretch_from_s(dropoff, driver.now)
         if through_s > dropoff["reach_by_s"]:
             return
         driver.now = through_s
@@ -288,9 +300,8 @@ class _Operation:
             del driver.aboard[:people]
             self.room[exit] -= people
             self._visit(driver, NONE, index, alighted, arrive_s, clock_s, dropoff["unsafe_s"])
-            driver.state = int(self.moves.first_state[node])
-            driver.now = clock_s + dropoff["door_s"]
-            if driver.now > dropoff["reach_by_s"]:
+            driver.state, driver.now = drive_off(self.meets, dropoff, clock_s)
+            if driver.now == np.inf:
                 self._lose(driver, Ride.CUT_OFF)
 
     def _empty(self, driver: _Driver) -> None:
@@ -298,7 +309,7 @@ class _Operation:
         dropoffs = self.problem.dropoffs
         is_untried = np.ones(len(dropoffs), bool)
         while driver.aboard:
-            reach(self.knows, self.search, driver.state, driver.now, np.inf, NONE)
+            reach(self.knows, self.search, driver.state, driver.now, np.inf, NONE, NONE)
             by_node_s = np.minimum.reduceat(self.search.arrival_s, self.moves.first_state[:-1])
             arrive_s = by_node_s[dropoffs["node"]]
             is_open = (arrive_s < np.inf) & (arrive_s <= dropoffs["reach_by_s"])
@@ -314,17 +325,18 @@ class _Operation:
             driver.trip += 1
             driver.now += driver.kind["layover_s"]
 
-    def _go(self, driver: _Driver, node: int, by_s: float, route: Counts | None) -> bool:
-        """Drive to a node, for as long as there is hope of being there by a time."""
+    def _go(
+        self, driver: _Driver, node: int, by_s: float, route: Counts | None, edge: int = NONE
+    ) -> bool:
+        """Drive to a node and along any edge, while there is hope of being there by a time."""
         moves = self.moves
         if not len(driver.driven):
             driver.set_off_s = driver.now
         while driver.now < np.inf:
-            if route is None or not self._will_do(driver, route, node, by_s):
-                state = reach(self.knows, self.search, driver.state, driver.now, by_s, node)
-                if state == NO_WAY:
+            if route is None or not self._will_do(driver, route, by_s):
+                route = self._route(driver, node, edge, by_s)
+                if route is None:
                     return False
-                route = moves_to(moves, self.search, state)
             steps, now, slack_s = drive(self.meets, self.knows, route, driver.now)
             if steps:
                 driver.state = int(moves.target[route[steps - 1]])
@@ -339,10 +351,21 @@ class _Operation:
             route = None
         return False
 
-    def _will_do(self, driver: _Driver, route: Counts, node: int, by_s: float) -> bool:
+    def _route(self, driver: _Driver, node: int, edge: int, by_s: float) -> Counts | None:
+        """The quickest moves for `_go`, or None if none are in time."""
+        state = reach(self.knows, self.search, driver.state, driver.now, by_s, node, edge)
+        if state == NO_WAY:
+            return None
+        route = moves_to(self.moves, self.search, state)
+        if edge == NONE:
+            return route
+        route = np.append(route, move_onto(self.moves, state, edge))
+        return route if self._will_do(driver, route, by_s) else None
+
+    def _will_do(self, driver: _Driver, route: Counts, by_s: float) -> bool:
         """Whether a planned route starts where the driver is, and still seems to be in time."""
         if not len(route):
-            return bool(self.moves.node[driver.state] == node)
+            return False
         steps, now, _ = drive(self.knows, self.knows, route, driver.now)
         is_open = steps == len(route) and now <= by_s
         return bool(is_open and self.moves.source[route[0]] == driver.state)

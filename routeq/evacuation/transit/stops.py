@@ -129,7 +129,7 @@ class _Footways:
         if pace not in self._by_pace:
             self._by_pace[pace] = timed_roads(walkers, pace=pace)
         state = int(moves.first_state[node])
-        reach(self._by_pace[pace], search, state, start_s, start_s + longest_s, NO_STOP)
+        reach(self._by_pace[pace], search, state, start_s, start_s + longest_s, NO_STOP, NO_STOP)
         kerb = self._kerb[moves.node[search.seen[: search.counts[SEEN]]]]
         time_s = self._seen_s() - start_s
         near = np.flatnonzero((kerb != NO_STOP) & (time_s <= longest_s))

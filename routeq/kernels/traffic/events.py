@@ -176,15 +176,15 @@ def _intention(
 
 @inline
 def _wait_or_go_round(
-    traffic: Traffic, moves: Moves, here: int, onto: int, until_s: float, now: float
+    traffic: Traffic, moves: Moves, here: int, opens_s: float, until_s: float, now: float
 ) -> None:
-    """The first of a queue finds a road shut, or an exit busy, until a time."""
+    """The first of a queue finds its way shut until one time, and perhaps busy until a later."""
     index = traffic.queues[here]["first"]
     traveller = traffic.travellers[index]
     guide = traveller["guide"]
     is_told_to_wait = traveller["is_guided"] and traveller["fate"] != SAFE
     is_surprised = guide == HEARD or (guide == OWN_ROUTE and not is_told_to_wait)
-    if onto != NOBODY and is_surprised and until_s - now > PATIENCE_S:
+    if is_surprised and opens_s - now > PATIENCE_S:
         turn_back(traffic, moves, index)  # Its new guide weighs the wait against a way round.
         traveller["state"] = moves.first_state[moves.node[traveller["state"]]]
         return
@@ -270,21 +270,23 @@ def advance(
         traveller = traffic.travellers[index]
         prefetch(traffic.travellers, traveller["behind"])
         onto, move, fate = _intention(traffic, moves, guides, goal_exits, gumbel, here, now)
-        opens_s = 0.0
+        opens_s = free_s = 0.0
         is_closed = False
         if onto != NOBODY:
             opens_s = queues[onto]["opens_s"]
             is_closed = now >= queues[onto]["unsafe_s"] or opens_s == np.inf
         elif fate == SAFE:
-            opens_s = traffic.exit_free_s[traveller["exit"]]
+            free_s = traffic.exit_free_s[traveller["exit"]]
+            if now >= traffic.exit_shuts_s[traveller["exit"]]:
+                opens_s = traffic.exit_opens_s[traveller["exit"]]
         if is_closed or (fate == SAFE and _is_refused(traffic, index, now)):
             if traveller["guide"] != OWN_ROUTE and traveller["guide"] != HEARD:
                 counters["here"] = here
                 return OUT_OF_DATE
             turn_back(traffic, moves, index)
             continue
-        if now < opens_s:
-            _wait_or_go_round(traffic, moves, here, onto, opens_s, now)
+        if now < max(opens_s, free_s):
+            _wait_or_go_round(traffic, moves, here, opens_s, max(opens_s, free_s), now)
             continue
         if fate != MOVING:
             _settle(traffic, here, fate, now)

@@ -16,6 +16,7 @@ from routeq.kernels.transit.timed_roads import (
     TimedRoads,
     TimedSearch,
     back_up_deadlines,
+    pass_along,
     settle_next,
     start_search,
     whole,
@@ -45,12 +46,14 @@ VEHICLE = np.dtype(
         ("choices", "i8"),  # made on the last
     ]
 )
-PICKUP = np.dtype(  # those at one node who have the same need
+PICKUP = np.dtype(  # those at one node or door who have the same need
     [
-        ("door_s", "f8"),  # from the node to where they board
+        ("door_s", "f8"),  # from the node, or the one-way street, to where they board
+        ("along_s", "f8"),  # from there to that street's end, where the call is taken to be made
         ("unsafe_s", "f8"),
         ("out_s", "f8"),  # to the nearest exit, with no queue
         ("node", "i8"),
+        ("one_way", "i8"),  # an edge from there on which the door lies, or `NONE`
         ("need", "i8"),
         ("exit", "i8"),  # to which its riders are to go, or `NONE` for any
         ("next", "i8"),  # its riders who still wait run from here to `stop`
@@ -64,7 +67,10 @@ DROPOFF = np.dtype(  # one node of an exit
         ("door_s", "f8"),
         ("back_s", "f8"),  # to the nearest pick-up, with no queue
         ("dislike_s", "f8"),
+        ("shuts_s", "f8"),  # as in `Exit`, as is the next
+        ("opens_s", "f8"),
         ("node", "i8"),
+        ("one_way", "i8"),  # as in `PICKUP`
         ("exit", "i8"),
     ]
 )
@@ -119,6 +125,13 @@ def _draw(work: Dispatching, whim: int, index: int) -> float:
 def _noise(work: Dispatching, whim: int, index: int) -> float:
     """A factor of at least 1."""
     return float(np.exp(4 * _draw(work, whim, 0) * _draw(work, whim, 3 + index))) if whim else 1.0
+
+
+@lean_kernel
+def stretch_from_s(dropoff: Records, now: float) -> float:
+    """When a vehicle can set off between a drop-off and its node, and meet no closure."""
+    is_met = now + dropoff["door_s"] >= dropoff["shuts_s"]
+    return max(now, float(dropoff["opens_s"])) if is_met else now
 
 
 @lean_kernel
@@ -178,8 +191,9 @@ def _best_pickup(
             if is_choosy:
                 most = 1 + int(most * _draw(work, whim, 101 + index))
             tried += 1
-            by_s = min(pickup["unsafe_s"], work.latest_s[state] - pickup["door_s"])
-            clock_s = search.arrival_s[state] + pickup["door_s"]
+            there, there_s = pass_along(roads, state, search.arrival_s[state], pickup["one_way"])
+            by_s = min(pickup["unsafe_s"], work.latest_s[there] - pickup["door_s"])
+            clock_s = there_s + pickup["door_s"]
             people, rate, leave_s = 0, 0.0, 0.0
             for count in range(1, most + 1):
                 clock_s = max(clock_s, work.ready_s[pickup["next"] + count - 1])
@@ -202,7 +216,7 @@ def _best_pickup(
                 score *= rule.helping
             if score > best_score:
                 best_score = score
-                best = index, people, state, leave_s
+                best = index, people, there, leave_s
     return best
 
 
@@ -234,9 +248,10 @@ def _best_dropoff(
         node = roads.moves.node[state]
         for index in range(work.first_dropoff[node], work.first_dropoff[node + 1]):
             dropoff = work.dropoffs[index]
-            if search.arrival_s[state] > dropoff["reach_by_s"]:
+            clock_s = stretch_from_s(dropoff, search.arrival_s[state])
+            if clock_s > dropoff["reach_by_s"]:
                 continue
-            clock_s = search.arrival_s[state] + dropoff["door_s"]
+            clock_s += dropoff["door_s"]
             cost_s = clock_s - now + dropoff["dislike_s"] + rule.foresight * dropoff["back_s"]
             if assigned != NONE and dropoff["exit"] != assigned:
                 cost_s += _NOT_ASSIGNED_S
@@ -253,6 +268,16 @@ def _best_dropoff(
             if people and cost_s < least_s:
                 least_s = cost_s
                 best = index, people, clock_s
+
+
+@lean_kernel
+def drive_off(roads: TimedRoads, dropoff: Records, now: float) -> tuple[int, float]:
+    """A vehicle's state and time at the next junction. The time is infinite if the way is cut."""
+    state = whole(roads.moves.first_state[dropoff["node"]])
+    now = stretch_from_s(dropoff, now) + dropoff["door_s"]
+    if now > dropoff["reach_by_s"]:
+        return state, np.inf
+    return pass_along(roads, state, now, whole(dropoff["one_way"]))
 
 
 @inline
@@ -335,10 +360,8 @@ def _make_trip(
         unloaded += people
         is_fetching = is_fetching and unloaded < load
         dropoff = work.dropoffs[index]
-        state = whole(roads.moves.first_state[dropoff["node"]])
-        now = done_s + dropoff["door_s"]
-        if now > dropoff["reach_by_s"]:  # The hazard has cut the way back.
-            now = np.inf
+        state, now = drive_off(roads, dropoff, done_s)
+        if now == np.inf:
             break
     if unloaded == load:
         own["state"] = state

@@ -134,16 +134,49 @@ def settle_next(roads: TimedRoads, search: TimedSearch) -> int:
 
 
 @lean_kernel
+def move_onto(moves: Moves, state: int, edge: int) -> int:
+    """The move from a state along an edge, or `NO_WAY` if that turn is barred."""
+    for out in range(moves.first_out[state], moves.first_out[state + 1]):
+        if moves.edge[moves.leaving[out]] == edge:
+            return whole(moves.leaving[out])
+    return NO_WAY
+
+
+@lean_kernel
+def pass_along(roads: TimedRoads, state: int, now: float, edge: int) -> tuple[int, float]:
+    """The state and time after an edge, if one is given. The time is infinite if it is cut."""
+    if edge < 0:
+        return state, now
+    move = move_onto(roads.moves, state, edge)
+    then = _leaves_s(roads, edge, now)
+    if move == NO_WAY or then >= roads.unsafe_s[edge]:
+        return state, np.inf
+    return whole(roads.moves.target[move]), then
+
+
+@lean_kernel
 def reach(
-    roads: TimedRoads, search: TimedSearch, state: int, now: float, until_s: float, node: int
+    roads: TimedRoads,
+    search: TimedSearch,
+    state: int,
+    now: float,
+    until_s: float,
+    node: int,
+    edge: int,
 ) -> int:
-    """Search until a time, or to a node. Returns the state reached there, or `NO_WAY`."""
+    """Search until a time, or to a node from which an edge, if one is given, can be entered.
+
+    Returns:
+        The state reached there, or `NO_WAY`.
+    """
     start_search(search, state, now)
     while True:
         state = settle_next(roads, search)
         if state == NO_WAY or search.arrival_s[state] > until_s:
             return NO_WAY
-        if roads.moves.node[state] == node:
+        if roads.moves.node[state] == node and (
+            edge < 0 or move_onto(roads.moves, state, edge) != NO_WAY
+        ):
             return state
 
 
