@@ -113,6 +113,7 @@ def test_a_closure_across_the_way_from_home_is_waited_for(until_s, safe):
     assert result.summary["clearance_s"] == (
         pytest.approx(1000 + 250 + 130, abs=2) if safe else None
     )
+    assert any(f"home, until {until_s} s" in one.value for one in result.problem.assumptions)
     with pytest.raises(routeq.NoRouteError):
         wayfinder.way_out((1200, -300), at_s=500)
 

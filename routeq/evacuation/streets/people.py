@@ -162,6 +162,9 @@ class StreetDemand:
                 elif not meets.all():  # For the early, too, waiting for it may be fatal.
                     by_s = min(self.leave_home_by_s[node], from_s - access_s)
                     self.leave_home_by_s[node] = by_s
+                if (meets & (ready_s[persons] < until_s)).any():
+                    value = f"some wait at one on the way from their home, until {until_s:g} s"
+                    self.assumptions.append(Assumption("Closures", value, "scenario"))
                 in_s = connector.access_s * self._are_fetched
                 ready_s[persons] = np.maximum(ready_s[persons], meets * (until_s + in_s))
             ready_s[persons] += access_s
