@@ -16,6 +16,8 @@ _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _TIME_OF_DAY = re.compile(
     r"(?<=[ T])(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))?(?![\d.:])(?: ?([AP])\.?M\b\.?)?"
 )
+# Another clock, or a bare number once the year and the time are given: an offset without its sign.
+_SECOND_TIME = re.compile(r"\d:\d\d.*\s\d\d?:\d\d|\d{4}.*(?:\dT\d|\d:\d\d).*\s\d")
 _PACKED = re.compile(r"((?:19|20)\d\d(?:0\d|1[012])[0-3]\d)(\d{4}|\d{6})?")
 
 
@@ -111,6 +113,8 @@ def _moment(text: str) -> datetime:
         return datetime.fromisoformat(text)
     if len(text) > 80 or not re.search("[A-Z]{3}|^\\d{4}-", text):
         raise ValueError(text)  # Only a month's name or ISO's order keeps dateutil from guessing.
+    if _SECOND_TIME.search(text):
+        raise ValueError(text)  # dateutil would keep the last.
     text = re.sub(r"(?:GMT|UTC)(?=[-+])", "", text)  # dateutil would reverse this offset's sign.
     # dateutil fills in what is missing from a default, so two defaults must agree.
     one: datetime = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_offset)

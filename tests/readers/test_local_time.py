@@ -76,3 +76,18 @@ def test_hazards_and_orders_follow_the_clocks_as_they_change(router, tmp_path):
     problem = routeq.evacuate(flood, router=router).problem
     assert problem.unsafe_s.min() == 3600
     assert f"{problem.clock(3600):%H:%M}" == "04:30"
+
+
+@pytest.mark.parametrize(
+    "clock", ["T18:00:00 01:00", " 18:00 0100", "T18 01:00", " 18:00 UTC 01:00", " 18:00 GMT 1"]
+)
+def test_a_date_with_two_times_of_day_is_refused(clock):
+    with pytest.raises(routeq.InputError, match="not a full date"):
+        typed_time(f"2027-01-06{clock}", HELSINKI, "until")
+
+
+@pytest.mark.parametrize(
+    "text", ["Wed Jan 6 17:00:00 UTC 2027", "6 Jan 2027 18:00 +01:00", "19:00 6 Jan 2027"]
+)
+def test_a_year_or_an_offset_may_follow_the_time(text):
+    assert typed_time(text, HELSINKI, "until") == 1_799_254_800

@@ -62,6 +62,14 @@ def test_closures_expire(city):
     assert listed["properties"]["until"] == "2090-01-01T10:00:00+00:00"
 
 
+@pytest.mark.parametrize("clock", ["18:00:00 01:00", "18:00 0100", "18:00 01", "17:00:00.0 00:00"])
+def test_an_end_keeps_an_offset_whose_plus_was_not_escaped(city, clock):
+    body = json.dumps(across(line(city)).__geo_interface__)
+    closure = city.change("POST", "/closures", data=body, until=f"2090-01-06T{clock}").json()
+    city.change("DELETE", f"/closures/{closure['id']}")
+    assert closure["until"] == "2090-01-06T17:00:00+00:00"
+
+
 @pytest.mark.parametrize(
     ("body", "query", "words"),
     [

@@ -14,11 +14,11 @@ from routeq.evacuation.live.plan import LivePlan
 from routeq.geo import for_geojson
 from routeq.network.snapping import SnappedPoint
 from routeq.network.storeys import levels_of, part_on
-from routeq.readers.dates import typed_time
 from routeq.routing.closures import Closure, is_barred
 from routeq.routing.router import Router
 from routeq.service import limits
 from routeq.service.api.dependencies import Served, body_of, changing
+from routeq.service.api.times import time_in_query
 from routeq.service.replica import Replica
 from routeq.service.replies import RefusalError, parsed, reply, require_at_most
 
@@ -122,7 +122,7 @@ def _moment(router: Router, until: float | str, now: float) -> float:
     try:
         seconds = float(until)
     except ValueError:
-        seconds = typed_time(str(until), router.learner.model.zone, "until")
+        seconds = time_in_query(str(until), router.learner.model.zone, "until")
     if not now < seconds < now + LONGEST_S:
         message = f"until {until!r:.80} is past, or too far off. Give Unix seconds or a date."
         raise RefusalError("InvalidValue", message)

@@ -14,8 +14,8 @@ from routeq.geo import Shape, from_wkt
 from routeq.learning.clock import departure
 from routeq.network.network import Network
 from routeq.network.snapping import Bearing
-from routeq.readers.dates import typed_time
 from routeq.service import limits
+from routeq.service.api.times import time_in_query
 from routeq.service.replies import RefusalError, first_fault, require_at_most
 
 Position = tuple[float, ...]  # x, y, and perhaps a level
@@ -25,7 +25,6 @@ _POSITION = rf"{_NUMBER},{_NUMBER}(?:,{_NUMBER})?"
 _POSITIONS = re.compile(rf"{_POSITION}(?:;{_POSITION})*")
 _ENCODED = re.compile(r"polyline(6?)\(((?:[_-~]{0,12}[?-^]){2,})\)")
 _END_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
-_LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (?=\d\d(?::?\d\d)?$)")  # an unescaped + is a space
 _FARTHEST = 1e9
 _LONGEST_KEPT_QUERY = 200
 ANNOTATIONS = "duration", "distance", "speed", "weight", "datasources", "nodes"
@@ -86,7 +85,7 @@ class Avoiding(Query):
         try:
             if re.fullmatch(r"[0-9]{9,}(?:\.[0-9]*)?", self.depart):
                 return departure(float(self.depart))
-            return departure(typed_time(_LOST_PLUS.sub(r"\1+", self.depart), zone, "depart"))
+            return departure(time_in_query(self.depart, zone, "depart"))
         except InputError as error:
             raise RefusalError("InvalidValue", str(error)) from None
 
