@@ -23,6 +23,9 @@ NO_WAYS = {
     *("winter_road", "ice_road", "bus_stop", "traffic_island"),
 }
 
+# Values of `bridge` for ways that stand clear of the ground, unlike a boardwalk or a causeway.
+RAISED_BRIDGES = {"yes", "viaduct", "aqueduct", "cantilever", "covered", "movable", "trestle"}
+
 # Values of `surface`.
 LOOSE = {"unpaved", "gravel", "pebblestone", "dirt", "earth", "ground", "grass", "mud", "sand"}
 COBBLED = {"cobblestone", "sett"}

@@ -24,6 +24,7 @@ from routeq.network.moves import moves_of
 from routeq.network.nearby import street_near
 from routeq.network.stored import derived
 from routeq.network.storeys import DrawnDoor, Feature, Storey
+from routeq.osm_terms import RAISED_BRIDGES
 from routeq.ragged import firsts
 from routeq.readers.osm.labels import Labels
 from routeq.readers.osm.surroundings import Surroundings
@@ -187,9 +188,8 @@ class Network(Drawing):
 
     @cached_property
     def off_the_ground(self) -> Flags:
-        """By edge: whether it is on a bridge or in a tunnel."""
-        on_a_bridge = ~self.tagged("bridge", "", "no") & ("bridge" in self.edge_texts)
-        return on_a_bridge | self.tagged("tunnel", "yes")
+        """By edge: whether it is in a tunnel, or on a bridge that a flood can pass under."""
+        return self.tagged("bridge", *RAISED_BRIDGES) | self.tagged("tunnel", "yes")
 
     @cached_property
     def lifts(self) -> Indices:

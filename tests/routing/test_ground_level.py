@@ -11,6 +11,10 @@ FLOOD = shapely.box(380, -20, 420, 20)
 
 @pytest.fixture(params=[{"bridge": "viaduct"}, {"tunnel": "yes"}])
 def router(request):
+    return crossing(**request.param)
+
+
+def crossing(**tags):
     graph = nx.Graph()
     places = {
         "w": (0, 0),
@@ -22,7 +26,7 @@ def router(request):
     }
     graph.add_nodes_from((name, {"x": x, "y": y}) for name, (x, y) in places.items())
     graph.add_edges_from([("w", "up"), ("down", "e")], length=300)
-    graph.add_edge("up", "down", length=200, **request.param)
+    graph.add_edge("up", "down", length=200, **tags)
     graph.add_edges_from([("w", "s"), ("s", "e"), ("s", "n")], length=600)
     return routeq.Router(graph, weight="length")
 
@@ -41,3 +45,8 @@ def test_level_0_is_the_ground_alone(router):
     assert router.route("w", "e").to_map()
     with pytest.raises(routeq.NoRouteError):
         router.route("s", "n")
+
+
+@pytest.mark.parametrize("bridge", ["low_water_crossing", "boardwalk", "pontoon", "no", False])
+def test_a_low_bridge_floods_with_the_ground(bridge):
+    assert crossing(bridge=bridge).route("w", "e", avoid=routeq.OnLevel(FLOOD, 0)).length_m == 1200
