@@ -21,12 +21,14 @@ _FROM = (*(end.format(word) for end in _ENDS for word in ("from", "start", "sour
 _TO = (*(end.format(word) for end in _ENDS for word in ("to", "end", "target")), "v")
 _KPH = ("speed_kph", "speed_kmh", "speed_kph_mean", "edge_speed_in_km_h", "kph", "kmh", "speed")
 _MPH = ("speed_mph", "speed_mph_mean", "mph")
-_HOUR = ("hour", "hour_of_day", "time", "time_of_day")
+_HOUR = ("hour", "hours", "hour_of_day", "time", "time_of_day")
 _HOUR_OF_WEEK = "hour_of_week"
 _DAY = ("day", "days", "weekday", "day_of_week", "day_type")
 _KPH_PER_MPH = 1.609344
 _OSRM_COLUMNS = 5  # from, to, speed, rate and a comment
-_OF_TIME = re.compile(r"hour|minute|time|day|date|period|slot|month|week")
+_OF_PERIOD = re.compile(r"(?<!per)hour|day|week|period|slot")
+_OF_MOMENT = re.compile(r"minute|time|date|month")  # perhaps only when the speed was measured
+_TIMES_OF_DAY = re.compile(r"\d\d?(?::\d\d){1,2}|\d\d?(?::\d\d)? ?[-\N{EN DASH}] ?\d\d?(?::\d\d)?")
 
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_KINDS = {"weekday": range(5), "workday": range(5), "weekend": range(5, 7), "all": range(7)}
@@ -72,8 +74,9 @@ def read_speeds(source: Any, encoding: str | None = None) -> GivenSpeeds:
         hours = table.text(hour_title, blank_ok=True) if hour_title else [""] * len(table)
         span = WEEK_H if hour_title and hour_title == table.find(_HOUR_OF_WEEK) else DAY_H
         moments = list(zip(days, hours, strict=True))
-        _refuse_other_times(table, hour_title)
+        _refuse_other_times(table, [hour_title] if hour_title else [])
     elif hourly:
+        _refuse_other_times(table, list(hourly))
         numbered = sorted(map(int, hourly.values()))
         if numbered[0] and numbered[-1] in (DAY_H, WEEK_H):
             raise InputError(f"{table.source} numbers its hours up to {numbered[-1]}. Begin at 0.")
@@ -108,14 +111,28 @@ def _titles(width: int) -> list[str] | None:
     return ["from", "to", *map(str, range(width - 2))] if width - 2 in (DAY_H, WEEK_H) else None
 
 
-def _refuse_other_times(table: Table, hour_title: str | None) -> None:
+def _refuse_other_times(table: Table, hour_titles: list[str]) -> None:
     """Passing over a column of times would make one hour's speed hold all day."""
-    for title in table.header if not hour_title else ():
-        is_known = title == table.find(_DAY) or "travel" in header_key(title)
-        if _OF_TIME.search(header_key(title)) and not is_known and _repeats_roads(table):
+    known = {
+        *hour_titles,
+        *map(table.find, (_FROM, _TO, _DAY, _KPH, _MPH, _HOUR_OF_WEEK, "comment")),
+    }
+    for title, cells in zip(table.header, table.columns, strict=False):
+        key = header_key(title)
+        if (
+            title in known
+            or "travel" in key
+            or not (filled := set(map(plain, set(cells))) - {*BLANKS})
+        ):
+            continue
+        may_be_hours = not hour_titles and (
+            all(map(_TIMES_OF_DAY.fullmatch, filled))
+            or (_OF_MOMENT.search(key) and _repeats_roads(table))
+        )
+        if may_be_hours or _OF_PERIOD.search(key):
             raise InputError(
-                f"{table.source} gives roads several speeds, perhaps by its column {title!r}. "
-                "Name the column of hours 'hour', and that of days 'day'."
+                f"{table.source} may limit its speeds to certain times, by its column {title!r}. "
+                "Name the column of hours 'hour' and that of days 'day', or remove this one."
             )
 
 

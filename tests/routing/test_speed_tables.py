@@ -44,6 +44,7 @@ def at(router, day, hour):
         "Speeds for March\n\nFrom;To;Speed (km/h)\nA;B;36,0\n",
         "to,from,speed_mph\nB,A,22.3693629\n",
         "A,B,9\nA,B,36\n",
+        "from,to,speed,timestamp,cars_per_hour,period\nA,B,36,2026-01-05 08:00,400,\n",
     ],
 )
 def test_a_speed_replaces_the_map_s_in_one_direction(line, text):
@@ -56,6 +57,7 @@ def test_a_speed_replaces_the_map_s_in_one_direction(line, text):
     "text",
     [
         "from,to,speed,hour\nA,B,36,8\n",
+        "from,to,speed,hours\nA,B,36,8-9\n",
         "from,to,speed,time\nA,B,36,08:00\n",
         "from,to,speed,hour\nA,B,36,8:00 AM\n",
         "from,to,speed,hour\nA,B,36,08:00-09:00\n",
@@ -99,6 +101,11 @@ def test_bad_rows_are_counted_and_named_and_the_rest_is_used(line, caplog):
         ("X,Y,30\n", "0 of 1 speeds used"),
         ("from,to,pace\nA,B,30\n", "no column 'speed_kph'"),
         ("from,to,speed,time_slot\nA,B,30,1\nA,B,10,2\n", "by its column 'time_slot'"),
+        ("from,to,speed,period\nA,B,30,night\n", "by its column 'period'"),
+        ("from,to,speed,start_hour,end_hour\nA,B,30,22,5\n", "by its column 'start_hour'"),
+        ("from,to,speed,Uhrzeit\nA,B,30,22-5\n", "by its column 'Uhrzeit'"),
+        ("from,to,speed,hour,weekdays\nA,B,30,8,Sa\n", "by its column 'weekdays'"),
+        ("from,to,7,8,day_name\nA,B,30,30,Sa\n", "by its column 'day_name'"),
         ("from,to,1,24\nA,B,30,30\n", "Begin at 0"),
         ("A,B" + ",30" * 96 + "\nB,C" + ",30" * 96 + "\n", "no column 'from'"),
     ],
