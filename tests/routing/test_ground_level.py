@@ -1,10 +1,13 @@
 """An area may close the ground alone, and leave a viaduct over it open."""
 
+import json
+
 import networkx as nx
 import pytest
 import shapely
 
 import routeq
+from routeq.service.api.closures import Terms, _close
 
 FLOOD = shapely.box(380, -20, 420, 20)
 
@@ -50,3 +53,15 @@ def test_level_0_is_the_ground_alone(router):
 @pytest.mark.parametrize("bridge", ["low_water_crossing", "boardwalk", "pontoon", "no", False])
 def test_a_low_bridge_floods_with_the_ground(bridge):
     assert crossing(bridge=bridge).route("w", "e", avoid=routeq.OnLevel(FLOOD, 0)).length_m == 1200
+
+
+@pytest.mark.parametrize(("level", "length_m"), [(0, 800), ("0", 800), (3, 1200), (None, 1200)])
+def test_a_posted_feature_may_lie_on_the_ground_alone(router, level, length_m):
+    about = {"level": level}
+    feature = {"type": "Feature", "geometry": FLOOD.__geo_interface__, "properties": about}
+    for body in feature, {"type": "FeatureCollection", "features": [feature]}:
+        closure = _close(router, None, json.dumps(body).encode(), Terms())
+        assert router.route("w", "e").length_m == length_m
+        with pytest.raises(routeq.NoRouteError):
+            router.route("s", "n")
+        router.reopen(closure["id"])

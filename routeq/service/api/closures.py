@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from routeq.evacuation.live.plan import LivePlan
 from routeq.geo import for_geojson
 from routeq.network.snapping import SnappedPoint
-from routeq.network.storeys import levels_of, part_on
+from routeq.network.storeys import OnLevel, levels_of, part_on
 from routeq.routing.closures import Closure, is_barred
 from routeq.routing.router import Router
 from routeq.service import limits
@@ -85,11 +85,29 @@ def _close(router: Router, live: LivePlan | None, body: bytes, terms: Terms) -> 
         closure_id = router.close(road=given["road"], until=until)
     else:
         level = given.get("level") if terms.level is None else terms.level
-        closure_id = router.close(given, until=until, level=level)
+        area = given if level is not None or router.network.is_floor else _on_streets(given)
+        closure_id = router.close(area, until=until, level=level)
     closure = router.store.closures[closure_id]
     about = _about(closure, _exit_cells(router, live))
     log.info("Closed %s: %d edges", closure_id, about["edges"])
     return about
+
+
+def _on_streets(given: dict[str, Any]) -> Any:
+    """Features of level 0 lie on the ground. Any other may be a flood's, so it closes all."""
+
+    def placed(feature: Any) -> Any:
+        about = feature.get("properties") if isinstance(feature, dict) else None
+        is_on_ground = isinstance(about, dict) and str(about.get("level")) in ("0", "0.0")
+        return OnLevel(feature, 0) if is_on_ground else feature
+
+    parts = [placed(feature) for feature in _features(given)]
+    return given if parts == _features(given) else parts
+
+
+def _features(given: dict[str, Any]) -> list[Any]:
+    features = given.get("features")
+    return features if isinstance(features, list) and features else [given]
 
 
 def _until(router: Router, given: dict[str, Any], terms: Terms, now: float) -> float | None:
@@ -107,11 +125,9 @@ def _until(router: Router, given: dict[str, Any], terms: Terms, now: float) -> f
                     return _moment(router, stated.until, now)
         return None
 
-    features = given.get("features")
-    features = features if isinstance(features, list) and features else [given]
     ends = {
         end(dict(terms), given, isinstance(feature, dict) and feature.get("properties"))
-        for feature in features
+        for feature in _features(given)
     }
     if len(ends) > 1:
         raise RefusalError("InvalidValue", "The features end at different times. Post each alone.")
