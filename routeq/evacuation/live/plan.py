@@ -93,7 +93,10 @@ class LivePlan:
         return digest.hexdigest()
 
     def clock_s(self, now: float) -> float:
-        """A Unix time on the scenario's clock, which stands at 0 until the order to leave."""
+        """A Unix time on the scenario's clock, which stands at 0 until the order to leave.
+
+        Whoever asks early is so promised no more time than the plan has checked.
+        """
         return max(now - self.started, 0.0)
 
     def closed_at(self, clock_s: float) -> tuple[Closure, ...]:

@@ -99,6 +99,11 @@ def test_a_way_is_not_kept_into_a_coming_hazard(fork):
     ]
 
 
+def test_until_the_order_to_leave_a_caller_has_the_time_that_they_have_then(fork):
+    town = fork(exits=[{"at": "East"}], hazards=[{"area": box(1000, 0).wkt, "from_s": 1000}])
+    assert town.ask(0, 0, at_s=-10_800)["leave_within_s"] == 800
+
+
 def test_a_way_that_is_none_of_this_map_or_exit_is_ignored(fork):
     town = fork()
     east = town.ask(0, 0, exit="East", steps="true")["way"]
