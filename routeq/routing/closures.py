@@ -30,7 +30,7 @@ LIFTS_ARE_OFF = "Lifts are off; if they are safe to use, give lifts=True or --li
 _LIFTS = "lifts"
 _GATES = "gates"
 _SPEED_TABLE = "speed-table"
-_THIN_M = 0.01  # half the width that a line or a point is given
+THIN_M = 0.01  # half the width that a line or a point is given
 
 
 def near_m(network: Network) -> float:
@@ -235,7 +235,7 @@ def with_same_ground(network: Network, edges: Indices) -> Indices:
     edges = np.unique(np.fromiter(along, np.uint32))
     if not (len(edges) and network.on_earth and {"pushed", "across"} & network.edge_texts.keys()):
         return edges
-    strip = widened(shapely.multilinestrings(network.shapes(edges)), _THIN_M, on_earth=True)
+    strip = widened(shapely.multilinestrings(network.shapes(edges)), THIN_M, on_earth=True)
     near = network.edges_touching(strip)
     near = near[np.isin(network.level[network.tail[near]], network.level[network.tail[edges]])]
     shapes = network.shapes(near)
@@ -253,7 +253,7 @@ def cuts_across(network: Network, edges: Indices) -> Shape | None:
     if not network.has_coordinates:
         return None
     middles = shapely.line_interpolate_point(network.shapes(edges), 0.5, normalized=True)
-    return widened(shapely.union_all(middles), _THIN_M, on_earth=network.on_earth)
+    return widened(shapely.union_all(middles), THIN_M, on_earth=network.on_earth)
 
 
 def too_small_roads(network: Network) -> tuple[Closure, ...]:
@@ -345,7 +345,7 @@ def _with_width(places: Places, part: Shape, level: float | None) -> Shape:
         spots = spots or _streets_at(places, part, label, level)
         itself = [(part.x, part.y)] if network.cell_m else []  # It may be in a door.
         part = shapely.MultiPoint([spot.xy for spot in spots] + itself)
-    return widened(part, _THIN_M, on_earth=places.network.on_earth)
+    return widened(part, THIN_M, on_earth=places.network.on_earth)
 
 
 def _streets_at(

@@ -3,7 +3,8 @@
 about           JSON values, for the network's identity and the service's plan
 edges           `rank` tells parallel edges apart. `record` holds the little-endian floats of
                 `RECORD` in kernels/travel_time/records.py
-closures        A road's `tail` and `head`, or a `shape` as WKB
+closures        A road's `tail` and `head`, or an area's `shape` as WKB. An area's `head` is
+                null, or its `Footprint` in areas.py as JSON
 events          Drift alarms
 recent          The latest trips, which `edges` does not hold yet
 outcomes        The ends of the latest trips, with their times by road and as taken

@@ -1,5 +1,6 @@
 """Naming edges and closures by node ids, so that a state outlives one extract of its map."""
 
+import json
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from routeq.kernels.arrays import Counts, Floats, Indices, Links
 from routeq.network.network import Network
 from routeq.network.public import public_streets
 from routeq.routing.closures import Closure, edges_joining
+from routeq.routing.state.areas import ALONG_M, Footprint, cut_again
 
 EdgeKey = tuple[str, str, int, float]  # tail, head, rank among parallel edges, length
 
@@ -20,7 +22,6 @@ FINGERPRINT_EDGES = 200
 LENGTH_TOLERANCE = 0.15
 SAME_M = 1e-4  # Lengths this close were measured on the same line.
 SAME_LINE_M = 0.01
-ALONG_M = 3.0  # an edge this near to a closed road's old line is part of that road
 
 
 class Matches(NamedTuple):
@@ -189,26 +190,41 @@ class StableKeys:
     def closure_row(self, closure: Closure) -> tuple[Any, ...]:
         """Turn a closure into a row of the table `closures`."""
         if closure.road is None:
-            return closure.id, closure.until, None, None, shapely.to_wkb(closure.area)
+            footprint = json.dumps(Footprint.of(closure))
+            return closure.id, closure.until, None, footprint, shapely.to_wkb(closure.area)
         shape = None
         if self.network.has_coordinates:
             shape = shapely.to_wkb(shapely.multilinestrings(self.network.shapes(closure.edges)))
         return closure.id, closure.until, *map(str, closure.road), shape
 
-    def closure(self, row: Sequence[Any]) -> Closure:
+    def closure(self, row: Sequence[Any]) -> tuple[Closure, bool]:
         """Turn a row of the table `closures` into a closure on this network.
 
-        A closed road that a new junction has split stays closed along its old line.
+        Args:
+            row: From `closure_row`, perhaps on an older map.
+
+        Returns:
+            The closure, and whether this map still has what it closed.
         """
         network = self.network
         closure_id, until, tail, head, wkb = row
         shape = shapely.from_wkb(wkb)
-        if tail is None:
-            return Closure(network, network.edges_touching(shape), shape, None, until, closure_id)
-        road = self.node_id(tail), self.node_id(head)
+        if tail is not None:
+            edges = self._road_edges(tail, head, shape)
+            road = self.node_id(tail), self.node_id(head)
+            return Closure(network, edges, None, road, until, closure_id), len(edges) > 0
+        footprint = Footprint.read(head, network, shape)
+        area, is_in_doubt = cut_again(network, shape, footprint)
+        edges = network.edges_touching(area)
+        is_lost = is_in_doubt or (footprint.had_edges and not len(edges))
+        return Closure(network, edges, area, None, until, closure_id), not is_lost
+
+    def _road_edges(self, tail: str, head: str, shape: Shape | None) -> Indices:
+        """A closed road that a new junction has split stays closed along its old line."""
+        network = self.network
         edges = self._joining([self._node.get(tail)], [self._node.get(head)])
         if shape is None or not network.has_coordinates:
-            return Closure(network, edges, None, road, until, closure_id)
+            return edges
         is_made_up = "osmid" in network.edge_numbers and "-" in tail + head
         if is_made_up and len(self._uncovered(shape, edges, SAME_LINE_M)):
             edges = self._joining(self._may_be(tail, shape), self._may_be(head, shape))
@@ -217,7 +233,7 @@ class StableKeys:
             edges = np.union1d(edges, self._along(shape))
         elif len(lines := self._uncovered(shape, edges, ALONG_M)):
             edges = np.union1d(edges, self._along(shapely.multilinestrings(lines)))
-        return Closure(network, edges, None, road, until, closure_id)
+        return edges
 
     def _joining(self, tails: Sequence[int | None], heads: Sequence[int | None]) -> Indices:
         pairs = [(a, b) for a in tails for b in heads if a is not None and b is not None]

@@ -21,6 +21,7 @@ from routeq.learning.habits import KEPT_OUTCOMES, ROAD_S, FleetOutcomes
 from routeq.learning.learner import Learner
 from routeq.learning.model import DriftAlarm
 from routeq.learning.travel_times import Speeds
+from routeq.network.snapping import coordinates_text
 from routeq.routing.closures import Closure
 from routeq.routing.state import formats, recent
 from routeq.routing.state.database import FORMAT, StateDatabase
@@ -429,13 +430,18 @@ class StateStore:
 
     def _read_closures(self) -> None:
         rows = self.state.rows("SELECT * FROM closures ORDER BY rowid")
-        self.closures = {
-            row[0]: self.closures.get(row[0]) or self._keys.closure(row) for row in rows
-        }
-        for closure in self.closures.values():
-            if closure.road and not len(closure.edges):
-                road = "{} to {}".format(*closure.road)
-                self.unmatched[closure.id,] = f"the closure {closure.id} of the road from {road}"
+        self.closures = {row[0]: self.closures.get(row[0]) or self._closure(row) for row in rows}
+
+    def _closure(self, row: Sequence[Any]) -> Closure:
+        closure, is_matched = self._keys.closure(row)
+        if not is_matched:
+            if closure.road:
+                what = "the road from {} to {}".format(*closure.road)
+            else:
+                x, y = shapely.get_coordinates(closure.area)[0].tolist()
+                what = f"the area at {coordinates_text(x, y, on_earth=self.network.on_earth)}"
+            self.unmatched[closure.id,] = f"the closure {closure.id} of {what}"
+        return closure
 
     def _read_recent(self) -> None:
         for revision, passages in recent.since(self.state, self._keys, self._revision):
