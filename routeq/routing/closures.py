@@ -22,6 +22,7 @@ from routeq.network.places import Places
 from routeq.network.public import pieces_between
 from routeq.network.sizes import too_small
 from routeq.network.snapping import ON_LINE_M, ON_ROAD_M, SnappedPoint, coordinates_text
+from routeq.network.spans import Span
 from routeq.network.storeys import OnLevel, levels_of, lie_on, part_on
 from routeq.osm_terms import GATE, GATED_ROAD
 
@@ -53,6 +54,7 @@ class Closure:
             may even drive to its end.
         barred_by: What keeps this traveller off its edges, though others use them: a kind of road
             that is excluded, or a limit such as `height_m`. No part of them may then be used.
+        spans: For each of its edges of which only parts are closed: the fractions between which.
     """
 
     network: Network = field(repr=False)
@@ -63,11 +65,39 @@ class Closure:
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     is_oncoming: bool = False
     barred_by: str = ""
+    spans: Mapping[int, Sequence[Span]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def strictly_shut(self) -> frozenset[int]:
         """The edges that not even somebody who is on one may follow."""
-        return frozenset(self.edges.tolist() if self.is_oncoming or self.barred_by else ())
+        return frozenset(self.edges.tolist() if self._is_strict else ()).difference(self.spans)
+
+    @property
+    def _is_strict(self) -> bool:
+        return self.is_oncoming or bool(self.barred_by)
+
+    def bars_road(self, edge: int, enter: float, leave: float) -> bool:
+        """Whether it shuts part of an edge, its area aside.
+
+        Somebody on a closed road may drive off it, but nobody drives onto it.
+
+        Args:
+            edge: The edge.
+            enter: The fraction at which the part begins.
+            leave: The fraction at which it ends.
+        """
+        if edge not in self.spans:
+            is_entered = enter == 0 and self.area is None and edge in self.edges
+            return is_entered or edge in self.strictly_shut
+        # Whoever stands at the end of a span is not on it, however their position is rounded.
+        slack = ON_LINE_M / max(self.network.length_m.item(edge), ON_LINE_M)
+        for first, last in self.spans[edge]:
+            inset = min(slack, (last - first) / 2)
+            if leave >= first + inset and enter <= (
+                last - inset if self._is_strict else first + inset
+            ):
+                return True
+        return False
 
     @property
     def is_of_lifts(self) -> bool:

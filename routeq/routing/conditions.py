@@ -147,18 +147,15 @@ class Conditions:
         whole = self.cost.item(edge)
         if whole < math.inf:
             return (leave - enter) * whole
-        # Somebody on a closed road may drive off it, but nobody drives onto it.
-        if enter == 0 and edge in self.closed_roads():
-            return math.inf
-        if self.is_strictly_shut(edge):
+        if self.bars_road(edge, enter, leave):
             return math.inf
         if self.network.meets(self.areas, edge, enter, leave):
             return math.inf
         return (leave - enter) * float(self._passable(edge))
 
-    def is_strictly_shut(self, edge: int) -> bool:
-        """Whether no part of an edge may be used, even to get off it."""
-        return any(edge in closure.strictly_shut for closure in self.closures)
+    def bars_road(self, edge: int, enter: float, leave: float) -> bool:
+        """Whether anything but an area shuts an edge between two fractions."""
+        return any(closure.bars_road(edge, enter, leave) for closure in self.closures)
 
     def barring(self, spot: SnappedPoint) -> Closure | None:
         """An exclusion or a limit that keeps the traveller off a point's street altogether."""

@@ -7,13 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Floats, Indices
 from routeq.learning.clock import Time
 from routeq.learning.learner import Learner
 from routeq.learning.travel_times import TravelTimeModel
 from routeq.network.network import Network
 from routeq.network.public import PublicStreets, is_all_public, public_streets
 from routeq.network.snapping import SnappedPoint
+from routeq.network.spans import Span, spans_by_edge
 from routeq.routing.closures import Closure, cuts_across
 from routeq.routing.router import Router
 
@@ -26,7 +27,7 @@ def public_router(router: Router) -> Router:
 
 
 def on_public_streets(closure: Closure) -> Closure:
-    """A closure on its network's public streets. Part of a street closes all of it."""
+    """A closure on its network's public streets. Nobody passes along a partly closed street."""
     whole = closure.network
     if is_all_public(whole):
         return closure
@@ -36,7 +37,28 @@ def on_public_streets(closure: Closure) -> Closure:
     if closure.road and stretches.max(initial=-1) < 0 and len(closure.edges):
         area = cuts_across(whole, closure.edges)  # Residents leave by private roads, but not this.
     edges = stretches[stretches >= 0].astype(np.uint32)
-    return replace(closure, network=public.network, edges=edges, area=area)
+    spans = _closed_spans(closure, public, edges) if closure.area is None else {}
+    return replace(closure, network=public.network, edges=edges, area=area, spans=spans)
+
+
+def _closed_spans(
+    closure: Closure, public: PublicStreets, stretches: Indices
+) -> dict[int, list[Span]]:
+    """Where a closure's pieces lie on their stretches, so that nobody leaves one through them."""
+    closed = set(closure.edges.tolist())
+    parts = []
+    for stretch in stretches.tolist():
+        pieces = public.pieces[public.first_piece[stretch] : public.first_piece[stretch + 1]]
+        lengths_m = closure.network.length_m[pieces].tolist()
+        total_m = sum(lengths_m)
+        before_m = 0.0
+        for piece, length_m in zip(pieces.tolist(), lengths_m, strict=True):
+            if piece in closed and total_m > 0:
+                for span in closure.spans.get(piece, [(0.0, 1.0)]):
+                    first, last = ((before_m + at * length_m) / total_m for at in span)
+                    parts.append((stretch, first, last))
+            before_m += length_m
+    return spans_by_edge(parts)
 
 
 def on_whole_network(closure: Closure, whole: Network) -> Closure:

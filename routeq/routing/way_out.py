@@ -46,8 +46,7 @@ class CostsInside:
         self._own = own = conditions.areas[holding]
         self._areas: dict[float, Shape] = {}
         self._others = conditions.areas[~holding]
-        self._closed_roads = conditions.closed_roads()
-        self._barred = [closure for closure in conditions.closures if closure.barred_by]
+        self._roads = [closure for closure in conditions.closures if closure.area is None]
         # A position does not tell a viaduct from the closed ground under it, so that leads out too.
         aloft = shapely.force_3d(shapely.force_2d(own[shapely.has_z(own)]), OFF_THE_GROUND)
         around = [*own, *aloft] if start.level == 0 and network.off_the_ground.any() else own
@@ -71,7 +70,7 @@ class CostsInside:
         for other in self._others[np.unique(others[limited])]:
             self.cost[network.edges_touching(other)] = np.inf
         self.cost[[edge for edge, rims in self._rims.items() if rims]] = np.inf
-        self.cost[self._closed_roads] = np.inf
+        self.cost[conditions.closed_roads()] = np.inf
 
     def rim(self) -> list[DirectedPosition]:
         """Every position just outside the area, facing away from it."""
@@ -88,8 +87,12 @@ class CostsInside:
             return 0.0
         if self.cost[edge] == math.inf and (
             any(enter < rim < leave for rim in self._rims.get(edge, ()))
-            or (enter == 0 and edge in self._closed_roads)
-            or any(edge in closure.strictly_shut for closure in self._barred)
+            # In a hazard, whoever is on a reversed lane may follow it out.
+            or any(
+                c.bars_road(edge, enter, leave)
+                for c in self._roads
+                if not (enter and c.is_oncoming)
+            )
             or self.network.meets(self._others, edge, enter, leave)
         ):
             return math.inf

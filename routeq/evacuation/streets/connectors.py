@@ -15,6 +15,7 @@ from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import ON_ROAD_M, SnappedPoint
+from routeq.routing.closures import Closure
 
 Piece = tuple[float, float]  # of an edge, between two fractions
 
@@ -69,7 +70,9 @@ class Connectors:
         hazards: Hazards,
         closed: Shape,
         barriers: Sequence[Barrier],
+        closures: Sequence[Closure] = (),
     ) -> None:
+        self.closures = closures  # the router's
         self._barriers = barriers
         self.places = places
         self.network = places.network
@@ -150,6 +153,8 @@ class Connectors:
         reached_s = self._reached_s(approach, piece, leaving=leaving)
         access_s = approach.time_s(self.network) + along_s
         end = Connector(node, spot, access_s, *reached_s, bool(approach.private))
+        if piece and self._passes_closed_span(spot.edge, piece, leaving=leaving):
+            end = end._replace(unsafe_s=0.0, is_barred=True)
         only_out = leaving and not is_fetched
         for barrier in self._barriers:
             if not _bars_approach(barrier, approach, leaving=only_out) and not (
@@ -169,6 +174,14 @@ class Connectors:
         edges = np.flatnonzero(self.network.head == shelter.node).astype(np.uint32)
         reached_s = self.hazards.arrival_s(self.network.shapes(edges))
         return bool(barrier.until_s + shelter.access_s < reached_s.min(initial=shelter.unsafe_s))
+
+    def _passes_closed_span(self, edge: int, piece: Piece, *, leaving: bool) -> bool:
+        """Whether the closed part of a street lies between a place on it and its node."""
+        enter, leave = piece
+        twin = self.network.twin.item(edge)
+        if twin >= 0 and (leave == 1) != leaving:
+            edge, enter, leave = twin, 1 - leave, 1 - enter
+        return any(edge in one.spans and one.bars_road(edge, enter, leave) for one in self.closures)
 
     def _bars(
         self, barrier: Barrier, approach: Approach, node: int, piece: Piece, *, leaving: bool

@@ -91,7 +91,9 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
 
     zones = read_zones(scenario.zones, network)
     zone = _area_to_leave(scenario, zones, network)
-    connectors = Connectors(places, roads.slowest_s, hazards, closed.area, roads.barriers)
+    connectors = Connectors(
+        places, roads.slowest_s, hazards, closed.area, roads.barriers, router.closures(when)
+    )
     outside = None if zone is None else Outside(network, zone)
     exits = place_exits(scenario, connectors, outside, assumptions)
     per_vehicle = (

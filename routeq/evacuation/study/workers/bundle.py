@@ -39,7 +39,7 @@ class WorkerBundle:
     """All that a worker needs, in one piece: the compiled network, the scenario and its files."""
 
     network: Network  # with a router's learned times
-    closures: list[tuple[Any, ...]]  # a router's: the edges, the area and the road
+    closures: list[tuple[Any, ...]]  # a router's: the edges, the area, the road and the spans
     scenario: Scenario  # whose paths are keys of `files`
     files: dict[Path, bytes]  # each in a folder that is named after its content
     others: dict[str, Network]  # by mode: the same map, for those who travel in other ways
@@ -62,7 +62,7 @@ class WorkerBundle:
         others = {mode: replace(other, opened_from=None) for mode, other in others.items()}
         scenario = with_buildings_read(scenario).changed(network=None)
         files, moved = _gathered(scenario.files())
-        closures = [(closure.edges, closure.area, closure.road) for closure in added]
+        closures = [(one.edges, one.area, one.road, list(one.spans.items())) for one in added]
         return cls(network, closures, scenario.with_paths(moved.__getitem__), files, others)
 
     def key(self) -> str:
@@ -79,8 +79,8 @@ class WorkerBundle:
             (folder / path).parent.mkdir(exist_ok=True)
             (folder / path).write_bytes(content)
         router = Router(self.network)
-        for closure in self.closures:
-            router.store.close(Closure(self.network, *closure))
+        for *closure, spans in self.closures:
+            router.store.close(replace(Closure(self.network, *closure), spans=dict(spans)))
         return router
 
 

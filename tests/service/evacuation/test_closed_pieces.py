@@ -1,0 +1,53 @@
+"""A street that is closed between two drives is left by its open side."""
+
+import pytest
+
+import routeq
+from tests.made_up import area, at, write_osm
+from tests.service.evacuation.test_escape import Evacuation
+
+STREET = "highway=residential"
+DRIVE = "highway=service access=private"
+WAYS = [
+    ([(x, 0) for x in (0, 500, 1000, 1200, 5000, 5500)], STREET),  # nodes 1 to 6
+    ([(500, 0), (500, 900), (5000, 900), (5000, 0)], STREET),
+    ([(1000, 0), (1000, -80)], DRIVE),
+    ([(1200, 0), (1200, -80)], DRIVE),
+]
+KEYS = {"people": [{"at": at(1600, 0), "count": 10, "delay_s": 0}], "exits": [{"at": at(0, 0)}]}
+ROUND_M = 900 + 4500 + 900 + 500  # from the east end of the stretch
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write_osm(tmp_path / "map.osm", WAYS)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "length_m"),
+    [
+        (1600, 0, 3400 + ROUND_M),
+        (1200, 0, 3800 + ROUND_M),
+        (1200, -70, 70 + 3800 + ROUND_M),
+        (1000, -70, 1070),
+        (1100, 0, 1100),  # Whoever is on it may drive off it.
+    ],
+)
+def test_no_caller_is_led_through_the_closed_piece(path, tmp_path, x, y, length_m):
+    town = Evacuation(routeq.open(path).network, tmp_path, **KEYS)
+    town.router.close(road=(3, 4))
+    assert town.ask(*at(x, y)[::-1])["length_m"] == pytest.approx(length_m, abs=1)
+
+
+def test_nor_out_of_a_hazard(path, tmp_path):
+    town = Evacuation(routeq.open(path).network, tmp_path, **KEYS)
+    town.router.close(road=(3, 4))
+    town.router.close(area(900, -10, 2000, 10))
+    assert town.ask(*at(1300, 0)[::-1])["length_m"] == pytest.approx(3700 + ROUND_M, abs=1)
+
+
+def test_a_plan_starts_residents_from_the_open_side(path):
+    router = routeq.open(path)
+    router.close(road=(3, 4))
+    problem = routeq.evacuate(routeq.Scenario(**KEYS), router=router).problem
+    assert problem.network.node_ids[problem.origins].tolist() == [5]
