@@ -15,6 +15,7 @@ from routeq.geo import distance_m
 from routeq.kernels.arrays import Floats, Indices, Links
 from routeq.network.layout import Rows
 from routeq.network.network import Network
+from routeq.network.spans import Span, spans_by_edge
 from routeq.ragged import ranks
 from routeq.readers import file_kind
 from routeq.readers.speeds import ALWAYS, DAY_H, WEEK_H, GivenSpeeds, read_speeds
@@ -66,6 +67,7 @@ class SpeedTable:
         used: How many of its speeds are used.
         left_out: Each of the others, with its `line`, `start`, `end` and `reason`.
         closed: The edges that a speed of 0 closes.
+        closed_spans: For each of those that it closes only in part: the fractions between which.
         hours: The times that it gives by hour.
     """
 
@@ -73,6 +75,7 @@ class SpeedTable:
     used: int
     left_out: list[UnusedSpeed]
     closed: Indices
+    closed_spans: dict[int, list[Span]]
     hours: HourlyTimes
 
     def __repr__(self) -> str:
@@ -111,7 +114,7 @@ def with_speeds(network: Network, source: Any, encoding: str | None = None) -> N
     roads: dict[tuple[str, str], int] = {}
     ends = zip(given.tails, given.heads, strict=True)
     road = np.array([roads.setdefault(pair, len(roads)) for pair in ends], np.intp)[given.row]
-    on_road, on_edge, share = _stretches(network, list(roads))
+    on_road, on_edge, before, share = _stretches(network, list(roads))
     faults = _faults(given, road, np.isin(road, on_road), network.mode.fastest_kph)
     steady_kph, hourly_kph = _by_road(given, road, len(roads), faults == "")
     edges, on_edge = np.unique(on_edge, return_inverse=True)
@@ -140,8 +143,12 @@ def with_speeds(network: Network, source: Any, encoding: str | None = None) -> N
         UnusedSpeed(given.table.lines[row], given.tails[row], given.heads[row], reason)
         for row, reason in sorted(zip(given.row[faults != ""], faults[faults != ""], strict=True))
     ]
-    closed = edges[shares @ (steady_kph == 0).astype(float) > 0].astype(np.uint32)
-    table = SpeedTable(given.table.source, len(faults) - len(left_out), left_out, closed, hours)
+    stands = steady_kph[on_road] == 0
+    parts = edges[on_edge[stands]], before[stands], (before + share)[stands]
+    closed = np.unique(parts[0]).astype(np.uint32)
+    spans = spans_by_edge(zip(*(column.tolist() for column in parts), strict=True))
+    used = len(faults) - len(left_out)
+    table = SpeedTable(given.table.source, used, left_out, closed, spans, hours)
     if not table.used:
         raise InputError(f"{table} Check that its nodes are this map's.")
     log.log(logging.WARNING if left_out or len(closed) else logging.INFO, "%s", table)
@@ -184,8 +191,10 @@ def _by_road(
     return steady, hourly
 
 
-def _stretches(network: Network, roads: Sequence[tuple[str, str]]) -> tuple[Rows, Rows, Floats]:
-    """Each road with each edge that it lies on, and the share of that edge which it covers."""
+def _stretches(
+    network: Network, roads: Sequence[tuple[str, str]]
+) -> tuple[Rows, Rows, Floats, Floats]:
+    """Each road with each edge that it lies on, and the shares of that edge before it and in it."""
     from pandas import DataFrame
 
     # A spreadsheet may have turned the id 7 into 7.0.
@@ -196,16 +205,19 @@ def _stretches(network: Network, roads: Sequence[tuple[str, str]]) -> tuple[Rows
     ).reset_index(names="road")
     edges = DataFrame({"tail": network.tail, "head": network.head}).reset_index(names="edge")
     whole = asked.merge(edges)
-    on_road, on_edge, share = _osm_segments(network, roads)
+    on_road, on_edge, before, share = _osm_segments(network, roads)
     whole = whole[~whole["road"].isin(on_road)]
     return (
         np.concatenate([on_road, whole["road"]]),
         np.concatenate([on_edge, whole["edge"]]),
+        np.concatenate([before, np.zeros(len(whole))]),
         np.concatenate([share, np.ones(len(whole))]),
     )
 
 
-def _osm_segments(network: Network, roads: Sequence[tuple[str, str]]) -> tuple[Rows, Rows, Floats]:
+def _osm_segments(
+    network: Network, roads: Sequence[tuple[str, str]]
+) -> tuple[Rows, Rows, Floats, Floats]:
     """The same for OSRM's rows, which join two consecutive nodes of a way.
 
     A network keeps the ids of junctions only, so the others are found by their places in its file.
@@ -216,7 +228,7 @@ def _osm_segments(network: Network, roads: Sequence[tuple[str, str]]) -> tuple[R
 
     path = network.opened_from[0] if network.opened_from else Path()
     if not (path.is_file() and file_kind(path) == "osm"):
-        return np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
+        return np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0), np.empty(0)
     extract = read_extract(path)
     ids, first = np.unique(extract.point_ids, return_index=True)
     wanted = to_numeric(np.array(roads, object).ravel(), errors="coerce")
@@ -233,5 +245,9 @@ def _osm_segments(network: Network, roads: Sequence[tuple[str, str]]) -> tuple[R
     metres = distance_m(starts, ends, on_earth=True)
     share = metres / np.maximum(np.bincount(edge, metres), 1e-9)[edge]
     drawn = DataFrame(np.hstack([starts, ends])).assign(edge=edge, share=share)
+    drawn["before"] = drawn.groupby("edge")["share"].cumsum() - share
     found = DataFrame(xy.reshape(-1, 4)).reset_index(names="road").merge(drawn)
-    return found["road"].to_numpy(), found["edge"].to_numpy(), found["share"].to_numpy()
+    road, edge, before, share = (
+        found[key].to_numpy() for key in ("road", "edge", "before", "share")
+    )
+    return road, edge, before, share

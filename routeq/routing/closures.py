@@ -311,7 +311,9 @@ def gates_shut(network: Network) -> tuple[Closure, ...]:
 def standstills(network: Network) -> tuple[Closure, ...]:
     """The closure of the edges to which a speed table gives a speed of 0, if there are any."""
     table = network.speed_table
-    return (Closure(network, table.closed, id=_SPEED_TABLE),) if table and len(table.closed) else ()
+    if table is None or not len(table.closed):
+        return ()
+    return (Closure(network, table.closed, id=_SPEED_TABLE, spans=table.closed_spans),)
 
 
 def _by_level(network: Network, given: Any) -> Iterator[tuple[float | None, Any]]:

@@ -51,3 +51,36 @@ def test_a_plan_starts_residents_from_the_open_side(path):
     router.close(road=(3, 4))
     problem = routeq.evacuate(routeq.Scenario(**KEYS), router=router).problem
     assert problem.network.node_ids[problem.origins].tolist() == [5]
+
+
+@pytest.fixture(params=[WAYS, WAYS[:2], WAYS[:3]], ids=["an edge", "mid-edge", "mid-piece"])
+def standstill(request, tmp_path):
+    """Westward from 1,200 m to 1,000 m, the speed is 0."""
+    (tmp_path / "speeds.csv").write_text("4,3,0\n", encoding="utf-8")
+    path = write_osm(tmp_path / "map.osm", request.param)
+    return routeq.open(path, speed_table=tmp_path / "speeds.csv")
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "length_m"),
+    [
+        (1600, 0, 3400 + ROUND_M),
+        (1200, 0, 3800 + ROUND_M),
+        (1600, 900, 3400 + ROUND_M - 100),
+        (5500, 1600, 3900),
+        (1100, 0, 1100),
+        (0, 1600, 1600),
+    ],
+)
+def test_a_speed_of_zero_closes_its_own_segment(standstill, start, goal, length_m):
+    start, goal = at(start, 0), at(goal, 0)
+    route = standstill.route(start, goal)
+    assert route.length_m == pytest.approx(length_m, abs=1)
+    assert standstill.matrix([start], [goal]).item() == pytest.approx(route.time_s)
+    assert standstill.policy([goal]).route(start).length_m == pytest.approx(length_m, abs=1)
+
+
+def test_no_evacuee_passes_a_speed_of_zero(standstill, tmp_path):
+    town = Evacuation(standstill.network, tmp_path, **KEYS)
+    assert town.ask(*at(1600, 0)[::-1])["length_m"] == pytest.approx(3400 + ROUND_M, abs=1)
+    assert town.live.problem.network.node_ids[town.live.problem.origins].tolist() == [5]
