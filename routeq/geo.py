@@ -194,6 +194,12 @@ def widened(shape: Shape, radius_m: float, *, on_earth: bool) -> Shape:
     return shapely.transform(in_metres.buffer(radius_m), lambda xy: xy / scale)
 
 
+def length_inside_m(line: Shape, area: Shape, *, on_earth: bool) -> float:
+    """How many metres of a line lie in an area, which is no larger than a county."""
+    scale = metres_per_unit(line.bounds[1], on_earth=on_earth)
+    return float(shapely.transform(line.intersection(area), lambda xy: xy * scale).length)
+
+
 def repaired(shape: Shape) -> Shape:
     """A valid shape that covers all that an invalid one may have meant."""
     if shape.is_valid:

@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import groupby
 from numbers import Real
 
 import numpy as np
@@ -13,6 +15,7 @@ import shapely
 from routeq.errors import InputError, NoRouteError, OffMapError, OutsideZoneError
 from routeq.evacuation.live.choice import WayChooser, better
 from routeq.evacuation.live.plan import LivePlan
+from routeq.evacuation.live.private_ways import PrivateWays
 from routeq.evacuation.live.timing import Caller, TimedWay
 from routeq.evacuation.live.way_on import clear_nodes, plan_beyond
 from routeq.evacuation.live.way_out import WayOut
@@ -23,10 +26,12 @@ from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.approaches import Approach, Approaches, beyond_reach
 from routeq.evacuation.streets.closed_aside import closed_aside
 from routeq.evacuation.streets.exits import joined_to
-from routeq.geo import Shape
+from routeq.evacuation.streets.private_roads import Foothold
+from routeq.geo import length_inside_m
 from routeq.kernels.arrays import Flags
 from routeq.network.places import Place
-from routeq.network.snapping import SnappedPoint, coordinates_text
+from routeq.network.snapping import ON_LINE_M, SnappedPoint, coordinates_text
+from routeq.network.storeys import part_on
 from routeq.routing.closures import Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import directed_positions
@@ -91,7 +96,7 @@ class Wayfinder:
         # The plan's stages say when each gate is open.
         self._map_hazards = tuple(one for one in self.router.hazards if not one.is_of_gates)
         self._aside = [
-            (one.entry, Closure(self.router.network, one.edges, id=f"scenario-aside-{number}"))
+            (one.entry, one.closure(self.router.network, f"scenario-aside-{number}"))
             for number, one in enumerate(self.live.aside, 1)
             if len(one.edges)
         ]
@@ -339,19 +344,40 @@ class Wayfinder:
             return None
         if not self.live.has_approaches:
             return self._chooser.best(caller, conditions, exit)
-        areas = [one.area for one in self.live.aside if one.entry.holds_at(caller.clock_s)]
-        for equals in self._approaches.of(caller.asked):
-            passable = [one for one in equals if not _is_closed(one, conditions, areas)]
+        reroute = partial(self._by_private_roads, caller, conditions)
+        for equals in self._approaches.of(caller.asked, reroute):
+            passable = [one for one in equals if one.private or not conditions.cuts_off(one.spot)]
+            ways = self._ways_by(passable, caller, conditions, exit)
+            if caller.is_covered and len(passable) > 1:
+                ways = _least_exposed(list(ways), caller.asked, conditions)
             best = None
-            for approach in passable:
-                start = approach.spot._replace(snapped=False)  # No route may move it again.
-                on_street = caller._replace(asked=start, approach=approach)
-                best = better(best, self._chooser.best(on_street, conditions, exit))
+            for way in ways:
+                best = better(best, way)
                 if best and best.urgency == "ample":
                     break
             if best or any(self._is_their_street(one, caller.clock_s) for one in passable):
                 return best
         return None
+
+    def _ways_by(
+        self, approaches: list[Approach], caller: Caller, conditions: Conditions, exit: int | None
+    ) -> Iterator[TimedWay]:
+        """The best way by each approach that has one. Of a gate's turns, the quickest first."""
+        for _, turns in groupby(approaches, lambda one: one.private):
+            ways = []
+            for approach in turns:
+                start = approach.spot._replace(snapped=False)  # No route may move it again.
+                on_street = caller._replace(asked=start, approach=approach)
+                ways.append(self._chooser.best(on_street, conditions, exit))
+            yield from sorted(filter(None, ways), key=lambda way: way.time_s)
+
+    def _by_private_roads(
+        self, caller: Caller, conditions: Conditions, start: Foothold, drawn: list[Approach]
+    ) -> list[Approach]:
+        """The scenario's closures of private roads have areas too, which no router is given."""
+        aside = [one.area for one in self.live.aside if one.entry.holds_at(caller.clock_s)]
+        areas = np.append(conditions.areas, shapely.get_parts(np.array(aside, object)))
+        return self._private_ways.approaches(caller, areas, start, drawn)
 
     def _is_their_street(self, approach: Approach, clock_s: float) -> bool:
         """Whether no other may stand in for it, even if it has no way out."""
@@ -363,6 +389,10 @@ class Wayfinder:
     def _approaches(self) -> Approaches:
         joined = joined_to(self.streets.network, self.live.problem.exits)
         return Approaches(self.streets.places, joined, leaving=True, unsure_m=PHONE_ERROR_M)
+
+    @cached_property
+    def _private_ways(self) -> PrivateWays:
+        return PrivateWays(self.router, self.streets, self.live, self._approaches.joined)
 
     def _described(self, way: TimedWay, clock_s: float) -> WayOut:
         live = self.live
@@ -481,15 +511,13 @@ def _require_same_map(result: Result, router: Router) -> None:
         raise InputError('A way out is chosen by time. Open the router with weight="time".')
 
 
-def _is_closed(approach: Approach, conditions: Conditions, areas: list[Shape | None]) -> bool:
-    """Whether an approach enters a closed area that the caller is not in already.
-
-    The scenario's own closures shut public streets edge by edge, so their `areas` are given too.
-    """
-    spot = approach.spot
-    if not approach.private:
-        return conditions.cuts_off(spot)
-    others = conditions.areas[~conditions.holding(spot.asked_xy, spot.level)]
-    home = shapely.Point(spot.asked_xy)
-    ahead = [area for area in areas if area and not area.intersects(home)]
-    return bool(shapely.intersects([*others, *ahead], approach.shape).any())
+def _least_exposed(
+    ways: list[TimedWay], asked: SnappedPoint, conditions: Conditions
+) -> Iterator[TimedWay]:
+    """The ways that are soonest out of the areas that hold a caller, of those that are in time."""
+    area = part_on(conditions.areas[conditions.holding(asked.asked_xy, asked.level)], asked.level)
+    ways = list(filter(_is_in_time, ways)) or ways
+    lines = (shapely.MultiLineString([way.approach.points, way.route.outline[0]]) for way in ways)
+    exposed_m = [length_inside_m(line, area, on_earth=True) for line in lines]
+    least_m = min(exposed_m, default=0.0)
+    return (way for way, own_m in zip(ways, exposed_m, strict=True) if own_m <= least_m + ON_LINE_M)

@@ -4,7 +4,7 @@ No walk crosses water, a motorway or a railway that the map shows. A street that
 still its residents' street, and no other stands in for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,8 +55,16 @@ class Approach(NamedTuple):
 
     def private_s(self, network: Network) -> float:
         """How long its private road takes."""
-        kph = PRIVATE_KPH if network.mode.motorised else network.mode.speed_kph
-        return self.private_m * 3.6 / kph
+        return self.private_m * private_pace(network)
+
+
+# Given a foothold and the ways that the roads' lines allow from it: the ways that may be taken.
+Rerouting = Callable[[Foothold, list[Approach]], list[Approach]]
+
+
+def private_pace(network: Network) -> float:
+    """The seconds that a metre of private road takes."""
+    return 3.6 / (PRIVATE_KPH if network.mode.motorised else network.mode.speed_kph)
 
 
 def off_street_s(network: Network, spot: SnappedPoint) -> float:
@@ -96,11 +104,12 @@ class Approaches:
         self._unsure_m = unsure_m
         self._is_attached: dict[int, bool] = {}  # by stub
 
-    def of(self, spot: SnappedPoint) -> Iterator[list[Approach]]:
+    def of(self, spot: SnappedPoint, reroute: Rerouting | None = None) -> Iterator[list[Approach]]:
         """Yield a place's own approaches, and then each that may stand in if those will not do.
 
         Args:
             spot: The place on its nearest public street, or `beyond_reach`.
+            reroute: Has the last word on the ways by private roads.
 
         Yields:
             Lists of approaches that are equally the place's. There is none if it is cut off from
@@ -109,7 +118,7 @@ class Approaches:
         street = self._street(spot)
         within_m = street.snap_m if street else self.places.reach_m
         if start := self._on_private_road(spot, within_m):
-            if own := self._by_private_road(spot, start):
+            if own := self._by_private_road(spot, start, reroute):
                 yield own
             if not street or street.snap_m > start.gap_m + NEXT_DOOR_M:
                 return
@@ -118,7 +127,7 @@ class Approaches:
         is_stub = not self.is_joined(street)
         if is_stub and self._has_private_roads:
             start = self._private.on_stub(street)
-            if start and (own := self._by_private_road(spot, start)):
+            if start and (own := self._by_private_road(spot, start, reroute)):
                 yield own
         yield [Approach(street)]
         if not spot.snapped:
@@ -220,13 +229,15 @@ class Approaches:
         near = self._private.near(spot.asked_xy, within_m - _SHORT_OF_STREET_M)
         return next((at for at in near if self._is_clear(spot.asked_xy, at.xy, at.gap_m)), None)
 
-    def _by_private_road(self, spot: SnappedPoint, start: Foothold) -> list[Approach]:
+    def _by_private_road(
+        self, spot: SnappedPoint, start: Foothold, reroute: Rerouting | None
+    ) -> list[Approach]:
         found = []
         for gate, xy in self._private.ways_out(start, spot.label):
             length_m = float(distance_m(xy[:-1], xy[1:], on_earth=self.network.on_earth).sum())
             gate = gate._replace(asked_xy=spot.asked_xy, snap_m=start.gap_m)
             found.append(Approach(gate, tuple(map(tuple, xy.tolist())), length_m))
-        return found
+        return reroute(start, found) if reroute else found
 
     @property
     def _has_private_roads(self) -> bool:

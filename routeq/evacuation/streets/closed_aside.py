@@ -4,6 +4,7 @@ A plan is made on the public streets, which lack those ways and the junctions wi
 """
 
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.closures import area_of, edges_of
 from routeq.geo import Shape
 from routeq.kernels.arrays import Indices
+from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.public import is_all_public, public_streets
-from routeq.routing.closures import cuts_across
+from routeq.routing.closures import Closure, cuts_across
 
 
 class ClosedAside(NamedTuple):
@@ -25,6 +27,12 @@ class ClosedAside(NamedTuple):
     entry: RoadsForATime
     edges: Indices  # of the whole network
     area: Shape | None  # that no resident's private road may enter
+
+    def closure(self, whole: Network, closure_id: str) -> Closure:
+        """As a router's. An area stays one, so that whoever is in it is led out."""
+        is_area = self.entry.road is None and self.entry.street is None
+        # A copy, since each thread must prepare shapes of its own.
+        return Closure(whole, self.edges, copy(self.area) if is_area else None, id=closure_id)
 
 
 def closed_aside(scenario: Scenario, whole: Places) -> tuple[ClosedAside, ...]:
