@@ -55,6 +55,8 @@ class Closure:
         barred_by: What keeps this traveller off its edges, though others use them: a kind of road
             that is excluded, or a limit such as `height_m`. No part of them may then be used.
         spans: For each of its edges of which only parts are closed: the fractions between which.
+        lines_aside: On public streets alone: the other ways that it closes, each drawn in the
+            direction in which it does.
     """
 
     network: Network = field(repr=False)
@@ -66,6 +68,7 @@ class Closure:
     is_oncoming: bool = False
     barred_by: str = ""
     spans: Mapping[int, Sequence[Span]] = field(default_factory=dict, repr=False)
+    lines_aside: Shape | None = field(default=None, repr=False)
 
     @cached_property
     def strictly_shut(self) -> frozenset[int]:

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import shapely
 
+from routeq.geo import Shape
 from routeq.kernels.arrays import Floats, Indices
 from routeq.learning.clock import Time
 from routeq.learning.learner import Learner
@@ -38,7 +40,20 @@ def on_public_streets(closure: Closure) -> Closure:
         area = cuts_across(whole, closure.edges)  # Residents leave by private roads, but not this.
     edges = stretches[stretches >= 0].astype(np.uint32)
     spans = _closed_spans(closure, public, edges) if closure.area is None else {}
-    return replace(closure, network=public.network, edges=edges, area=area, spans=spans)
+    lines = _lines_aside(closure, public) if area is None else None
+    return replace(
+        closure, network=public.network, edges=edges, area=area, spans=spans, lines_aside=lines
+    )
+
+
+def _lines_aside(closure: Closure, public: PublicStreets) -> Shape | None:
+    whole = closure.network
+    aside = closure.edges[public.stretch[closure.edges] < 0].tolist()
+    parts = [(edge, *span) for edge in aside for span in closure.spans.get(edge, [(0.0, 1.0)])]
+    if not (parts and whole.has_coordinates):
+        return None
+    edges, enter, leave = np.array(parts).T
+    return shapely.multilinestrings(whole.shapes(edges.astype(np.uint32), enter, leave))
 
 
 def _closed_spans(

@@ -36,7 +36,7 @@ from routeq.routing.closures import Closure
 from routeq.routing.conditions import Conditions
 from routeq.routing.legs import directed_positions
 from routeq.routing.policy import Policy
-from routeq.routing.public import PublicRouter, on_whole_network, public_router
+from routeq.routing.public import PublicRouter, on_public_streets, on_whole_network, public_router
 from routeq.routing.router import Router
 
 PHONE_ERROR_M = 5.0  # our assumption. More could step over both banks of a canal.
@@ -388,7 +388,10 @@ class Wayfinder:
     @cached_property
     def _approaches(self) -> Approaches:
         joined = joined_to(self.streets.network, self.live.problem.exits)
-        return Approaches(self.streets.places, joined, leaving=True, unsure_m=PHONE_ERROR_M)
+        lasting = [on_public_streets(closure) for closure in self._map_hazards]
+        return Approaches(
+            self.streets.places, joined, leaving=True, closures=lasting, unsure_m=PHONE_ERROR_M
+        )
 
     @cached_property
     def _private_ways(self) -> PrivateWays:

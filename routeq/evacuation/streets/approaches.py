@@ -4,7 +4,7 @@ No walk crosses water, a motorway or a railway that the map shows. A street that
 still its residents' street, and no other stands in for it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import CLOSE_BY_M, ON_ROAD_M, SnappedPoint
 from routeq.osm_terms import FOOTWAYS, MOTORWAYS
+from routeq.routing.closures import Closure
 
 Position = tuple[float, float]
 
@@ -88,6 +89,7 @@ class Approaches:
         *,
         leaving: bool,
         closed: Shape | None = None,
+        closures: Sequence[Closure] = (),
         unsure_m: float = _SHORT_OF_STREET_M,
     ) -> None:
         """Nothing is worked out until a place needs it.
@@ -97,10 +99,12 @@ class Approaches:
             joined: By node: whether the streets lead on from a home there, or to a shelter there.
             leaving: True for homes, which alone have private roads.
             closed: An area that private roads go round, where there is a choice.
+            closures: A router's, which may close private roads.
             unsure_m: How far off a place may be. One so close to a shore may be on either side.
         """
         self.places, self.network = places, places.network
         self.joined, self.leaving, self._closed = joined, leaving, closed
+        self._closures = closures
         self._unsure_m = unsure_m
         self._is_attached: dict[int, bool] = {}  # by stub
 
@@ -245,7 +249,7 @@ class Approaches:
 
     @cached_property
     def _private(self) -> PrivateRoads:
-        return PrivateRoads(self.places, self.joined, self._closed)
+        return PrivateRoads(self.places, self.joined, self._closed, self._closures)
 
     @cached_property
     def _obstacles(self) -> shapely.STRtree:

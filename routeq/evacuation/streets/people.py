@@ -101,7 +101,11 @@ class StreetDemand:
         self._frontage = _frontage(self.network)
         self._homely = self._frontage > _NO_FRONTAGE_M
         self._approaches = Approaches(
-            connectors.places, joined, leaving=True, closed=connectors.closed
+            connectors.places,
+            joined,
+            leaving=True,
+            closed=connectors.closed,
+            closures=connectors.closures,
         )
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
         self._gates = GateQueues(self.network.mode, per_vehicle)

@@ -3,7 +3,7 @@
 They are no part of the network, so nobody else can be routed through them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ from routeq.modes import Mode
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import SnappedPoint
+from routeq.routing.closures import Closure
 
 # Our assumptions for cars on a private road: one lane, like a side street's.
 PRIVATE_KPH = 20.0
 PRIVATE_PER_H = 500
 MOST_GATES = 8  # to choose among, nearest first
 _SHORT_OF_BARRIER = 0.01  # of a link's length
+_ROUNDING = 1e-9  # degrees
 _WHERE_CLOSED = 1000.0  # the factor on a link's length, so that only those inside use it
 
 
@@ -39,13 +41,20 @@ class Foothold(NamedTuple):
 class PrivateRoads:
     """Private roads, and the public streets that only they lead out of, as straight links."""
 
-    def __init__(self, places: Places, joined: Flags, closed: Shape | None = None) -> None:
+    def __init__(
+        self,
+        places: Places,
+        joined: Flags,
+        closed: Shape | None = None,
+        closures: Sequence[Closure] = (),
+    ) -> None:
         """Join up the links.
 
         Args:
             places: The public streets.
             joined: By node: whether public streets lead from there to an exit.
             closed: An area to go round, where there is a choice.
+            closures: Nobody follows their `lines_aside`, such as a road that is too low.
         """
         self.places = places
         self.network = places.network
@@ -70,6 +79,7 @@ class PrivateRoads:
         # A way ends at its first gate: what lies beyond is somebody else's road.
         _, kept = np.unique(self._tail * len(self._points) + self._head, return_index=True)
         kept = kept[~np.isin(self._tail[kept], list(self._gates))]
+        kept = np.setdiff1d(kept, _along(xy, [closure.lines_aside for closure in closures]))
         self._graph = scipy.sparse.csr_array(
             (cost[kept], (self._tail[kept], self._head[kept])), shape=(len(self._points),) * 2
         )
@@ -210,6 +220,17 @@ def _links(lines: np.ndarray) -> np.ndarray:
     points = _complex(xy)
     links = np.column_stack([points[:-1], points[1:]])
     return np.asarray(links[(line[:-1] == line[1:]) & (points[:-1] != points[1:])])
+
+
+def _along(xy: Floats, lines: list[Shape | None]) -> Counts:
+    """The links, given by their two ends, that follow any of some lines in its own direction."""
+    parts = shapely.get_parts(np.array(lines, object))
+    if not len(parts):
+        return np.empty(0, np.int64)
+    early, late = (shapely.points(xy[:, 0] + at * (xy[:, 1] - xy[:, 0])) for at in (0.4, 0.6))
+    link, part = shapely.STRtree(parts).query(early, "dwithin", _ROUNDING)
+    first, second = (shapely.line_locate_point(parts[part], at[link]) for at in (early, late))
+    return np.asarray(link[first < second])
 
 
 def _gates(network: Network, joined: Flags, points: np.ndarray) -> dict[int, tuple[int, int]]:

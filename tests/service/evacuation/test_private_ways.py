@@ -126,3 +126,26 @@ def test_residents_have_the_keys_to_their_own_road(town, tags, gate):
     assert length_m(served) == BY_FRONT_M
     served.router.close(area(980, 90, 1020, 110))
     assert length_m(served) == BY_BACK_M
+
+
+@pytest.mark.parametrize("gate", ["", "barrier=gate access=private locked=yes"])
+@pytest.mark.parametrize(
+    ("row", "height_m", "safe"), [("7,8,0", 2, 10), ("8,7,0", 2, 0), ("7,8,0", 3, 0)]
+)
+def test_a_plan_calls_nobody_safe_whose_only_road_is_shut_to_them(
+    opened, tmp_path, gate, row, height_m, safe
+):
+    (tmp_path / "speeds.csv").write_text(row, encoding="utf-8")
+    router = opened(
+        ([FRONT[0], FRONT[1]], DRIVE),
+        (FRONT[1:3], f"{DRIVE} maxheight=2.2"),
+        ([FRONT[2], (1000, 400), FRONT[3]], DRIVE),
+        nodes={(1000, 400): gate},
+        speed_table=tmp_path / "speeds.csv",
+        height_m=height_m,
+    )
+    keys = KEYS | {"people": [{"at": at(1000, 590), "count": 10}]}
+    summary = routeq.evacuate(routeq.Scenario(**keys), router=router).summary
+    assert (summary["safe"], summary["trapped"]) == (safe, 10 - safe)
+    code = Evacuation(router.network, tmp_path, **KEYS).ask(*HOME)["code"]
+    assert code == ("Ok" if safe else "NoWayOut")
