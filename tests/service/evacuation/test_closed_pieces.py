@@ -3,6 +3,7 @@
 import pytest
 
 import routeq
+from routeq.evacuation.study.workers.bundle import WorkerBundle
 from tests.made_up import area, at, write_osm
 from tests.service.evacuation.test_escape import Evacuation
 
@@ -84,3 +85,11 @@ def test_no_evacuee_passes_a_speed_of_zero(standstill, tmp_path):
     town = Evacuation(standstill.network, tmp_path, **KEYS)
     assert town.ask(*at(1600, 0)[::-1])["length_m"] == pytest.approx(3400 + ROUND_M, abs=1)
     assert town.live.problem.network.node_ids[town.live.problem.origins].tolist() == [5]
+
+
+def test_nor_in_a_study_s_worker(standstill, tmp_path):
+    scenario = routeq.Scenario(**KEYS)
+    router = WorkerBundle.pack(scenario, standstill).unpack(tmp_path)
+    [group] = routeq.evacuate(scenario, router=router).groups
+    [own] = routeq.evacuate(scenario, router=standstill).groups
+    assert group.travel_s == own.travel_s >= standstill.route(5, 1).time_s - 1

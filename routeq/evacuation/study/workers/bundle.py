@@ -39,7 +39,7 @@ class WorkerBundle:
     """All that a worker needs, in one piece: the compiled network, the scenario and its files."""
 
     network: Network  # with a router's learned times
-    closures: list[tuple[Any, ...]]  # a router's: the edges, the area, the road and the spans
+    closures: list[tuple[Any, ...]]  # a router's: edges, area, road, spans and lines aside
     scenario: Scenario  # whose paths are keys of `files`
     files: dict[Path, bytes]  # each in a folder that is named after its content
     others: dict[str, Network]  # by mode: the same map, for those who travel in other ways
@@ -55,14 +55,19 @@ class WorkerBundle:
         with router.lock:
             public = public_router(router)
             network = replace(public.network, time_s=np.array(public.learner.times(when)))
-            added = [one for one in public.closures(when) if one.id in router.store.closures]
+            # The public streets alone show no speed of 0, and no limit on a private road.
+            added = [
+                one
+                for one in public.closures(when)
+                if one.id in router.store.closures or not (one.area or one.is_of_gates)
+            ]
         others = other_networks(scenario, network)
         # Workers cannot open this machine's files, and where a map lies decides no run.
         network = replace(network, opened_from=None)
         others = {mode: replace(other, opened_from=None) for mode, other in others.items()}
         scenario = with_buildings_read(scenario).changed(network=None)
         files, moved = _gathered(scenario.files())
-        closures = [(one.edges, one.area, one.road, list(one.spans.items())) for one in added]
+        closures = [(one.edges, one.area, one.road, one.spans, one.lines_aside) for one in added]
         return cls(network, closures, scenario.with_paths(moved.__getitem__), files, others)
 
     def key(self) -> str:
@@ -79,8 +84,10 @@ class WorkerBundle:
             (folder / path).parent.mkdir(exist_ok=True)
             (folder / path).write_bytes(content)
         router = Router(self.network)
-        for *closure, spans in self.closures:
-            router.store.close(replace(Closure(self.network, *closure), spans=dict(spans)))
+        for *closure, spans, lines in self.closures:
+            router.store.close(
+                replace(Closure(self.network, *closure), spans=spans, lines_aside=lines)
+            )
         return router
 
 
