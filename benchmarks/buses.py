@@ -98,7 +98,17 @@ def by_routeq(town):
         pace=roads.pace[:0],
     )
     needs = np.zeros(len(roads.ready_s), int)
-    problem = place_riders(roads, depots, nobody, roads, needs, [""] * len(needs), 0.0)
+    is_barred = np.zeros(len(roads.time_s), bool)
+    problem = place_riders(
+        roads,
+        depots,
+        nobody,
+        roads,
+        needs,
+        [""] * len(needs),
+        0.0,
+        is_barred,
+    )
     service = run_service(problem, dispatch(problem, roads.room), roads.room)
     safe, sooner = service.objective
     return safe, -sooner

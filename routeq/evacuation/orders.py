@@ -41,7 +41,7 @@ class Order(NamedTuple):
     roads: tuple[str, ...]  # those that most of them take, in order, and on from a road out
     depart_from_s: float
     depart_until_s: float  # on streets, five minutes later or more; the same means at once
-    travel_s: float  # the mean, with queues; NaN if nobody arrives
+    travel_s: float  # the mean from home, with queues; NaN if nobody arrives
     latest_s: float  # leaving after this, some would meet the hazard; inf if nobody can
     first_from: tuple[str, ...] = ()  # if only for those who must go before the rest: their streets
     wave: int = 0  # counted from 1, if each of the zone's street corners has its own window
@@ -148,9 +148,17 @@ def as_ordered(problem: Placement, outcome: Outcome) -> Plan:
 
 
 def leave_by_s(problem: Placement, plan: Plan) -> Floats:
-    """By group: its `latest_s`, or sooner if the hazard would come while a road is shut."""
+    """By group: its `latest_s`, or sooner if the hazard would come while its way is shut."""
+    pace = problem.slowest_pace[problem.origin_at(plan.origin)]
+    reach_by_s = problem.reach_by_s[plan.exit]
+    latest_s = plan.latest_s
+    if problem.exit_waits:
+        shuts_s = _exit_shuts_s(problem, plan)
+        reach_by_s = np.minimum(reach_by_s, shuts_s)
+        to_node_s = plan.time_s - pace * problem.last_stretch_s[plan.exit]
+        latest_s = np.minimum(latest_s, shuts_s - to_node_s)
     if not (changes := problem.road_changes):
-        return plan.latest_s
+        return latest_s
     column = np.full(len(problem.time_s), -1)
     column[changes.edges] = np.arange(len(changes.edges))
     time_s = problem.time_s.copy()
@@ -161,8 +169,7 @@ def leave_by_s(problem: Placement, plan: Plan) -> Floats:
         is_shut = since_s[stage] < np.inf
         since_s[stage, is_shut] = since_s[stage - 1 : stage + 1, is_shut].min(axis=0)
 
-    pace = problem.slowest_pace[problem.origin_at(plan.origin)]
-    to_exit, reach_by_s = plan.length, problem.reach_by_s[plan.exit]
+    to_exit = plan.length
     if isinstance(problem, Problem) and problem.onward:
         plan = BeyondTheRim(with_deadlines(problem, changes)).driven_on(plan)
     by_s = np.full(len(plan), np.inf)
@@ -179,7 +186,20 @@ def leave_by_s(problem: Placement, plan: Plan) -> Floats:
             enter_s = np.minimum(enter_s, problem.node_unsafe_s[plan.origin[groups]])
         shut_s = since_s[changes.stage_at(enter_s.clip(0)), column[edges]]
         by_s[groups] = np.where(column[edges] >= 0, np.minimum(enter_s, shut_s), enter_s)
-    return np.asarray(np.minimum(plan.latest_s, by_s))
+    return np.asarray(np.minimum(latest_s, by_s))
+
+
+def _exit_shuts_s(problem: Placement, plan: Plan) -> Floats:
+    """By group: when a closure of its exit begins that it could not wait out in safety, or inf."""
+    queue_s = problem.node_unsafe_s[plan.origin]
+    moves = plan.length > 0
+    queue_s[moves] = problem.unsafe_s[plan.edges[(plan.start + plan.length - 1)[moves]]]
+    by_s = np.minimum(queue_s, problem.reach_by_s[plan.exit])
+    shuts_s = np.full(len(plan), np.inf)
+    for exit, from_s, until_s in reversed(problem.exit_waits):
+        is_met = (plan.exit == exit) & (from_s <= by_s) & (by_s < until_s)
+        by_s[is_met] = shuts_s[is_met] = from_s
+    return shuts_s
 
 
 def _middle(xy: Floats, nodes: Indices) -> int:
@@ -223,7 +243,9 @@ class _Groups:
         )
         self.detail = np.where(self.vehicles, _WITH_ZONE, _AS_PLANNED)
         arrived = trips.people * outcome.is_safe
-        travel_s = np.where(outcome.is_safe, outcome.end_s - trips.depart_s, 0)
+        travel_s = np.where(
+            outcome.is_safe, outcome.end_s - trips.depart_s + access_s[trips.group], 0
+        )
         self.arrived = np.bincount(trips.group, arrived, count)
         self.travelled_s = np.bincount(trips.group, arrived * travel_s, count)
 

@@ -21,6 +21,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 RouteArrays = tuple[
     Indices, Counts, Counts
 ]  # their edges in one array, each one's start and length
+Windows = tuple[tuple[float, float], ...]  # from when until when, in order
 NO_ZONE = "Outside the zones"
 LATEST_DATED_S = 365 * 86_400
 
@@ -41,8 +42,10 @@ class Exit(NamedTuple):
     leaves_zone: bool = False  # It is no place to go to, but a road out of the zone.
     flow_per_h: float = np.inf  # the people that it lets in
     given_as: str = ""  # what the scenario calls it, which may be only a position or an id
-    opens_s: float = 0.0  # until when closures bar its last stretch,
-    shuts_s: float = 0.0  # and from when
+    waits: Windows = ()  # in which closures bar its last stretch
+    reached_s: float = np.inf  # when the hazard reaches the place itself
+    lanes: tuple[int, ...] = ()  # the edges of its last stretches, unless one has none
+    street_per_h: float = np.inf  # the people whom those pass
 
 
 def usable_nodes(exits: Iterable[Exit]) -> Indices:
@@ -53,11 +56,19 @@ def usable_nodes(exits: Iterable[Exit]) -> Indices:
 class Door(NamedTuple):
     """A home between junctions, at which a vehicle is to call."""
 
-    xy: tuple[float, float]
-    access_s: float  # to its node, or to its street if a vehicle must drive the whole of that
-    unsafe_s: float  # when the hazard cuts the way to its node
-    one_way: int  # that street's edge, or -1
-    along_s: float  # what is left of it after the door
+    spot: SnappedPoint
+    access_s: float  # to its node
+    unsafe_s: float  # when the hazard cuts that way
+    waits: Windows  # in which closures bar it
+
+
+class BusStart(NamedTuple):
+    """How the vehicles of one depot get onto the roads."""
+
+    xy: tuple[float, float] | None
+    node: int
+    leave_s: float
+    there_s: float  # at the node. Infinite if they are cut off
 
 
 class AgencyZone(NamedTuple):
@@ -244,7 +255,7 @@ class Placement:
     @cached_property
     def exit_person_s(self) -> Floats:
         """By exit: how long it takes to let one person in."""
-        return np.array([3600 / exit.flow_per_h for exit in self.exits], float)
+        return np.array([3600 / min(one.flow_per_h, one.street_per_h) for one in self.exits], float)
 
     @cached_property
     def last_stretch_s(self) -> Floats:
@@ -258,19 +269,22 @@ class Placement:
         return np.asarray(cut_off_s - self.pace.max(initial=0) * self.last_stretch_s)
 
     @cached_property
-    def exit_shuts_s(self) -> Floats:
-        """By exit: from when the slowest must wait at its node, as a closure would meet them."""
-        shuts_s = np.array([one.shuts_s if one.opens_s else np.inf for one in self.exits], float)
-        return np.asarray(shuts_s - self.pace.max(initial=1) * self.last_stretch_s)
+    def exit_waits(self) -> tuple[tuple[int, float, float], ...]:
+        """An exit, and from when until when a closure holds the slowest at its node. In order."""
+        lead_s = (self.pace.max(initial=1) * self.last_stretch_s).tolist()
+        return tuple(
+            (index, from_s - lead_s[index], until_s)
+            for index, exit in enumerate(self.exits)
+            for from_s, until_s in exit.waits
+        )
 
-    @cached_property
-    def exit_opens_s(self) -> Floats:
-        """By exit: when that wait ends, or 0."""
-        return np.array([exit.opens_s for exit in self.exits], float)
-
-    def exit_wait_s(self, known_s: float, now: float) -> Floats:
-        """By exit: what is left of that wait, by what was so at an earlier time."""
-        return np.asarray(np.maximum(self.exit_opens_s - now, 0) * (self.exit_shuts_s <= known_s))
+    def exit_opens_s(self, known_s: float) -> Floats:
+        """By exit: when the wait that holds at a time ends, or 0 if none does."""
+        opens_s = np.zeros(len(self.exits))
+        for exit, from_s, until_s in self.exit_waits:
+            if from_s <= max(known_s, opens_s[exit]) < until_s:
+                opens_s[exit] = until_s
+        return opens_s
 
     @cached_property
     def goals(self) -> tuple[Indices, Counts]:
@@ -328,8 +342,7 @@ class Problem(Placement):
     junctions: Junctions | None = None  # if they limit an edge by more than `capacity_per_s`
     onward: RoadsBeyond | None = None
     others: OtherTraffic | None = None
-    # By `[[buses]]`: the node where they join the roads, and when. That is never if it is cut off.
-    bus_starts: tuple[tuple[int, float], ...] = ()
+    bus_starts: tuple[BusStart, ...] = ()  # by `[[buses]]`
     has_buses: bool = False  # among those others, so that each run must note its queues for them
     news_s: float = NEWS_S
 

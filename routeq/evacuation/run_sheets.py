@@ -17,7 +17,7 @@ class Call(NamedTuple):
         people: How many get on or off.
         need: `seat`, `wheelchair` or `stretcher` for those who get on, and otherwise "".
         arrive_s: When the vehicle is there.
-        leave_s: When the last has got on or off.
+        leave_s: When the last has got on or off, and any closure at a home has lifted.
         latest_s: Leaving after this, it would meet the hazard on the rest of its sheet, even on
             empty roads. May be infinite.
         safe: How many of its people end up safe. At a slow exit, some may not be let in in time.

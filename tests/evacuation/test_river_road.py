@@ -365,3 +365,126 @@ def test_nobody_backs_out_of_a_one_way_street_that_is_closed_ahead():
     keys = {"people": [at([450, 0])], "closures": [{"area": BRIDGE.wkt, "until_s": 7200}]}
     result, _ = evacuate(one_way=["River Road"], **keys)
     assert result.summary["clearance_s"] == pytest.approx(7200 + 155 + 50, abs=1)
+
+
+@pytest.mark.parametrize(("from_s", "safe"), [(2500, 0), (4000, 1)])
+def test_a_rider_must_be_off_the_vehicle_before_the_hazard_reaches_the_exit(from_s, safe):
+    """A stretcher takes 1,800 s on and as long off, and the drive takes 300 s."""
+    result, _ = evacuate(
+        people=[at("West", needs="stretcher", count=1)],
+        exits=[{"at": [2000, -120], "shelter": False}],
+        buses=[{"at": "West", "carries": "stretcher"}],
+        hazards=[flood(1950, 2050, from_s, -200, -100)],
+    )
+    assert result.summary["safe"] == safe
+
+
+SLOW_ROAD = {"roads": [{"street": "High Road", "capacity_per_h": 100}], "people_per_vehicle": 2}
+
+
+def test_a_campsite_empties_no_faster_than_its_own_road_allows():
+    """Its cars need 120 s and then 36 s each, so 47 are away by 1,800 s."""
+    keys = {"people": [at([3700, 0], count=400)], "hazards": [flood(3000, 5100, 1800)]}
+    result, _ = evacuate(**keys, **SLOW_ROAD)
+    for run in (result.summary, result.summary["forecast"]):
+        assert run["safe"] == pytest.approx(2 * 47, abs=2)
+
+
+def test_a_queue_too_long_for_its_street_is_not_safe_at_the_junction():
+    """The next road takes a car every 36 s, and the home is 150 s from its start."""
+    keys = {"people": [at([3700, 0], count=2000)], "hazards": [flood(3600, 3800, 3600)]}
+    roads = [{"street": "School Lane", "capacity_per_h": 100}]
+    result, _ = evacuate(**keys, exits=[{"at": "East"}], roads=roads, people_per_vehicle=2)
+    assert 2 * 90 <= result.summary["safe"] <= 2 * (100 + 70 + 170)
+
+
+def test_a_shelter_fills_no_faster_than_its_own_road_allows():
+    keys = {"people": [at("West", count=400)], **SLOW_ROAD}
+    result, _ = evacuate(exits=[{"at": [3700, 0]}], **keys)
+    assert result.summary["clearance_s"] == pytest.approx(370 + 199 * 36, rel=0.01)
+    result, _ = evacuate(exits=[{"at": [2700, 0]}, {"at": [1000, 4000 / 2]}], **keys)
+    assert result.summary["clearance_s"] < 2000
+
+
+CONTRAFLOW = {"contraflow": [{"road": ["West", "East"]}]}
+
+
+def test_no_van_drives_to_a_door_against_contraflow():
+    people = [at("West"), at([1500, 0], needs="wheelchair")]
+    result, _ = evacuate(people=people, buses=[{"at": "East", **VAN}], **CONTRAFLOW)
+    assert result.run_sheets[0].calls[0].arrive_s == pytest.approx(448 + 150, abs=1)
+
+
+def test_nobody_drives_to_a_shelter_against_contraflow():
+    keys = {"people": [at("West", count=20), at("School")], "exits": [{"at": [1500, 0]}]}
+    result, _ = evacuate(**keys, **CONTRAFLOW)
+    assert result.summary["clearance_s"] == pytest.approx(50 + 448 + 150, abs=2)
+
+
+def test_a_depot_on_a_junction_is_lost_to_a_closure_over_it():
+    result, _ = evacuate(
+        people=[at("North", needs="wheelchair")],
+        exits=[{"at": "West"}],
+        buses=[{"at": "Far", "ready_s": 500, **VAN}],
+        closures=[{"area": box(4900, -50, 5100, 50).wkt, "from_s": 100}],
+    )
+    assert result.summary["safe"] == 0
+
+
+@pytest.mark.parametrize(
+    ("times", "arrive_s", "leave_s"),
+    [((7200, 9000), 100, 120), ((0, 3000), 3100, 3120), ((150, 3000), 100, 3000)],
+)
+def test_a_van_waits_only_for_a_closure_at_a_door_that_it_meets(times, arrive_s, leave_s):
+    shut = {"area": box(1950, -70, 2050, -50).wkt, "from_s": times[0], "until_s": times[1]}
+    result, _ = evacuate(
+        people=[at([2000, -120], needs="wheelchair")],
+        buses=[{"at": "East", **VAN}],
+        closures=[shut],
+        hazards=[flood(1950, 2050, 8000, -200, -100)],
+    )
+    call = result.run_sheets[0].calls[0]
+    assert (call.arrive_s, call.leave_s) == pytest.approx((arrive_s, leave_s))
+    assert call.latest_s == pytest.approx(7100 if times[0] == 7200 else 7900)
+
+
+def test_a_closed_shelter_is_waited_for_unless_the_queue_itself_would_be_caught():
+    shut = {"area": box(1950, -70, 2050, -50).wkt, "from_s": 600, "until_s": 3000}
+    keys = {"exits": [{"at": [2000, -120]}], "closures": [shut]}
+    far = [flood(900, 1100, 1000, 1900, 2100)]
+    result, _ = evacuate(people=[at("West", delay_s=700)], hazards=far, **keys)
+    assert result.summary["clearance_s"] == pytest.approx(3100)
+    result, _ = evacuate(hazards=[*far, flood(900, 1100, 2000)], **keys)
+    assert result.zones[0].orders[0].latest_s == pytest.approx(600 - 100 - 200)
+
+
+@pytest.mark.parametrize("needs", [None, "wheelchair"])
+def test_a_shelter_serves_between_two_closures(needs):
+    area = box(1950, -70, 2050, -50).wkt
+    result, _ = evacuate(
+        people=[at("West", delay_s=1000, needs=needs)],
+        exits=[{"at": [2000, -120]}],
+        buses=[{"at": "West", **VAN}] if needs else [],
+        closures=[{"area": area, "until_s": 300}, {"area": area, "from_s": 2e4, "until_s": 3e4}],
+    )
+    assert result.summary["clearance_s"] == pytest.approx(1340 if needs else 1300)
+
+
+def test_sheets_and_orders_begin_at_the_depot_and_at_home():
+    result, _ = evacuate(
+        one_way=["River Road"],
+        people=[at([700, 0]), at("School", needs="wheelchair")],
+        buses=[{"at": [500, 0], "ready_s": 600, **VAN}],
+    )
+    assert (result.run_sheets[0].xy, result.run_sheets[0].start_s) == ((500, 0), 600)
+    assert result.zones[0].orders[0].travel_s == pytest.approx(180)
+
+
+def test_no_order_leads_to_a_full_shelter_and_back():
+    result, _ = evacuate(
+        people=[at("West", count=20, delay_s=700)],
+        exits=[{"at": [2000, -120], "capacity": 10}, {"at": "Far", "capacity": 10}],
+        closures=[{"area": box(1950, -70, 2050, -50).wkt, "from_s": 600, "until_s": 3000}],
+    )
+    assert result.summary["safe"] == 20
+    assert all(len(set(group.nodes)) == len(group.nodes) for group in result.groups)

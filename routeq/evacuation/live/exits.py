@@ -44,7 +44,7 @@ class OpenExits:
                 }
             )
         self.open: list[int] = []
-        self.some_will_shut = bool((live.shut_s < np.inf).any()) or any(e.shuts_s for e in exits)
+        self.some_will_shut = bool((live.shut_s < np.inf).any()) or any(e.waits for e in exits)
         self.has_roads_out = any(exit.leaves_zone for exit in exits)
         # A copy, since each thread must prepare shapes of its own.
         self._zone = copy(live.problem.zone)

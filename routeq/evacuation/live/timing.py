@@ -149,8 +149,9 @@ class HazardTiming:
             time_s += float(pieces_s @ (slowed[route.edges] - 1))
             pieces_s = pieces_s * slowed[route.edges]
         latest_s = live.shut_s.item(exit) - time_s
-        if caller.clock_s < (shuts_s := live.problem.exits[exit].shuts_s):
-            latest_s = min(latest_s, shuts_s - time_s)
+        for from_s, _ in live.problem.exits[exit].waits:
+            if caller.clock_s < from_s:
+                latest_s = min(latest_s, from_s - time_s)
         is_in_hazard = caller.is_covered or leaves_hazard
         if self.spreads or (live.hazards and live.hazards.spreads):
             walk = [caller.approach.shape]

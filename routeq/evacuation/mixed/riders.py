@@ -33,8 +33,8 @@ def fleet_for(
     entry_of = homes[1].entry_of
     needs = np.array([NEEDS.index(party.needs or "seat") for party in fetched], np.int64)
     called = [fetched[entry].at for entry in entry_of.tolist()]
-    roads, notes = roads_for(depots, roads)
-    problem = place_riders(roads, depots, *homes, needs[entry_of], called, walk_m)
+    roads, is_barred, notes = roads_for(depots, roads)
+    problem = place_riders(roads, depots, *homes, needs[entry_of], called, walk_m, is_barred)
     return Fleet(replace(problem, assumptions=(*problem.assumptions, *notes)))
 
 

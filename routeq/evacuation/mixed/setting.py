@@ -297,7 +297,7 @@ class MixedSetting:
         room = np.minimum(room[self.problem.exits_of(BY_BUS)], buses.fleet.problem.roads.room)
         use = outcomes[buses.roads].use
         waits = use.waits if use else None
-        if anew:
+        if anew or (planned and not self._schedule):  # A kept plan has none for these riders.
             return buses.fleet.plan(room, waits)
         fleet = buses.fleet if planned else buses.unplanned_fleet
         schedule = self._schedule if planned and self._schedule else fleet.draft

@@ -7,20 +7,20 @@ import shapely
 
 from routeq.errors import InputError, PlaceError
 from routeq.evacuation.entries import Buses
+from routeq.evacuation.problem import BusStart
 from routeq.evacuation.streets.approaches import Approaches
 from routeq.evacuation.streets.connectors import Connectors
 
 
-def bus_starts(entries: Sequence[Buses], connectors: Connectors) -> tuple[tuple[int, float], ...]:
-    """By entry: its node, and when its vehicles are there, which is never if the hazard is first.
+def bus_starts(entries: Sequence[Buses], connectors: Connectors) -> tuple[BusStart, ...]:
+    """Join each entry's depot to a node.
 
     Raises:
         InputError: If a depot is not on the map, or no street can be reached from it.
     """
     if not entries:
         return ()
-    joined = connectors.network.joined_nodes[0]
-    approaches = Approaches(connectors.places, joined, leaving=True, closed=connectors.closed)
+    approaches = connectors.of_homes(connectors.network.joined_nodes[0])
     starts = []
     for number, entry in enumerate(entries, 1):
         try:
@@ -30,7 +30,7 @@ def bus_starts(entries: Sequence[Buses], connectors: Connectors) -> tuple[tuple[
     return tuple(starts)
 
 
-def _start(entry: Buses, connectors: Connectors, approaches: Approaches) -> tuple[int, float]:
+def _start(entry: Buses, connectors: Connectors, approaches: Approaches) -> BusStart:
     spot = connectors.places.find_one(entry.at)
     # Residents may leave what is closed, but no driver can go in for a vehicle.
     connector = connectors.at(spot, approaches, is_fetched=True)
@@ -43,4 +43,5 @@ def _start(entry: Buses, connectors: Connectors, approaches: Approaches) -> tupl
     there_s = leave_s + connector.access_s
     is_in_hazard = shapely.intersects_xy(connectors.closed, *spot.asked_xy)
     is_cut = is_in_hazard or there_s >= connector.unsafe_s
-    return connector.node, np.inf if is_cut else there_s
+    xy = spot.asked_xy if connectors.network.has_coordinates else None
+    return BusStart(xy, connector.node, leave_s, np.inf if is_cut else there_s)

@@ -29,8 +29,7 @@ class ChangingRoads:
         self._guides = guides
         self._stage = -1
         self._due_s = self.next_s = np.inf
-        shutting = problem.exit_opens_s > 0
-        self._times_s = np.append(problem.exit_shuts_s[shutting], problem.exit_opens_s[shutting])
+        self._times_s = np.array([at_s for _, *window in problem.exit_waits for at_s in window])
         if changes := problem.road_changes:
             self._storage = problem.storage[changes.edges]
             self._times_s = np.append(self._times_s, changes.from_s)
@@ -41,7 +40,8 @@ class ChangingRoads:
     def change(self) -> None:
         """Do what is due just after `next_s`."""
         now = self._due_s
-        wait_s = self._problem.exit_wait_s(now, now)
+        self._traffic.exit_opens_s[:] = self._problem.exit_opens_s(now)
+        wait_s = self._traffic.exit_opens_s - now
         if changes := self._problem.road_changes:
             if (stage := int(changes.stage_at(now))) != self._stage:
                 self._begin(stage)

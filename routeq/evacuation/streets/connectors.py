@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from routeq.evacuation.inputs.hazards import Hazards
-from routeq.evacuation.problem import Barrier
+from routeq.evacuation.problem import Barrier, Windows
 from routeq.evacuation.streets.approaches import Approach, Approaches
 from routeq.evacuation.streets.closures import leading_to, never_back_in, share_before
 from routeq.geo import Shape
@@ -31,17 +31,9 @@ class Connector(NamedTuple):
     unsafe_s: float = np.inf  # when any hazard reaches the stretch; 0 if one has
     mapped_s: float = np.inf  # the same, but for fires
     is_gated: bool = False  # The stretch follows a private road, which ends at the spot.
-    waits: tuple[tuple[float, float], ...] = ()  # from when until when closures bar it, in order
+    waits: Windows = ()  # in which closures bar it
     is_barred: bool = False  # by a closure that cannot be waited for
-    one_way: int = -1  # the edge of its street, if a vehicle that calls cannot turn back along that
-
-    def along_s(self, time_s: Floats) -> float:
-        """The part of a home's `access_s` that lies along its `one_way` street."""
-        if self.one_way < 0:
-            return 0.0
-        spot = self.spot
-        share = 1 - spot.fraction if self.one_way == spot.edge else spot.fraction
-        return share * time_s.item(spot.edge)
+    lane: int = -1  # the edge along which the stretch is driven, unless that is only a few metres
 
     @property
     def shuts_later(self) -> bool:
@@ -58,7 +50,7 @@ class Connectors:
     """Joins homes and shelters to nodes, by stretches that the hazard leaves open longest.
 
     Attributes:
-        is_oncoming: By edge: whether contraflow has reversed it, so that no home leaves by it.
+        is_oncoming: By edge: whether contraflow has reversed it, so that no stretch follows it.
         ever_leads_out: By node: whether a way to an exit is open at some time.
         always_leads_out: By node: whether closures leave one open throughout.
     """
@@ -72,7 +64,7 @@ class Connectors:
         barriers: Sequence[Barrier],
         closures: Sequence[Closure] = (),
     ) -> None:
-        self.closures = closures  # the router's
+        self._closures = closures  # the router's
         self._barriers = barriers
         self.places = places
         self.network = places.network
@@ -83,6 +75,12 @@ class Connectors:
         self.ever_leads_out = self.always_leads_out = np.ones(len(self.network.xy), bool)
         shapely.prepare(closed)
         self.of_shelters = Approaches(places, self.network.joined_nodes[1], leaving=False)
+
+    def of_homes(self, joined: Flags) -> Approaches:
+        """The approaches of homes, given the nodes from which the streets lead on."""
+        return Approaches(
+            self.places, joined, leaving=True, closed=self.closed, closures=self._closures
+        )
 
     def mind_closures(self, shut: Flags, exits: Indices) -> None:
         """Keep homes from the end of their street that closures have made a dead end.
@@ -134,46 +132,47 @@ class Connectors:
         return waiting or own
 
     def _ends(self, approach: Approach, leaving: bool, is_fetched: bool) -> list[Connector]:
-        network = self.network
-        spot = approach.spot
-        edge = approach.spot.edge
-        pieces = _street_ends(network, spot, leaving=leaving)
-        ends = [self._end(approach, *each, leaving, is_fetched) for each in pieces]
-        lanes = [edge, network.twin.item(edge)] if len(ends) == 2 else [edge]
-        if leaving and len(ends) == 2 and self.is_oncoming[lanes].any():
-            kept = int(self.is_oncoming[edge])
-            ends, lanes = [ends[kept]], [lanes[kept]]
-        return [ends[0]._replace(one_way=lanes[0])] if len(ends) == 1 else ends
+        ends = _street_ends(self.network, approach.spot, leaving=leaving)
+        return [
+            self._end(approach, *end, leaving, is_fetched)
+            for end in ends
+            if len(ends) == 1 or not self.is_oncoming[end.lane]
+        ]
 
     def _end(
-        self, approach: Approach, node: int, piece: Piece | None, leaving: bool, is_fetched: bool
+        self,
+        approach: Approach,
+        node: int,
+        piece: Piece | None,
+        lane: int,
+        leaving: bool,
+        is_fetched: bool,
     ) -> Connector:
         spot = approach.spot
-        along_s = (piece[1] - piece[0]) * self.time_s.item(spot.edge) if piece else 0.0
+        share = piece[1] - piece[0] if piece else 0.0
         reached_s = self._reached_s(approach, piece, leaving=leaving)
-        access_s = approach.time_s(self.network) + along_s
-        end = Connector(node, spot, access_s, *reached_s, bool(approach.private))
+        end = Connector(
+            node, spot, approach.time_s(self.network), *reached_s, bool(approach.private)
+        )
+        if piece:
+            is_short = share * self.network.span_m.item(lane) <= ON_ROAD_M
+            access_s = end.access_s + share * self.time_s.item(spot.edge)
+            end = end._replace(access_s=access_s, lane=-1 if is_short else lane)
         if piece and self._passes_closed_span(spot.edge, piece, leaving=leaving):
             end = end._replace(unsafe_s=0.0, is_barred=True)
         only_out = leaving and not is_fetched
         for barrier in self._barriers:
-            if not _bars_approach(barrier, approach, leaving=only_out) and not (
-                piece and self._bars(barrier, approach, node, piece, leaving=only_out)
+            if not (
+                (is_fetched and shapely.intersects_xy(barrier.area, *spot.xy))
+                or _bars_approach(barrier, approach, leaving=only_out)
+                or (piece and self._bars(barrier, approach, node, piece, leaving=only_out))
             ):
                 continue
-            if barrier.until_s < np.inf and (leaving or self._can_wait(end, barrier)):
+            if barrier.until_s < np.inf:
                 end = end._replace(waits=(*end.waits, (barrier.from_s, barrier.until_s)))
             else:
                 end = end._replace(unsafe_s=min(end.unsafe_s, barrier.from_s), is_barred=True)
         return end._replace(waits=tuple(sorted(end.waits)))
-
-    def _can_wait(self, shelter: Connector, barrier: Barrier) -> bool:
-        """Whether those who come too late for a closure are safe in their queue until it lifts."""
-        if not (barrier.from_s and self.hazards.spreads):
-            return True
-        edges = np.flatnonzero(self.network.head == shelter.node).astype(np.uint32)
-        reached_s = self.hazards.arrival_s(self.network.shapes(edges))
-        return bool(barrier.until_s + shelter.access_s < reached_s.min(initial=shelter.unsafe_s))
 
     def _passes_closed_span(self, edge: int, piece: Piece, *, leaving: bool) -> bool:
         """Whether the closed part of a street lies between a place on it and its node."""
@@ -181,7 +180,9 @@ class Connectors:
         twin = self.network.twin.item(edge)
         if twin >= 0 and (leave == 1) != leaving:
             edge, enter, leave = twin, 1 - leave, 1 - enter
-        return any(edge in one.spans and one.bars_road(edge, enter, leave) for one in self.closures)
+        return any(
+            edge in one.spans and one.bars_road(edge, enter, leave) for one in self._closures
+        )
 
     def _bars(
         self, barrier: Barrier, approach: Approach, node: int, piece: Piece, *, leaving: bool
@@ -234,20 +235,23 @@ class Connectors:
         return bool(arrival_s < np.inf or self.closed.intersects(shape))
 
 
-def _street_ends(
-    network: Network, spot: SnappedPoint, *, leaving: bool
-) -> list[tuple[int, Piece | None]]:
-    """The nodes that a spot's street leads to, or else from, each with the piece between them."""
+class _StreetEnd(NamedTuple):
+    node: int
+    piece: Piece | None  # of a spot's edge, between it and the node
+    lane: int  # that edge or its twin, whichever leads the way that people go
+
+
+def _street_ends(network: Network, spot: SnappedPoint, *, leaving: bool) -> list[_StreetEnd]:
+    """The nodes that a spot's street leads to, or else from."""
     edge = spot.edge
     if edge < 0:
-        return [(spot.node, None)]
-    is_two_way = network.twin[edge] >= 0
-    ends: list[tuple[int, Piece | None]] = []
-    if leaving or is_two_way:
-        ends.append((network.head.item(edge), (spot.fraction, 1.0)))
-    if not leaving or is_two_way:
-        ends.append((network.tail.item(edge), (0.0, spot.fraction)))
-    return ends
+        return [_StreetEnd(spot.node, None, -1)]
+    twin = network.twin.item(edge)
+    ends = [
+        _StreetEnd(network.head.item(edge), (spot.fraction, 1.0), edge if leaving else twin),
+        _StreetEnd(network.tail.item(edge), (0.0, spot.fraction), twin if leaving else edge),
+    ]
+    return [end for end in ends if end.lane >= 0]
 
 
 def _bars_approach(barrier: Barrier, approach: Approach, *, leaving: bool) -> bool:

@@ -21,7 +21,7 @@ from routeq.evacuation.naming import distinct, near_street
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.closures import leading_to
-from routeq.evacuation.streets.connectors import Connectors
+from routeq.evacuation.streets.connectors import Connector, Connectors
 from routeq.evacuation.streets.onward import Outside
 from routeq.evacuation.streets.private_roads import PrivateRoads
 from routeq.geo import Shape
@@ -205,10 +205,26 @@ def _at_spots(
     stretch_s = max(connector.access_s for connector in usable)
     cut_off_s = min(connector.unsafe_s if connector.access_s else np.inf for connector in usable)
     beyond = tuple((connector.node, connector.spot) for connector in usable if connector.access_s)
+    waits = tuple(sorted({wait for connector in usable for wait in connector.waits}))
+    reached_s = np.inf
+    if stretch_s and cut_off_s < np.inf:
+        places = shapely.points([connector.spot.asked_xy for connector in usable])
+        reached_s = connectors.hazards.arrival_s(places).min().item()
     exit = Exit(name, nodes, xy, capacity, "", stretch_s, cut_off_s, beyond)
-    if waits := [wait for connector in usable for wait in connector.waits]:
-        return exit._replace(shuts_s=np.min(waits).item(), opens_s=np.max(waits).item())
-    return exit
+    return exit._replace(waits=waits, reached_s=reached_s, lanes=_lanes(usable))
+
+
+def _lanes(connectors: list[Connector]) -> tuple[int, ...]:
+    lanes = tuple({connector.lane for connector in connectors})
+    return () if -1 in lanes else lanes
+
+
+def with_street_flows(exits: tuple[Exit, ...], per_h: Floats) -> tuple[Exit, ...]:
+    """Let no exit take people faster than the streets to it pass them, which is given by edge."""
+    return tuple(
+        exit._replace(street_per_h=per_h[list(exit.lanes)].sum().item()) if exit.lanes else exit
+        for exit in exits
+    )
 
 
 def _out_of(outside: Outside | None, entry: Exits, connectors: Connectors) -> list[Exit]:

@@ -129,7 +129,7 @@ class Guides:
                 extra_s = changes.trip_s(known_s, now) - problem.time_s[changes.edges]
                 destination.slow(changes.edges, extra_s)
             leads_to_exits = destination in (self._by_guide[HEARD], self._by_guide[MET])
-            if leads_to_exits and problem.exit_opens_s.any():
+            if leads_to_exits and problem.exit_waits:
                 destination.close(-np.inf, self._exits(known_s, now))
 
     def correct(self, traffic: Traffic) -> None:
@@ -147,5 +147,5 @@ class Guides:
             self._learning.append(destination)
 
     def _exits(self, known_s: float, now: float) -> Ends:
-        wait_s = self._problem.exit_wait_s(max(known_s, 0.0), now)
+        wait_s = np.maximum(self._problem.exit_opens_s(max(known_s, 0.0)) - now, 0)
         return exit_costs(self._problem, np.where(self._refusing_s > known_s, wait_s, np.inf))

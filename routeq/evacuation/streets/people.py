@@ -17,9 +17,11 @@ from routeq.evacuation.inputs.population_grids import read_homes
 from routeq.evacuation.naming import node_name
 from routeq.evacuation.problem import Assumption, Door, Loss
 from routeq.evacuation.scenario import Scenario
-from routeq.evacuation.streets.approaches import Approaches, beyond_reach
+from routeq.evacuation.streets.approaches import beyond_reach
 from routeq.evacuation.streets.connectors import Connector, Connectors
-from routeq.evacuation.streets.private_roads import GateQueues, homes_along
+from routeq.evacuation.streets.home_queues import HomeQueues
+from routeq.evacuation.streets.private_roads import homes_along
+from routeq.evacuation.streets.road_stages import RoadFlows
 from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Flags, Floats, Indices
 from routeq.network.network import Network
@@ -80,8 +82,9 @@ class StreetDemand:
         joined: Flags,
         zone: Shape | None,
         per_vehicle: float,
+        flows: RoadFlows | None = None,
     ) -> None:
-        """`joined` marks the nodes from which the map has a way to an exit."""
+        """`joined` marks the nodes with a way to an exit. With no `flows`, no home has a queue."""
         self.connectors = connectors
         self.network = connectors.network
         self.joined = joined
@@ -95,20 +98,17 @@ class StreetDemand:
         self.left_out = 0  # people of the zone who live outside that part
         self.access_s = np.zeros(len(joined))  # these two are as in `Problem`
         self.leave_home_by_s = np.full(len(joined), np.inf)
+        # By node: when the hazard reaches a home whose queue would not fit on its street.
+        self.wait_by_s = np.full(len(joined), np.inf)
         self.doors: dict[Door, int] = {}  # numbered in order
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
         self._homely = self._frontage > _NO_FRONTAGE_M
-        self._approaches = Approaches(
-            connectors.places,
-            joined,
-            leaving=True,
-            closed=connectors.closed,
-            closures=connectors.closures,
-        )
+        self._approaches = connectors.of_homes(joined)
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
-        self._gates = GateQueues(self.network.mode, per_vehicle)
+        self._flows = flows
+        self._queues = HomeQueues(self.network.mode, per_vehicle)
         self._total = 0.0
         self._are_fetched = any(
             isinstance(one, Party) and one.is_fetched for one in scenario.people
@@ -146,34 +146,23 @@ class StreetDemand:
         return homes
 
     def reach_nodes(
-        self, homes: Homes, delay_s: Floats, pace: float, unsafe_s: Floats
+        self, homes: Homes, household: Counts, delay_s: Floats, pace: float, unsafe_s: Floats
     ) -> tuple[Floats, Floats]:
         """By person: when they are at their node, and how long before the hazard cuts their way.
 
-        Those for whom that is below 0 are lost. `unsafe_s` is by node. One home's fate says
-        nothing of the others at its node.
+        Those for whom that is below 0 are lost. `household` numbers their vehicles, and `unsafe_s`
+        is by node. One home's fate says nothing of the others at its node.
         """
         ready_s = delay_s.copy()
         slack_s = np.full(len(delay_s), np.inf)
         for persons, connector, label, xy in homes.points:
             node, cut_s = connector.node, connector.unsafe_s
             access_s = connector.access_s * pace
-            for from_s, until_s in connector.waits:
-                # When a vehicle will come is not known yet, so it is taken to meet every closure.
-                meets = (ready_s[persons] + access_s > from_s) | self._are_fetched
-                if not meets.any():
-                    cut_s = min(cut_s, from_s)
-                elif not meets.all():  # For the early, too, waiting for it may be fatal.
-                    by_s = min(self.leave_home_by_s[node], from_s - access_s)
-                    self.leave_home_by_s[node] = by_s
-                if (meets & (ready_s[persons] < until_s)).any():
-                    value = f"some wait at one on the way from their home, until {until_s:g} s"
-                    self.assumptions.append(Assumption("Closures", value, "scenario"))
-                in_s = connector.access_s * self._are_fetched
-                ready_s[persons] = np.maximum(ready_s[persons], meets * (until_s + in_s))
-            ready_s[persons] += access_s
-            if connector.is_gated:
-                ready_s[persons] = self._gates.passed_s(connector.spot.xy, ready_s[persons])
+            if self._are_fetched:  # Their vehicle meets the closures and the queues.
+                ready_s[persons] += access_s
+            else:
+                at_node = self._at_node_s(connector, ready_s[persons], household[persons], access_s)
+                ready_s[persons], cut_s = at_node
             if cut_s < unsafe_s[node]:
                 slack_s[persons] = cut_s - ready_s[persons]
                 late = slack_s[persons] < 0
@@ -188,16 +177,39 @@ class StreetDemand:
             self.access_s[node] = max(self.access_s[node], access_s)
         return ready_s, slack_s
 
+    def _at_node_s(
+        self, connector: Connector, ready_s: Floats, household: Counts, access_s: float
+    ) -> tuple[Floats, float]:
+        """When a home's people are at its node, and by when they must be."""
+        node, lane, cut_s = connector.node, connector.lane, connector.unsafe_s
+        for from_s, until_s in connector.waits:
+            meets = ready_s + access_s > from_s
+            if not meets.any():
+                cut_s = min(cut_s, from_s)
+            elif not meets.all():  # For the early, too, waiting for it may be fatal.
+                self.leave_home_by_s[node] = min(self.leave_home_by_s[node], from_s - access_s)
+            if (meets & (ready_s < until_s)).any():
+                value = f"some wait at one on the way from their home, until {until_s:g} s"
+                self.assumptions.append(Assumption("Closures", value, "scenario"))
+            ready_s = np.maximum(ready_s, meets * until_s)
+        ready_s = ready_s + access_s
+        if connector.is_gated:
+            ready_s = self._queues.through_gate_s(connector.spot.xy, ready_s)
+        if lane >= 0 and self._flows and (per_s := self._flows.from_homes_per_s[lane]) < np.inf:
+            ready_s = self._queues.along_street_s(lane, per_s, ready_s, household)
+            if household[-1] - household[0] >= self._flows.storage[lane]:
+                self.wait_by_s[node] = min(self.wait_by_s[node], connector.unsafe_s)
+        return ready_s, cut_s
+
     def door_of(self, homes: Homes) -> Counts | int:
         """By person: their number among the `doors`, or -1 if no vehicle need leave their node."""
         if not self._are_fetched:
             return -1
         door_of = np.full(homes.size, -1)
-        for persons, connector, _, xy in homes.points:
+        for persons, connector, _, _ in homes.points:
             if connector.access_s:
-                along_s = connector.along_s(self.connectors.time_s)
-                access_s = connector.access_s - along_s
-                door = Door(xy, access_s, connector.unsafe_s, connector.one_way, along_s)
+                spot = connector.spot._replace(label="")
+                door = Door(spot, connector.access_s, connector.unsafe_s, connector.waits)
                 door_of[persons] = self.doors.setdefault(door, len(self.doors))
         return door_of
 
@@ -371,7 +383,7 @@ class StreetDemand:
             self.lost.append(Loss("unplaced", RUNS_OFF, people, label, spot.asked_xy))
             return
         if connector.is_gated:
-            self.assumptions.append(self._gates.assumption)
+            self.assumptions.append(self._queues.gate_assumption)
         if connector.unsafe_s == 0:
             why = SHUT_IN if connector.is_barred else HEMMED_IN
             self.lost.append(Loss("trapped", why, people, label, spot.asked_xy))

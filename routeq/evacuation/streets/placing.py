@@ -40,6 +40,7 @@ from routeq.evacuation.streets.exits import (
     NO_WAY_ON,
     joined_to,
     place_exits,
+    with_street_flows,
     with_ways_on,
 )
 from routeq.evacuation.streets.onward import Outside
@@ -105,6 +106,9 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         nodes = np.unique(_persons(scenario, unturned, zones, node_unsafe_s, []).node)
         roads.reverse_lanes(_heading_for(exits, outside), nodes)
         connectors.is_oncoming[roads.taken_over[:, 1]] = True
+        if any(exit.spots for exit in exits):
+            exits = place_exits(scenario, connectors, outside, assumptions)
+            joined = joined_to(network, exits)
 
     shut = roads.shut(usable_nodes(exits))
     if outside:
@@ -112,17 +116,15 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     if cut_off := [exit for exit in exits if exit.unused == NO_WAY_ON]:
         # Whoever starts in a closed area is led out of it toward an exit that is left.
         shut = roads.shut(usable_nodes(exits))
+    unsafe_s = roads.unsafe_s(shut)
+    on_the_left = drives_on_the_left(router.learner.model.zone_name)
+    flows = roads.flows(shut, outside, on_the_left=on_the_left)
+    time_s, per_s = flows.time_s, flows.per_s
     connectors.mind_closures(shut, usable_nodes(exits))
-    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
+    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, flows)
     persons = _persons(scenario, demand, zones, node_unsafe_s, assumptions)
     origins, first_person = np.unique(persons.node, return_index=True)
     assumptions += not_used(cut_off)
-
-    unsafe_s = roads.unsafe_s(shut)
-    on_the_left = drives_on_the_left(router.learner.model.zone_name)
-    time_s, per_s, storage, junctions, changes, assumed = roads.flows(
-        shut, outside, on_the_left=on_the_left
-    )
     assumptions[:0] = roads.assumptions
 
     zones = tuple(
@@ -154,14 +156,14 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         network=network,
         time_s=time_s,
         capacity_per_s=per_s,
-        storage=storage,
+        storage=flows.storage,
         unsafe_s=unsafe_s,
-        node_unsafe_s=node_unsafe_s,
+        node_unsafe_s=np.minimum(node_unsafe_s, demand.wait_by_s),
         origins=origins.astype(np.uint32),
         first_person=first_person,
         ready_s=persons.ready_s,
         pace=persons.pace,
-        exits=exits,
+        exits=with_street_flows(exits, flows.to_exits_per_s * per_vehicle * 3600),
         people_per_vehicle=per_vehicle,
         margin_s=margin_for(scenario, network),
         compliance=scenario.compliance,
@@ -180,13 +182,13 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         door_of=persons.door_of if demand.doors else -1,
         occupancy=occupancy,
         assumptions=tuple(dict.fromkeys(assumptions)),
-        assumed_capacities=assumed,
+        assumed_capacities=flows.assumed,
         name=scenario.name,
-        road_changes=changes,
+        road_changes=flows.changes,
         barriers=roads.barriers,
         taken_over=roads.taken_over,
         slowed=roads.slowed,
-        junctions=junctions,
+        junctions=flows.junctions,
         onward=onward,
         others=together(others),
         bus_starts=bus_starts(scenario.buses, connectors),
@@ -279,7 +281,7 @@ def _persons(
             delay_s += leavers.out_s
         zone_of = zones_of_homes(zones, homes, network)
         delay_s += order_s[zone_of]
-        ready_s, slack_s = demand.reach_nodes(homes, delay_s, pace, node_unsafe_s)
+        ready_s, slack_s = demand.reach_nodes(homes, household, delay_s, pace, node_unsafe_s)
         by_person = np.broadcast_arrays(
             nodes, ready_s, pace, slack_s, zone_of, index, demand.door_of(homes), 1 / sharing
         )
@@ -327,7 +329,7 @@ def _shadow_homes(
     delay = UNASKED if entry.delay_s is None else entry.delay_s
     random = np.random.default_rng([scenario.seed, 4])
     delay_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
-    ready_s, _ = demand.reach_nodes(homes, delay_s, 1.0, unsafe_s)
+    ready_s, _ = demand.reach_nodes(homes, household, delay_s, 1.0, unsafe_s)
     driver = np.unique(household, return_index=True)[1]
     return nodes[driver], ready_s[driver]
 

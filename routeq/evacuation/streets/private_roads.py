@@ -12,10 +12,8 @@ import scipy.sparse
 import shapely
 from scipy.sparse.csgraph import dijkstra
 
-from routeq.evacuation.problem import Assumption
 from routeq.geo import Shape, distance_m, metres_per_unit
 from routeq.kernels.arrays import Counts, Flags, Floats
-from routeq.modes import Mode
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import SnappedPoint
@@ -146,41 +144,6 @@ class PrivateRoads:
             return self.places.at_node(node, label)
         x, y = _pairs(self._points[gate]).tolist()
         return self.places.on_edge(edge, x, y, label)
-
-
-class GateQueues:
-    """The cars of a private road pass its gate one by one."""
-
-    def __init__(self, mode: Mode, per_vehicle: float) -> None:
-        value = "residents leave by their own, and nobody else uses them"
-        self._turn_s = 0.0  # for each person
-        if mode.motorised:
-            value += f"; {PRIVATE_KPH:g} km/h, and {PRIVATE_PER_H} vehicles an hour at each gate"
-            self._turn_s = 3600 / PRIVATE_PER_H / per_vehicle
-        self.assumption = Assumption("Private roads", value, "assumed")
-        self._taken: dict[tuple[float, float], dict[int, int]] = {}  # turn: a later one to try
-
-    def passed_s(self, gate: tuple[float, float], arrival_s: Floats) -> Floats:
-        """Give people the first free turns at a gate.
-
-        Args:
-            gate: Its position.
-            arrival_s: By person: when they would be through with no queue.
-
-        Returns:
-            By person: when they are through.
-        """
-        if not self._turn_s:
-            return arrival_s
-        taken = self._taken.setdefault(gate, {})
-        passed_s = arrival_s.copy()
-        for person in arrival_s.argsort(kind="stable").tolist():
-            tried = [int(arrival_s[person] / self._turn_s)]
-            while tried[-1] in taken:
-                tried.append(taken[tried[-1]])
-            taken |= dict.fromkeys(tried, tried[-1] + 1)
-            passed_s[person] = max(arrival_s[person], tried[-1] * self._turn_s)
-        return passed_s
 
 
 def homes_along(lines: np.ndarray, area: Shape, *, on_earth: bool) -> tuple[Floats, Floats]:

@@ -56,6 +56,8 @@ class RoadFlows(NamedTuple):
 
     time_s: Floats
     per_s: Floats
+    from_homes_per_s: Floats  # for those who join it between its junctions,
+    to_exits_per_s: Floats  # and for those who turn off there
     storage: Floats
     junctions: Junctions | None
     changes: RoadChanges | None
@@ -231,8 +233,11 @@ class RoadStages:
             storage[edges] = changes.storage.max(axis=0)
         if modelled.any():
             self.assumptions.append(junction_assumption(network, junctions))
+        # Near a door, a crowd on foot takes the roadway too, unless the way's capacity is known.
+        from_homes_per_s = np.where(first.assumed & (not network.mode.motorised), np.inf, per_s)
+        part_way = from_homes_per_s, np.maximum(factor * first.per_s, from_homes_per_s)
         kept = junctions if modelled.any() else None
-        return RoadFlows(time_s, per_s, storage, kept, changes, int(first.assumed.sum()))
+        return RoadFlows(time_s, per_s, *part_way, storage, kept, changes, int(first.assumed.sum()))
 
     def _timetable(
         self, shut: Flags, junctions: Junctions, junctions_of: Callable[[Capacities], Junctions]

@@ -98,7 +98,7 @@ class StreetSetting:
         return simulate_traffic(self.problem, nearest_trips(self.problem))
 
     def nearest_exit_plans(self, nearest: Outcome) -> Iterator[CandidatePlan[Plan, Outcome]]:
-        """First without those who turned back, and then with their roundabout routes."""
+        """First without those who turned back, and then with the routes that they found."""
 
         def safe_part(run: Outcome) -> CandidatePlan[Plan, Outcome]:
             outcome = made_safe(self.problem, run, simulate_traffic)

@@ -23,6 +23,8 @@ from routeq.ragged import ranges
 MOST_ROUNDS = 3  # Each takes the length of the evacuation from the last.
 SETTLED = 0.05  # a length that moves by a smaller share needs no further round
 _SAMPLES = (np.arange(64) + 0.5) / 64
+_LONG_BUSY_S = 300.0
+_BUSY_SHARE = 0.7  # of the time from an exit's first arrival to its last
 _LEAST_SHARE = 0.02  # of an edge's or an exit's flow
 
 
@@ -33,7 +35,7 @@ def nearest_trips(problem: Problem, *, mind_room: bool = True) -> Trips:
 
 
 def _changes_with_time(problem: Problem) -> bool:
-    return bool(problem.road_changes or problem.exit_opens_s.any())
+    return bool(problem.road_changes or problem.exit_waits)
 
 
 def at_the_start(problem: Problem) -> Problem:
@@ -55,17 +57,21 @@ def planned_for_changes(problem: Problem) -> Outcome:
         The best plan found, as it played out.
     """
     changes = problem.road_changes
-    if not len(problem.origins) or not (_changes_with_time(problem) or problem.exit_person_s.any()):
-        return make_plan(problem)
+    has_flows = any(exit.flow_per_h < np.inf for exit in problem.exits)
+    tried = []
+    if not len(problem.origins) or not (has_flows or _changes_with_time(problem)):
+        tried.append(make_plan(problem))
+        if not _is_held_at_an_exit(problem, tried[0]):
+            return tried[0]
+    has_flows |= bool(tried)
     # A road or an exit that shuts for a while can be waited for, or else be used only until then.
     outlooks = [changes]
     if changes and (never := _never_reopening(changes)):
         outlooks.append(never)
     exits = [problem.exits]
-    if problem.exit_opens_s.any():
+    if problem.exit_waits:
         exits.append(tuple(map(_lost_when_shut, problem.exits)))
     first = simulate_traffic(problem, nearest_trips(problem))
-    tried = []
     for outlook, own_exits in product(outlooks, exits):
         end_s = first.last_arrival_s
         last = None
@@ -75,9 +81,20 @@ def planned_for_changes(problem: Problem) -> Outcome:
             tried.append(_with_true_times(problem, steady, last))
             is_settled = abs(last.last_arrival_s - end_s) <= SETTLED * end_s
             end_s = last.last_arrival_s
-            if is_settled and (len(tried) > 1 or not problem.exit_person_s.any()):
+            if is_settled and (len(tried) > 1 or not has_flows):
                 break
     return max(tried, key=objective)
+
+
+def _is_held_at_an_exit(problem: Problem, outcome: Outcome) -> bool:
+    """Whether the street to some exit is so busy that a plan should allow for it."""
+    safe = outcome.is_safe
+    arrived = np.bincount(outcome.exit[safe], outcome.trips.people[safe], len(problem.exits))
+    busy_s = arrived * problem.exit_person_s
+    for exit in np.flatnonzero(busy_s > _LONG_BUSY_S).tolist():
+        if busy_s[exit] > _BUSY_SHARE * np.ptp(outcome.end_s[safe & (outcome.exit == exit)]):
+            return True
+    return False
 
 
 def _never_reopening(changes: RoadChanges) -> RoadChanges | None:
@@ -89,7 +106,7 @@ def _never_reopening(changes: RoadChanges) -> RoadChanges | None:
 
 
 def _lost_when_shut(exit: Exit) -> Exit:
-    return exit._replace(cut_off_s=min(exit.cut_off_s, exit.shuts_s)) if exit.opens_s else exit
+    return exit._replace(cut_off_s=min(exit.cut_off_s, exit.waits[0][0])) if exit.waits else exit
 
 
 def _steady(

@@ -25,6 +25,7 @@ from routeq.kernels.traffic.queues import (
     Traffic,
     held_up,
 )
+from routeq.network.network import Network
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,10 @@ def simulate_traffic(problem: Problem, trips: Trips, stop: Event | None = None) 
 
 
 def as_driven(problem: Problem, trips: Trips) -> Trips:
-    """The trips of those who get through, each on the route that it turns out to take."""
+    """The trips of those who get through, each on the route that it turns out to take.
+
+    A route that comes back to a junction is cut short there, since no order should say to.
+    """
     traffic = set_out(problem, trips)._replace(trail=np.empty((_STEPS_A_CALL, 2), np.int32))
     trails: list[Links] = []
     outcome, plan = _played(problem, trips, traffic, trails), trips.plan
@@ -68,7 +72,8 @@ def as_driven(problem: Problem, trips: Trips) -> Trips:
     for index in np.flatnonzero(outcome.is_safe & strays).tolist():
         before = plan.edges[plan.start[group[index]] : traffic.travellers["step"][index]]
         after = edge[first[index] : first[index + 1]]
-        way = plan.origin.item(group[index]), outcome.exit.item(index), *before, *after
+        route = _without_loops(problem.network, [*before.tolist(), *after.tolist()])
+        way = plan.origin.item(group[index]), outcome.exit.item(index), *route
         group[index] = found.setdefault(way, len(plan) + len(found))
     plan = plan.joined(groups_on(problem, list(found)))
     safe = outcome.is_safe
@@ -81,6 +86,22 @@ def as_driven(problem: Problem, trips: Trips) -> Trips:
         trips.depart_s[safe],
         np.ones(safe.sum(), bool),
     )
+
+
+def _without_loops(network: Network, edges: list[int]) -> list[int]:
+    """A loop stays where its junction has turn restrictions, as it may be the way round one."""
+    first_state = network.moves.first_state
+    route: list[int] = []
+    nodes = [network.tail.item(edge) for edge in edges[:1]]
+    for edge in edges:
+        node = network.head.item(edge)
+        if node in nodes and first_state[node + 1] - first_state[node] == 1:
+            step = nodes.index(node)
+            del route[step:], nodes[step + 1 :]
+        else:
+            route.append(edge)
+            nodes.append(node)
+    return route
 
 
 def _played(

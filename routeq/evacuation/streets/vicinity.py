@@ -137,7 +137,7 @@ def _is_enclosed(problem: Problem) -> bool:
     is_an_end = np.zeros(nodes, bool)
     for exit in problem.exits:
         takes_all = exit.capacity == exit.flow_per_h == np.inf
-        takes_all &= not (exit.last_stretch_s or exit.opens_s)
+        takes_all &= not (exit.last_stretch_s or exit.waits)
         lasts = not exit.unused and exit.cut_off_s == np.inf
         shuts_with_the_way_on = exit.leaves_zone and exit.unused in ("", NO_WAY_ON)
         is_an_end[exit.nodes] |= takes_all and (lasts or (keeps_to_times and shuts_with_the_way_on))
@@ -151,8 +151,8 @@ def _is_enclosed(problem: Problem) -> bool:
 def _in_doubt(problem: Problem) -> Indices:
     """The origins that may need a long way round: all, unless time and room are no object."""
     deadlines = problem.unsafe_s[problem.unsafe_s > 0], problem.node_unsafe_s, problem.reach_by_s
-    limits = np.concatenate([*deadlines, problem.exit_opens_s, problem.room[problem.room > 0]])
-    if problem.road_changes or np.isfinite(limits[limits > 0]).any():
+    limits = np.concatenate([*deadlines, problem.room[problem.room > 0]])
+    if problem.road_changes or problem.exit_waits or np.isfinite(limits[limits > 0]).any():
         return problem.origins
     to_go_s = toward(problem, problem.open_time_s(), problem.room > 0).value
     return np.asarray(problem.origins[np.isinf(to_go_s[problem.start_states])])
@@ -170,7 +170,7 @@ def _at(values: Any, indices: np.ndarray) -> Any:
 
 
 def _exit(exit: Exit, nodes: Subset) -> Exit:
-    return exit._replace(nodes=nodes.inward(exit.nodes[nodes.has(exit.nodes)]), spots=())
+    return exit._replace(nodes=nodes.inward(exit.nodes[nodes.has(exit.nodes)]), spots=(), lanes=())
 
 
 def _onward(onward: RoadsBeyond, part: Subnetwork) -> RoadsBeyond:

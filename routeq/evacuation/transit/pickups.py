@@ -18,15 +18,16 @@ from routeq.evacuation.transit.problem import (
     timed_roads,
 )
 from routeq.evacuation.transit.stops import NO_STOP, Corners, choose_stops
+from routeq.evacuation.transit.stretches import lay_stretch, note_waits
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.transit.dispatching import DROPOFF, NONE, PICKUP, Records
 from routeq.kernels.transit.timed_roads import new_search, reach
 from routeq.modes import WALK
 from routeq.network.network import Network
 from routeq.osm_terms import MOTORWAYS
+from routeq.ragged import firsts
 
 _LAST_RESORT_S = 3600.0  # what an exit on a motorway, or one with no way back, counts as
-_AT_THE_NODE = Door((np.nan, np.nan), 0.0, np.inf, NONE, 0.0)
 
 
 def place_name(at: object, network: Network, node: int) -> str:
@@ -47,6 +48,7 @@ def place_riders(
     needs: Counts,
     called: Sequence[object],
     walk_m: float,
+    is_barred: Flags,
 ) -> TransitProblem:
     """Give everybody a pick-up.
 
@@ -58,52 +60,47 @@ def place_riders(
         needs: By person of those: an index of `NEEDS`.
         called: By person of those: what the scenario calls their home, if anything.
         walk_m: The longest walk to a stop.
+        is_barred: By edge: whether it bars the vehicles' size.
 
     Returns:
         The problem, with what it assumes.
     """
     network = roads.network
-    dropoffs = _dropoffs(roads)
+    dropoffs = _dropoffs(roads, is_barred)
     walks = choose_stops(walkers, _corners(roads, depots, dropoffs), walk_m)
     fetched_at = np.repeat(at_door.origins, at_door.people).astype(np.int64)
     junction = np.append(walks.stop, fetched_at)
     door = np.full(len(junction), NONE)
     door[len(walks.stop) :] = at_door.door_of
-    doors = (*at_door.doors, _AT_THE_NODE)
-    one_way = np.array([one.one_way for one in doors])[door]
-    node = np.where(one_way == NONE, junction, network.tail[one_way])
     need = np.append(np.zeros_like(walks.stop), needs)
-    is_fetched = np.arange(len(node)) >= len(walks.stop)
+    is_fetched = np.arange(len(junction)) >= len(walks.stop)
     ready_s = np.append(walkers.ready_s + walks.time_s, at_door.ready_s)
 
-    key = ((node * len(NEEDS) + need) * 2 + is_fetched) * len(doors) + door + 1
-    person = np.lexsort([ready_s, key])
-    person = person[node[person] != NO_STOP]
-    _, first, count = np.unique(key[person], return_index=True, return_counts=True)
-    leader = person[first]
-    pickups = np.zeros(len(first), PICKUP)
-    at = pickups["node"] = node[leader]
-    pickups["one_way"] = one_way[leader]
+    key = ((junction * len(NEEDS) + need) * 2 + is_fetched) * (len(at_door.doors) + 1) + door + 1
+    waiting = np.flatnonzero(junction != NO_STOP)
+    _, first, pickup_of = np.unique(key[waiting], return_index=True, return_inverse=True)
+    leader = waiting[first]
+    doors = [None if index == NONE else at_door.doors[index] for index in door[leader].tolist()]
+    pickups = _pickups(roads, is_barred, junction[leader], doors)
     pickups["need"] = need[leader]
-    pickups["exit"] = NONE
-    pickups["next"] = first
-    pickups["stop"] = first + count
-    own_doors = [doors[index] for index in door[leader]]
-    pickups["door_s"] = [one.access_s for one in own_doors]
-    pickups["along_s"] = [one.along_s for one in own_doors]
-    cut_s = np.minimum(roads.node_unsafe_s[junction[leader]], [one.unsafe_s for one in own_doors])
-    pickups["unsafe_s"] = cut_s - pickups["door_s"]
-    pickups["out_s"] = _time_to(roads, dropoffs["node"], junction[leader])
-    dropoffs["back_s"] = _time_to(roads, at, next_nodes(roads, dropoffs)).clip(max=_LAST_RESORT_S)
+    order = np.argsort(pickups["node"], kind="stable")  # A one-way street is entered at its start.
+    pickups, leader, pickup_of = pickups[order], leader[order], np.argsort(order)[pickup_of]
+    person = waiting[np.lexsort([ready_s[waiting], pickup_of])]
+    first = firsts(pickup_of, len(pickups))
+    pickups["next"], pickups["stop"] = first[:-1], first[1:]
+    pickups["out_s"] = _time_to(roads, dropoffs["node"], next_nodes(roads, pickups))
+    back_s = _time_to(roads, pickups["node"], next_nodes(roads, dropoffs))
+    dropoffs["back_s"] = back_s.clip(max=_LAST_RESORT_S)
 
     names, positions = [], []
-    for pickup, corner, own_door in zip(pickups, junction[leader].tolist(), own_doors, strict=True):
+    for pickup, corner, index in zip(pickups, junction[leader].tolist(), order, strict=True):
         own = person[pickup["next"] : pickup["stop"]] - len(walks.stop)
         homes = dict.fromkeys(
             str(called[one]) for one in own if one >= 0 and _is_a_name(called[one])
         )
         names.append(place_name(" and ".join(homes), network, corner))
-        positions.append(node_xy(network, corner) if own_door is _AT_THE_NODE else own_door.xy)
+        own_door = doors[index]
+        positions.append(own_door.spot.asked_xy if own_door else node_xy(network, corner))
     xy = np.array([position or (0.0, 0.0) for position in positions]).reshape(-1, 2)
     walked_m = np.append(walks.length_m, np.zeros(len(fetched_at)))[person]
     return TransitProblem(
@@ -122,6 +119,21 @@ def place_riders(
     )
 
 
+def _pickups(roads: Problem, is_barred: Flags, nodes: Counts, doors: list[Door | None]) -> Records:
+    """One at each of some nodes, or at a door that belongs to it."""
+    pickups = np.zeros(len(nodes), PICKUP)
+    pickups["node"] = nodes
+    pickups["one_way"] = pickups["exit"] = NONE
+    pickups["unsafe_s"] = roads.node_unsafe_s[nodes]
+    for pickup, door in zip(pickups, doors, strict=True):
+        if door:
+            pickup["door_s"] = door.access_s
+            lay_stretch(pickup, roads, is_barred, door.spot, is_door=True)
+            note_waits(pickup, door.waits)
+            pickup["unsafe_s"] = min(pickup["unsafe_s"], door.unsafe_s) - pickup["door_s"]
+    return pickups
+
+
 def _told_apart(names: list[str], xy: Floats) -> tuple[str, ...]:
     """Two streets may meet twice, so places that share a name get a point of the compass."""
     _, name = np.unique(names, return_inverse=True)
@@ -135,7 +147,7 @@ def _told_apart(names: list[str], xy: Floats) -> tuple[str, ...]:
     return tuple(told)
 
 
-def _dropoffs(roads: Problem) -> Records:
+def _dropoffs(roads: Problem, is_barred: Flags) -> Records:
     """The nodes at which riders can get off for each exit that is in use, in order."""
     pairs = sorted(
         (node, index)
@@ -150,11 +162,15 @@ def _dropoffs(roads: Problem) -> Records:
     dropoffs["node"] = node
     dropoffs["exit"] = exit
     dropoffs["door_s"] = door_s
-    dropoffs["one_way"] = [_one_way(roads, *pair) for pair in pairs]
-    for key in "shuts_s", "opens_s":
-        dropoffs[key] = [getattr(roads.exits[index], key) for index in exit]
-    dropoffs["reach_by_s"] = np.minimum(cut_off_s - door_s, roads.node_unsafe_s[node])
-    dropoffs["unsafe_s"] = np.where(door_s > 0, np.inf, dropoffs["reach_by_s"])
+    dropoffs["one_way"] = NONE
+    for dropoff in dropoffs:
+        own = roads.exits[dropoff["exit"]]
+        note_waits(dropoff, own.waits)
+        if spot := dict(own.spots).get(dropoff["node"]):
+            lay_stretch(dropoff, roads, is_barred, spot, is_door=False)
+    dropoffs["reach_by_s"] = np.minimum(cut_off_s - dropoffs["door_s"], roads.node_unsafe_s[node])
+    reached_s = np.array([one.reached_s for one in roads.exits], float)[exit]
+    dropoffs["unsafe_s"] = np.where(door_s > 0, reached_s, dropoffs["reach_by_s"])
     # Riders have no car to go on in, so a roadside that the hazard will reach is no place for them.
     is_roadside = np.array([one.leaves_zone for one in roads.exits], bool)[exit]
     is_unfit = is_roadside & (dropoffs["reach_by_s"] < np.inf)
@@ -162,18 +178,6 @@ def _dropoffs(roads: Problem) -> Records:
         dropoffs = np.append(dropoffs[~is_unfit], _farther_on(roads, exit[is_unfit]))
     dropoffs["dislike_s"] = np.where(_is_kerb(roads.network)[dropoffs["node"]], 0, _LAST_RESORT_S)
     return np.asarray(dropoffs[np.argsort(dropoffs["node"], kind="stable")])
-
-
-def _one_way(roads: Problem, node: int, exit: int) -> int:
-    """The edge from a node on which an exit lies, if no vehicle may turn back along it."""
-    network = roads.network
-    spot = dict(roads.exits[exit].spots).get(node)
-    if spot is None or spot.edge < 0:
-        return NONE
-    ahead, back = spot.edge, network.twin.item(spot.edge)
-    if network.tail[ahead] != node:
-        ahead, back = back, ahead
-    return ahead if back < 0 or back in roads.taken_over[:, 1] else NONE
 
 
 def _farther_on(roads: Problem, exits: Counts) -> Records:

@@ -26,12 +26,14 @@ class Depot(NamedTuple):
     vehicles: int
     seats: int
     spaces: int  # of those, the ones that take a wheelchair or a stretcher
-    ready_s: float
+    ready_s: float  # at that node
     boarding_s: tuple[float, ...]  # by need, as is the next; infinite for one that it cannot meet
     alighting_s: tuple[float, ...]
     layover_s: float = 0.0
     kind: str = "Bus"  # what each is called, before its number
     size: Size = BUS.size
+    xy: tuple[float, float] | None = None
+    access_s: float = 0.0  # from there to the node
 
     @property
     def road_space(self) -> int:

@@ -6,7 +6,7 @@ takes another road, or leaves out a stop, rather than go where there is no time 
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from routeq.evacuation.naming import node_name, node_xy
 from routeq.evacuation.problem import OtherTraffic
 from routeq.evacuation.run_sheets import Call, RunSheet
 from routeq.evacuation.transit.problem import NEEDS, TransitProblem, timed_roads
+from routeq.evacuation.transit.stretches import stretch_by_s
 from routeq.kernels.arrays import NO_WAY, Counts, Flags, Floats
 from routeq.kernels.traffic.drivers import OWN_ROUTE
 from routeq.kernels.transit.dispatching import NONE, Records, drive_off, stretch_from_s
@@ -86,7 +87,6 @@ class _Visit(NamedTuple):
     latest_s: float  # for leaving by any way
     route: Counts
     set_off_s: float  # on that route
-    reached_s: float  # its end
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,10 +121,9 @@ class ServiceRun:
         for vehicle, visits in enumerate(self.visits):
             if visits:
                 depot = problem.depots[problem.depot_of[vehicle]]
-                xy = node_xy(network, depot.node)
                 calls = tuple(map(self._call, visits, self._latest_s(visits, roads)))
                 name = problem.vehicle_names[vehicle]
-                start = depot.name, xy, depot.seats, depot.ready_s
+                start = depot.name, depot.xy, depot.seats, depot.ready_s - depot.access_s
                 sheets.append(RunSheet(name, *start, calls, network))
         return sheets
 
@@ -133,15 +132,17 @@ class ServiceRun:
         latest_s = [visit.latest_s for visit in visits]
         for index in reversed(range(len(visits) - 1)):
             here, then = visits[index : index + 2]
-            by_s = min(then.reached_s + latest_s[index + 1] - then.leave_s, self._node_s(then))
-            by_s = min(set_off_by_s(roads, then.route, by_s), self._away_by_s(here))
-            spare_s = max(by_s - then.set_off_s, 0.0)
-            latest_s[index] = min(latest_s[index], here.leave_s + spare_s)
-            if here.dropoff != NONE and latest_s[index] < np.inf:  # There is no time for a wait.
-                dropoff = self.problem.dropoffs[here.dropoff]
-                if here.leave_s <= (by_s := float(dropoff["shuts_s"] - dropoff["door_s"])):
-                    latest_s[index] = min(latest_s[index], by_s)
+            there_s = then.arrive_s - float(self._stop(then)["door_s"])
+            by_s = min(there_s + latest_s[index + 1] - then.leave_s, self._node_s(then))
+            by_s = set_off_by_s(roads, then.route, stretch_by_s(self._stop(then), by_s))
+            spare_s = max(min(by_s, self._away_by_s(here)) - then.set_off_s, 0.0)
+            by_s = min(latest_s[index], here.leave_s + spare_s)
+            latest_s[index] = max(stretch_by_s(self._stop(here), by_s), here.leave_s)
         return latest_s
+
+    def _stop(self, visit: _Visit) -> Records:
+        stops = self.problem.pickups if visit.dropoff == NONE else self.problem.dropoffs
+        return cast(Records, stops[visit.pickup if visit.dropoff == NONE else visit.dropoff])
 
     def _node_s(self, visit: _Visit) -> float:
         """Until when the stretch between a drop-off and its node can be driven."""
@@ -255,16 +256,17 @@ class _Operation:
         if not self._go(driver, node, by_s - door_s - boarding_s, route, one_way):
             return
         by_s = min(by_s, self.latest_s[driver.state] - door_s)
-        clock_s = arrive_s = driver.now + door_s
+        clock_s = arrive_s = stretch_from_s(pickup, driver.now) + door_s
         boarded = []
         # Riders whom an exit turned away still have their seats.
         for rider in riders[: driver.kind["seats"] - len(driver.aboard)]:
             aboard_s = max(clock_s, self.problem.ready_s[rider]) + boarding_s
-            if aboard_s >= by_s:
+            if stretch_from_s(pickup, aboard_s) >= by_s:
                 break
             clock_s = aboard_s
             boarded.append(rider)
         if boarded:
+            clock_s = stretch_from_s(pickup, clock_s)
             driver.aboard += boarded
             service.slack_s[driver.aboard] = np.minimum(
                 service.slack_s[driver.aboard], pickup["unsafe_s"] - clock_s
@@ -385,7 +387,7 @@ class _Operation:
     ) -> None:
         arrive_s, leave_s, latest_s = map(float, times)
         call = driver.trip, pickup, dropoff, riders, arrive_s, leave_s, latest_s
-        driver.visits.append(_Visit(*call, driver.driven, driver.set_off_s, driver.now))
+        driver.visits.append(_Visit(*call, driver.driven, driver.set_off_s))
         driver.driven = _NO_ROUTE
 
 

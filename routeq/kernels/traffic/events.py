@@ -277,8 +277,7 @@ def advance(
             is_closed = now >= queues[onto]["unsafe_s"] or opens_s == np.inf
         elif fate == SAFE:
             free_s = traffic.exit_free_s[traveller["exit"]]
-            if now >= traffic.exit_shuts_s[traveller["exit"]]:
-                opens_s = traffic.exit_opens_s[traveller["exit"]]
+            opens_s = traffic.exit_opens_s[traveller["exit"]]
         if is_closed or (fate == SAFE and _is_refused(traffic, index, now)):
             if traveller["guide"] != OWN_ROUTE and traveller["guide"] != HEARD:
                 counters["here"] = here

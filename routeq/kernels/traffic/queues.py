@@ -96,12 +96,11 @@ class Traffic(NamedTuple):
     head: Indices
     twin: Links
     node_unsafe_s: Floats
-    room: Floats  # by exit, as are the next six
+    room: Floats  # by exit, as are the next five
     reach_by_s: Floats
     person_s: Floats  # how long it takes to let one in
     exit_free_s: Floats  # when it lets the next in
-    exit_shuts_s: Floats  # from when a closure bars its last stretch,
-    exit_opens_s: Floats  # and until when
+    exit_opens_s: Floats  # until when a closure bars its last stretch
     is_rim: np.ndarray  # whether cars drive on from it
     closing: Counts  # the edges that become unsafe, in that order
     watched: Indices  # the edges that are in use, or whose queue is still remembered

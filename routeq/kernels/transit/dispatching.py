@@ -46,14 +46,20 @@ VEHICLE = np.dtype(
         ("choices", "i8"),  # made on the last
     ]
 )
+MOST_WAITS = 4
+_STOP = [
+    ("door_s", "f8"),  # from the node, or from a one-way street, to where riders get on or off
+    ("along_s", "f8"),  # from a pick-up to that street's end, where the call is taken to be made
+    ("unsafe_s", "f8"),  # when a vehicle must be done there
+    ("shuts_s", "f8", MOST_WAITS),  # from when closures bar that stretch, in order,
+    ("opens_s", "f8", MOST_WAITS),  # and until when
+    ("node", "i8"),
+    ("one_way", "i8"),  # an edge from the node, which a vehicle must drive all along, or `NONE`
+]
 PICKUP = np.dtype(  # those at one node or door who have the same need
     [
-        ("door_s", "f8"),  # from the node, or the one-way street, to where they board
-        ("along_s", "f8"),  # from there to that street's end, where the call is taken to be made
-        ("unsafe_s", "f8"),
+        *_STOP,
         ("out_s", "f8"),  # to the nearest exit, with no queue
-        ("node", "i8"),
-        ("one_way", "i8"),  # an edge from there on which the door lies, or `NONE`
         ("need", "i8"),
         ("exit", "i8"),  # to which its riders are to go, or `NONE` for any
         ("next", "i8"),  # its riders who still wait run from here to `stop`
@@ -62,15 +68,10 @@ PICKUP = np.dtype(  # those at one node or door who have the same need
 )
 DROPOFF = np.dtype(  # one node of an exit
     [
+        *_STOP,
         ("reach_by_s", "f8"),
-        ("unsafe_s", "f8"),  # of where the riders get off
-        ("door_s", "f8"),
         ("back_s", "f8"),  # to the nearest pick-up, with no queue
         ("dislike_s", "f8"),
-        ("shuts_s", "f8"),  # as in `Exit`, as is the next
-        ("opens_s", "f8"),
-        ("node", "i8"),
-        ("one_way", "i8"),  # as in `PICKUP`
         ("exit", "i8"),
     ]
 )
@@ -128,10 +129,12 @@ def _noise(work: Dispatching, whim: int, index: int) -> float:
 
 
 @lean_kernel
-def stretch_from_s(dropoff: Records, now: float) -> float:
-    """When a vehicle can set off between a drop-off and its node, and meet no closure."""
-    is_met = now + dropoff["door_s"] >= dropoff["shuts_s"]
-    return max(now, float(dropoff["opens_s"])) if is_met else now
+def stretch_from_s(stop: Records, now: float) -> float:
+    """When a vehicle can set off between a stop and its node, and meet no closure."""
+    for wait in range(MOST_WAITS):
+        if stop["opens_s"][wait] and now + stop["door_s"] >= stop["shuts_s"][wait]:
+            now = max(now, float(stop["opens_s"][wait] + stop["along_s"]))
+    return now
 
 
 @lean_kernel
@@ -193,18 +196,19 @@ def _best_pickup(
             tried += 1
             there, there_s = pass_along(roads, state, search.arrival_s[state], pickup["one_way"])
             by_s = min(pickup["unsafe_s"], work.latest_s[there] - pickup["door_s"])
-            clock_s = there_s + pickup["door_s"]
+            clock_s = stretch_from_s(pickup, there_s) + pickup["door_s"]
             people, rate, leave_s = 0, 0.0, 0.0
             for count in range(1, most + 1):
                 clock_s = max(clock_s, work.ready_s[pickup["next"] + count - 1])
                 clock_s += own["boarding_s"][need]
-                done_s = clock_s + pickup["door_s"] + pickup["out_s"]
+                away_s = stretch_from_s(pickup, clock_s)
+                done_s = away_s + pickup["door_s"] + pickup["out_s"]
                 done_s += count * own["alighting_s"][need]
-                if clock_s >= by_s or done_s + unloading_s > rule.horizon_s:
+                if away_s >= by_s or done_s + unloading_s > rule.horizon_s:
                     break
                 own_rate = count / (max(done_s - ends_s, 0.0) + CALL_S)
                 if own_rate >= rate or rule.patience or is_choosy:
-                    people, rate, leave_s = count, own_rate, clock_s + pickup["door_s"]
+                    people, rate, leave_s = count, own_rate, away_s + pickup["door_s"]
             search.counts[WORK] += 1 + most // 8
             if not people or (rate < least_rate and not whim):
                 continue
