@@ -249,7 +249,8 @@ def _refuse_unread(table: Table, entry: Located, read: list[str | None], remedy:
     keys = set(map(header_key, (*_HARMLESS, *POSITION, *LEVEL, *entry.where)))
     # By title and not by key, since `T` beside `t` is a temperature.
     titles = {table.find(title) for title in read if title}
-    is_indexed = not table.header[0].strip()  # as pandas and R write their rows' numbers
+    # pandas and R write their rows' numbers under a blank title.
+    is_indexed = bool(table.header) and not table.header[0].strip()
     columns = list(zip(table.header, table.columns, strict=True))[is_indexed:]
     unread = [
         f"{title!r:.60}"

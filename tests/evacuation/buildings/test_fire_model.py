@@ -189,3 +189,13 @@ def test_floor_that_no_arrival_time_covers_is_warned_of(floor, clear, tmp_path):
     (file := tmp_path / "arrivals.csv").write_text("x,y,arrival_s\n3,3,30\n")
     [warning] = gaps(clear(floor(ROOM), LATE, [DOOR], hazards=[{"file": file}]).assumptions)
     assert warning.endswith("taken as clear.")
+
+
+@pytest.mark.parametrize("name", ["area.geojson", "area.wkt"])
+def test_an_area_needs_no_properties(floor, clear, tmp_path, name):
+    wall = box(8, 0, 9, 6)
+    file = tmp_path / name
+    file.write_text(wall.wkt if name.endswith("wkt") else json.dumps(wall.__geo_interface__))
+    assert clear(floor(ROOM), LATE, [DOOR], hazards=[{"file": file}]).summary["safe"] == 0
+    smoke = [{"file": file, "extinction_per_m": 1}]
+    assert clear(floor(ROOM), LATE, [DOOR], smoke=smoke).summary["safe_but_exposed"] == 1
