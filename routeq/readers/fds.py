@@ -125,13 +125,13 @@ class FdsReadings:
         times_s: The time of each frame, up to the end of the shortest slice.
         covered: For each of `QUANTITIES` that is there, which points have it.
         modelled: Which points lie in the gas of a mesh, whether or not a slice passes them.
-        heights_m: The heights above the floor of the slices that are read.
+        slices_m: By the z of a floor: that of each slice that is read for it.
     """
 
     times_s: Floats
     covered: dict[str, NDArray[np.bool_]]
     modelled: NDArray[np.bool_]
-    heights_m: tuple[float, ...]
+    slices_m: dict[float, list[float]]
     _probes: list[_Probe]
 
     def frames(self) -> Iterator[tuple[float, dict[str, Floats]]]:
@@ -151,7 +151,11 @@ class FdsReadings:
 
 
 def read_fds(
-    path: Path, xy: ArrayLike, floor_m: ArrayLike = 0.0, height_m: float = HEAD_HEIGHT_M
+    path: Path,
+    xy: ArrayLike,
+    floor_m: ArrayLike = 0.0,
+    height_m: float = HEAD_HEIGHT_M,
+    ceiling_m: ArrayLike = math.inf,
 ) -> FdsReadings:
     """Find the slices that pass over points on a building's floors.
 
@@ -162,22 +166,24 @@ def read_fds(
         xy: The points, in FDS's coordinates.
         floor_m: The z of the floor under them, or under each.
         height_m: How far above the floor to read.
+        ceiling_m: The z of the next floor over them, or over each. No slice beyond it is read.
 
     Returns:
         The readings.
 
     Raises:
         InputError: If fdsreader is not installed, the results are damaged or lie off the floor,
-            or a storey within them has no usable slice.
+            or a storey within them has no usable slice or has its floor at another height.
     """
     simulation = _opened(path)
     points = np.asarray(xy, float).reshape(-1, 2)
     floors = np.broadcast_to(np.asarray(floor_m, float), len(points))
+    ceilings = np.broadcast_to(np.asarray(ceiling_m, float), len(points))
     planes = list(_planes(simulation, path))
     modelled = np.zeros(len(points), bool)
     covered = {quantity: np.zeros(len(points), bool) for quantity in QUANTITIES}
     probes: list[_Probe] = []
-    heights = set()
+    slices_m: dict[float, set[float]] = {}
     for floor in np.unique(floors).tolist():
         z = floor + height_m
         here = np.flatnonzero(floors == floor)
@@ -186,12 +192,15 @@ def read_fds(
         near = [p for p in planes if p.z > floor and abs(p.z - z) <= HEIGHT_MISS_M + _ROUNDING]
         # Of two that are as near, the higher has more smoke.
         for plane in sorted(near, key=lambda p: (round(abs(p.z - z), 3), -p.z, p.rank)):
-            left = here[~covered[plane.quantity][here]]
+            left = here[~covered[plane.quantity][here] & (plane.z < ceilings[here] - _ROUNDING)]
             found, ij = _nearest_gas(plane, points[left])
             if len(found):
                 probes.append(_Probe(path.parent, plane, left[found], ij))
                 covered[plane.quantity][left[found]] = True
-                heights.add(round(plane.z - floor, 2))
+                slices_m.setdefault(floor, set()).add(round(plane.z, 2))
+        if floor in slices_m:
+            over = points[here[modelled[here]]]
+            _refuse_slab_between(path, simulation, over, floor, max(slices_m[floor]))
         if modelled[here].any() and not any(has[here].any() for has in covered.values()):
             raise _no_slice(path, planes, floor, height_m)
     if not probes:
@@ -202,7 +211,7 @@ def read_fds(
         times_s=np.unique(times_s),
         covered={quantity: has for quantity, has in covered.items() if has.any()},
         modelled=modelled,
-        heights_m=tuple(sorted(heights)),
+        slices_m={floor: sorted(read) for floor, read in slices_m.items()},
         _probes=probes,
     )
 
@@ -342,6 +351,24 @@ def _nearest_gas(plane: _Plane, points: Floats) -> tuple[Indices, Indices]:
     return inside[is_near], ij[nearest[is_near]]
 
 
+def _refuse_slab_between(
+    path: Path, simulation: Any, points: Floats, floor_m: float, slice_m: float
+) -> None:
+    """Furniture covers a little of a floor. What covers most of it is the model's own floor."""
+    top_m = np.full(len(points), -np.inf)
+    for obstruction in simulation.obstructions:
+        extent = obstruction.bounding_box
+        if floor_m + HEIGHT_MISS_M < extent["z"][1] <= slice_m + _ROUNDING:
+            over = _within(extent, points)
+            top_m[over] = np.maximum(top_m[over], extent["z"][1])
+    if 2 * np.isfinite(top_m).sum() > len(points):
+        raise InputError(
+            f"{path} has a floor at z = {np.median(top_m):g} m, between the plan's at "
+            f"{floor_m:g} m and its slice at {slice_m:g} m. Give each storey the model's "
+            "elevation_m."
+        )
+
+
 def _no_slice(path: Path, planes: list[_Plane], floor_m: float, height_m: float) -> InputError:
     wanted = f"{path} has no usable slice {height_m:g} m above the floor at z = {floor_m:g} m"
     add = f"&SLCF PBZ={floor_m + height_m:g}, QUANTITY='EXTINCTION COEFFICIENT' /"
@@ -352,8 +379,9 @@ def _no_slice(path: Path, planes: list[_Plane], floor_m: float, height_m: float)
         )
     heights = ", ".join(f"{z:g}" for z in sorted({round(plane.z, 2) for plane in planes}))
     return InputError(
-        f"{wanted}. Its slices are at z = {heights:.200} m. Choose one with height_m, leave that "
-        f"storey out with level, or run FDS with {add}"
+        f"{wanted}. Its slices are at z = {heights:.200} m. Check the storey's elevation_m, "
+        "choose a slice under its ceiling with height_m, leave it out with level, or run FDS "
+        f"with {add}"
     )
 
 

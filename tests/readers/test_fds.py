@@ -46,7 +46,7 @@ def test_meshes_storeys_and_heights(tmp_path, heights, cell_centred):
     xy = np.array([(1, 2), (8, 5), (8, 5)]) - off
     floors = np.array([0, 0, 3])
     readings = read_fds(path, xy, floors, 2 - off)
-    assert readings.heights_m == (2 - off,)
+    assert readings.slices_m == {0: [2 - off], 3: [5 - off]}
     for t, frame in readings.frames():
         expected = everywhere_different(t, *xy.T, floors + 2 - off)
         assert frame["extinction_per_m"] == pytest.approx(expected)

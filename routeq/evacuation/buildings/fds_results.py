@@ -3,15 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 
+from routeq.errors import InputError
 from routeq.evacuation.buildings.conditions import Series, excess
 from routeq.evacuation.buildings.design_fire import basis_for
 from routeq.evacuation.buildings.locations import nearest_readings, stated_levels
 from routeq.evacuation.entries import Smoke
 from routeq.evacuation.problem import Assumption
 from routeq.kernels.arrays import Counts, Floats
+from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.readers.fds import HEAD_HEIGHT_M, FdsReadings, read_fds
+from routeq.readers.floors.storeys import NO_DATUM
 
 
 class _Reader:
@@ -58,18 +62,30 @@ def read_results(
         A series for each part of the floor that has the same quantities.
 
     Raises:
-        InputError: If the results cannot be read, lie off the floor or have no usable slice.
+        InputError: If the results cannot be read, lie off the floor or have no usable slice, or
+            the storeys' elevations are not known.
     """
     assert entry.file is not None
     network = places.network
+    if NO_DATUM in network.notes:
+        raise InputError(
+            f"The building has no level 0, so it is not known which slices of {entry.file.name} "
+            "are whose. In a building file, give a storey its z in FDS as elevation_m."
+        )
     levels = stated_levels(entry.level, places) or network.levels
     nodes = np.flatnonzero(np.isin(network.level, levels))
     floors_m = np.array([network.storeys[level].elevation_m for level in network.levels])
     floor_m = floors_m[np.searchsorted(network.levels, network.level[nodes])]
-    readings = read_fds(entry.file, network.xy[nodes], floor_m, entry.height_m or HEAD_HEIGHT_M)
+    height_m = entry.height_m or HEAD_HEIGHT_M
+    ceiling_m = _ceilings_z(network)[nodes]
+    readings = read_fds(entry.file, network.xy[nodes], floor_m, height_m, ceiling_m)
     has = np.column_stack(list(readings.covered.values()))
-    heights = ", ".join(f"{height:g}" for height in readings.heights_m)
-    value = f"slices {heights} m above the floor, until {readings.times_s[-1]:.0f} s"
+    slices = [
+        f"level {level:g} (floor at {z:g} m) reads z = {', '.join(f'{at:g}' for at in read)} m"
+        for level, z in zip(network.levels, floors_m.tolist(), strict=True)
+        if (read := readings.slices_m.get(z))
+    ]
+    value = f"{'; '.join(slices)}; until {readings.times_s[-1]:.0f} s"
     assumptions.append(Assumption(entry.file.name, value, "scenario"))
     covered = np.flatnonzero(has.any(axis=1))
     nearest = nearest_readings(network, nodes[covered], levels)
@@ -102,4 +118,13 @@ def read_results(
                 ends_s=np.full(len(points), moments_s[-1]),
             )
         )
+    return found
+
+
+def _ceilings_z(network: Network) -> Floats:
+    """By node: the elevation of the next floor that lies over it, if any does."""
+    found = np.full(len(network.xy), np.inf)
+    for storey in network.storeys.values():
+        below = np.flatnonzero((network.level < storey.level) & (found == np.inf))
+        found[below[shapely.intersects_xy(storey.walkable, network.xy[below])]] = storey.elevation_m
     return found

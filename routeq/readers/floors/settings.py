@@ -59,6 +59,7 @@ class StoreyEntry(PlanSettings):
     level: float | None = None
     name: str = ""
     height_m: Positive | None = None  # up to the next storey
+    elevation_m: float | None = None  # of its lowest floor
     shift_m: tuple[float, float] = (0.0, 0.0)
 
 

@@ -22,6 +22,8 @@ from routeq.readers.floors.sources import (
     beside,
 )
 
+NO_DATUM = "The building has no level 0, so the elevations of its storeys are assumed."
+
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
 _TAKEN_BY: dict[str, tuple[str, ...]] = dict.fromkeys(PlanSettings.model_fields, IMAGE_SUFFIXES)
 _TAKEN_BY |= {"units": (*VECTOR_SUFFIXES, ".dxf"), "layers": (".dxf",)}
@@ -36,7 +38,7 @@ class DrawnStorey:
     plan: FloorPlan
     height_m: float | None
     elevation_m: float = 0.0
-    is_surveyed: bool = False  # whether its plan gave its elevation
+    is_surveyed: bool = False  # whether its elevation is given
 
 
 def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
@@ -50,7 +52,7 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
         The storeys, from the bottom up.
 
     Raises:
-        InputError: If a plan is bad, or two storeys share a level.
+        InputError: If a plan is bad, or two storeys share a level or are out of order.
     """
     storeys: list[DrawnStorey] = []
     plans = _Plans()
@@ -69,7 +71,8 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
             raise InputError(
                 f"{file} has several levels, and an exit with none. Give it its level."
             )
-        for level in [entry.level] if entry.level is not None else drawn or [float(index)]:
+        levels = [entry.level] if entry.level is not None else drawn or [float(index)]
+        for level in levels:
             items = [i for i in whole.items if len(drawn) < 2 or level in (i.levels or [level])]
             plan = replace(whole, items=items, notes=list(whole.notes))
             if any(entry.shift_m):
@@ -78,6 +81,13 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
             if level in whole.storeys:
                 name, storey.elevation_m = whole.storeys[level]
                 storey.name = entry.name or name
+                storey.is_surveyed = True
+            if entry.elevation_m is not None and storey.is_surveyed:
+                raise InputError(
+                    f"{path}: {entry.plan} has its own elevations. Remove elevation_m."
+                )
+            if entry.elevation_m is not None and level == levels[0]:
+                storey.elevation_m = entry.elevation_m
                 storey.is_surveyed = True
             storeys.append(storey)
             if len(drawn) < 2:
@@ -94,18 +104,38 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
                 )
 
     storeys.sort(key=lambda storey: storey.level)
+    _stack(storeys, ground)
+    is_stated = any(entry.elevation_m is not None for entry in building.storeys)
     for below, above in pairwise(storeys):
         if below.level == above.level:
             raise InputError(f"{path} has two storeys at level {below.level:g}. Renumber one.")
-        usual = STOREY_M * (above.level - below.level)
-        if not (below.is_surveyed and above.is_surveyed):
-            above.elevation_m = below.elevation_m + (below.height_m or usual)
+        if is_stated and above.elevation_m <= below.elevation_m:
+            raise InputError(
+                f"{path}: level {above.level:g} is no higher than level {below.level:g}, at "
+                f"{below.elevation_m:g} m. Check each elevation_m."
+            )
     if len({storey.plan.y_down for storey in storeys}) > 1:
         raise InputError(
             f"{path} mixes text floors, whose y runs down the page, with plans whose y runs up. "
             "Draw all storeys as text, or none."
         )
     return storeys
+
+
+def _stack(storeys: list[DrawnStorey], ground: DrawnStorey) -> None:
+    """Elevations count from one that is given, or from the ground, so a basement moves nothing."""
+    datum = next((storey for storey in storeys if storey.is_surveyed), ground)
+    if datum.level and not datum.is_surveyed:
+        datum.plan.notes.append(NO_DATUM)
+
+    def rise_m(below: DrawnStorey, above: DrawnStorey) -> float:
+        return below.height_m or STOREY_M * (above.level - below.level)
+
+    for above, below in pairwise(s for s in reversed(storeys) if s.level <= datum.level):
+        below.elevation_m = above.elevation_m - rise_m(below, above)
+    for below, above in pairwise(s for s in storeys if s.level >= datum.level):
+        if not above.is_surveyed:
+            above.elevation_m = below.elevation_m + rise_m(below, above)
 
 
 def _refuse_idle(path: Path, settings: Iterable[str], plans: list[str]) -> None:

@@ -1,0 +1,61 @@
+"""Each storey reads its own slice of an FDS run."""
+
+import pytest
+from shapely import box
+
+import routeq
+from routeq.evacuation.run import place
+from tests.fds_results import Slice, write_results
+
+SMOKE = "EXTINCTION COEFFICIENT"
+MESH = [(0, 10, 0, 6, -3, 9)]
+
+
+@pytest.fixture
+def placed(scenario, tmp_path):
+    """Storeys are given by their level, with any other keys."""
+
+    def placed(storeys, results, **keys):
+        (tmp_path / "room.wkt").write_text(box(0, 0, 10, 6).wkt)
+        text = "".join(f'[[storeys]]\nplan = "room.wkt"\nlevel = {own}\n' for own in storeys)
+        (tmp_path / "house.toml").write_text(text)
+        router = routeq.open(tmp_path / "house.toml")
+        at = {"at": [1, 1], "level": router.network.levels[0]}
+        return place(scenario([at | {"count": 1}], [at], smoke=[{"file": results, **keys}]), router)
+
+    return placed
+
+
+@pytest.mark.parametrize(
+    ("storeys", "expected"),
+    [
+        ([0, 1], [2, 3]),
+        ([-1, 0, 1], [1, 2, 3]),
+        (["1\nelevation_m = 0", 2], [2, 3]),
+        ([1, "2\nelevation_m = 3"], [2, 3]),
+    ],
+)
+def test_a_basement_moves_no_other_storey(placed, tmp_path, storeys, expected):
+    slices = [Slice(SMOKE, z, value) for z, value in ((-1, 1), (2, 2), (5, 3), (8, 4))]
+    building = placed(storeys, write_results(tmp_path, slices, MESH))
+    smoke = building.tenability.extinction(10)
+    network = building.network
+    assert [smoke[network.level == n].mean() for n in network.levels] == pytest.approx(expected)
+    assert any("(floor at 3 m) reads z = 5 m" in one.value for one in building.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("storeys", "slabs", "keys", "message"),
+    [
+        ([1, 2], [], {}, "no level 0"),
+        ([0, 1], [], {"height_m": 4}, "under its ceiling"),
+        ([0, 1], [(0, 10, 0, 6, 3.5, 4)], {}, "has a floor at z = 4 m"),
+        (["0\nelevation_m = 3", "1\nelevation_m = 0"], [], {}, "no higher"),
+    ],
+)
+def test_a_slice_that_may_be_another_storeys_is_refused(
+    placed, tmp_path, storeys, slabs, keys, message
+):
+    results = write_results(tmp_path, [Slice(SMOKE, None, 1)], MESH, slabs)
+    with pytest.raises(routeq.InputError, match=message):
+        placed(storeys, results, **keys)
