@@ -7,7 +7,6 @@ Guide gives under "Slice Files".
 
 import logging
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +19,8 @@ from scipy.spatial import cKDTree
 
 from routeq.errors import InputError
 from routeq.geo import Floats
-from routeq.readers.source import MB, check_file, existing_file
+from routeq.readers.fds_input import MAX_BYTES, SootOptics, soot_optics
+from routeq.readers.source import check_file, existing_file
 
 QUANTITIES = (
     "extinction_per_m",
@@ -32,16 +32,13 @@ QUANTITIES = (
 )
 HEAD_HEIGHT_M = 2.0
 HEIGHT_MISS_M = 0.5  # how far a slice may lie from the height that is asked for
-MAX_BYTES = 200 * MB  # of the .smv file
 MAX_FRAMES = 100_000
 
 _GAS_REACH_M = 1.0  # FDS moves walls onto its grid, so a point on the floor may be inside one
 _ROUNDING = 1e-3  # of the metres and seconds that FDS writes
 _HEADER_BYTES = 3 * (30 + 8) + (6 * 4 + 8)  # three labels and six indices, as Fortran records
 # FDS's defaults.
-_VISIBILITY_FACTOR = 3.0
 _MAXIMUM_VISIBILITY_M = 30.0
-_SOOT_M2_KG = 8700.0
 _AMBIENT_INTENSITY_KW_M2 = 4 * 5.670e-11 * 293.15**4
 _AIR_G_MOL = 28.85
 _GASES = {  # the quantity, its parts in the whole, and the gas's molar mass
@@ -57,6 +54,7 @@ Indices = NDArray[np.intp]
 class _Plane(NamedTuple):
     """One horizontal layer of a slice, within one mesh."""
 
+    name: str  # FDS's own for what it holds
     quantity: str
     convert: Conversion
     rank: int  # among the ways to get its quantity
@@ -126,13 +124,20 @@ class FdsReadings:
         covered: For each of `QUANTITIES` that is there, which points have it.
         modelled: Which points lie in the gas of a mesh, whether or not a slice passes them.
         slices_m: By the z of a floor: that of each slice that is read for it.
+        optics: The constants by which a slice may give extinction.
     """
 
     times_s: Floats
     covered: dict[str, NDArray[np.bool_]]
     modelled: NDArray[np.bool_]
     slices_m: dict[float, list[float]]
+    optics: SootOptics
     _probes: list[_Probe]
+
+    @property
+    def names(self) -> set[str]:
+        """FDS's names for the quantities that are read, without the word SOOT."""
+        return {probe.plane.name for probe in self._probes}
 
     def frames(self) -> Iterator[tuple[float, dict[str, Floats]]]:
         """Read the values, holding one frame of one mesh at a time.
@@ -179,7 +184,8 @@ def read_fds(
     points = np.asarray(xy, float).reshape(-1, 2)
     floors = np.broadcast_to(np.asarray(floor_m, float), len(points))
     ceilings = np.broadcast_to(np.asarray(ceiling_m, float), len(points))
-    planes = list(_planes(simulation, path))
+    optics = soot_optics(path)
+    planes = list(_planes(simulation, optics))
     modelled = np.zeros(len(points), bool)
     covered = {quantity: np.zeros(len(points), bool) for quantity in QUANTITIES}
     probes: list[_Probe] = []
@@ -212,6 +218,7 @@ def read_fds(
         covered={quantity: has for quantity, has in covered.items() if has.any()},
         modelled=modelled,
         slices_m={floor: sorted(read) for floor, read in slices_m.items()},
+        optics=optics,
         _probes=probes,
     )
 
@@ -254,8 +261,8 @@ def _without_tracebacks() -> Iterator[None]:
         logging.root.removeFilter(is_wanted)
 
 
-def _planes(simulation: Any, path: Path) -> Iterator[_Plane]:
-    sources = _sources(_visibility_factor(path))
+def _planes(simulation: Any, optics: SootOptics) -> Iterator[_Plane]:
+    sources = _sources(optics)
     ranks = {name: rank for rank, name in enumerate(sources)}
     for whole in simulation.slices:
         name = whole.quantity.name.upper().removeprefix("SOOT "), whole.quantity.unit
@@ -268,10 +275,10 @@ def _planes(simulation: Any, path: Path) -> Iterator[_Plane]:
             i1, i2, j1, j2, *_ = part.bound_indices
             if i1 < i2 and j1 < j2:
                 for layer, z in enumerate(part.get_coordinates()["z"].tolist()):
-                    yield _Plane(*sources[name], ranks[name], part, layer, z)
+                    yield _Plane(name[0], *sources[name], ranks[name], part, layer, z)
 
 
-def _sources(visibility_factor: float) -> dict[tuple[str, str], tuple[str, Conversion]]:
+def _sources(optics: SootOptics) -> dict[tuple[str, str], tuple[str, Conversion]]:
     """What each of FDS's quantities gives, by its name and unit. The more direct come first."""
 
     def times(factor: float) -> Conversion:
@@ -279,7 +286,7 @@ def _sources(visibility_factor: float) -> dict[tuple[str, str], tuple[str, Conve
 
     def from_visibility(metres: Floats) -> Floats:
         is_clear = metres >= _MAXIMUM_VISIBILITY_M
-        return np.where(is_clear, 0.0, visibility_factor / metres.clip(0.01))
+        return np.where(is_clear, 0.0, optics.visibility_factor / metres.clip(0.01))
 
     def from_intensity(intensity: Floats) -> Floats:
         """No surface gets more than comes from all directions together, however it faces."""
@@ -288,7 +295,7 @@ def _sources(visibility_factor: float) -> dict[tuple[str, str], tuple[str, Conve
     sources = {
         ("EXTINCTION COEFFICIENT", "1/m"): ("extinction_per_m", times(1.0)),
         ("OPTICAL DENSITY", "1/m"): ("extinction_per_m", times(math.log(10))),
-        ("DENSITY", "kg/m3"): ("extinction_per_m", times(_SOOT_M2_KG)),
+        ("DENSITY", "kg/m3"): ("extinction_per_m", times(optics.soot_m2_kg)),
         ("VISIBILITY", "m"): ("extinction_per_m", from_visibility),
         ("TEMPERATURE", "C"): ("temperature_c", lambda values: values),
         ("INTEGRATED INTENSITY", "kW/m2"): ("radiant_kw_m2", from_intensity),
@@ -297,15 +304,6 @@ def _sources(visibility_factor: float) -> dict[tuple[str, str], tuple[str, Conve
         sources[f"{gas} VOLUME FRACTION", "mol/mol"] = quantity, times(parts)
         sources[f"{gas} MASS FRACTION", "kg/kg"] = quantity, times(parts * _AIR_G_MOL / g_mol)
     return sources
-
-
-def _visibility_factor(path: Path) -> float:
-    """Only the input says whether visibility is that of lit signs, which is 8/3 as far."""
-    if (file := path.with_suffix(".fds")).is_file():
-        check_file(file, MAX_BYTES)
-        if stated := re.findall(rb"(?i)VISIBILITY_FACTOR\s*=\s*(\d+\.?\d*)", file.read_bytes()):
-            return max(map(float, stated))
-    return _VISIBILITY_FACTOR
 
 
 def _within(extent: Any, points: Floats) -> NDArray[np.bool_]:

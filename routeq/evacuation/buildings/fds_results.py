@@ -87,6 +87,7 @@ def read_results(
     ]
     value = f"{'; '.join(slices)}; until {readings.times_s[-1]:.0f} s"
     assumptions.append(Assumption(entry.file.name, value, "scenario"))
+    assumptions += _constants(readings)
     covered = np.flatnonzero(has.any(axis=1))
     nearest = nearest_readings(network, nodes[covered], levels)
     point_of_node = np.where(nearest < 0, -1, covered[nearest])
@@ -119,6 +120,21 @@ def read_results(
             )
         )
     return found
+
+
+def _constants(readings: FdsReadings) -> list[Assumption]:
+    """Those that the slices which are read depend on."""
+    factor, soot_m2_kg, file = readings.optics
+    origin = f"by {file.name}" if file else "FDS's default: the run's input is not beside it"
+    used = {
+        "VISIBILITY": ("Visibility factor", f"{factor:g}"),
+        "DENSITY": ("Extinction by soot", f"{soot_m2_kg:g} m²/kg"),
+    }
+    return [
+        Assumption(subject, f"{value}, {origin}", "scenario" if file else "assumed")
+        for name, (subject, value) in used.items()
+        if name in readings.names
+    ]
 
 
 def _ceilings_z(network: Network) -> Floats:

@@ -1,10 +1,11 @@
-"""Each storey reads its own slice of an FDS run."""
+"""Each storey reads its own slice of an FDS run, with that run's constants."""
 
 import pytest
 from shapely import box
 
 import routeq
 from routeq.evacuation.run import place
+from routeq.evacuation.study.workers.bundle import WorkerBundle
 from tests.fds_results import Slice, write_results
 
 SMOKE = "EXTINCTION COEFFICIENT"
@@ -59,3 +60,35 @@ def test_a_slice_that_may_be_another_storeys_is_refused(
     results = write_results(tmp_path, [Slice(SMOKE, None, 1)], MESH, slabs)
     with pytest.raises(routeq.InputError, match=message):
         placed(storeys, results, **keys)
+
+
+@pytest.mark.parametrize(
+    ("named", "file", "factor"),
+    [
+        ("office.fds", "office.fds", 8),
+        (r"C:\runs\office.in", "office.in", 8),
+        ("office.fds", "renamed.fds", 8),
+        ("office.fds", "notes.txt", 3),
+    ],
+)
+def test_the_visibility_factor_is_that_of_the_runs_input(
+    placed, floor, scenario, tmp_path, named, file, factor
+):
+    results = write_results(tmp_path, [Slice("SOOT VISIBILITY", 2, 16)])
+    results.write_text(f"INPF\n {named}\n\n{results.read_text()}")
+    (tmp_path / file).write_text("&HEAD CHID='case' /\n&MISC VISIBILITY_FACTOR=.8E1 /")
+    asked = scenario([{"at": [1, 1], "count": 1}], smoke=[{"file": results}])
+    bundle = WorkerBundle.pack(asked, floor(box(0, 0, 10, 6)))
+    (worker := tmp_path / "worker").mkdir()
+    bundle.unpack(worker)
+    for path in results, worker / bundle.scenario.smoke[0].file:
+        building = placed([0], path)
+        assert building.tenability.extinction(10) == pytest.approx(factor / 16)
+        [said] = [one for one in building.assumptions if one.subject == "Visibility factor"]
+        assert said.value.startswith(f"{factor}, ")
+
+
+def test_soot_is_as_dark_as_the_input_says(placed, tmp_path):
+    results = write_results(tmp_path, [Slice("SOOT DENSITY", 2, 1e-4)])
+    results.with_suffix(".fds").write_text("&SPEC MASS_EXTINCTION_COEFFICIENT=10000 /")
+    assert placed([0], results).tenability.extinction(10) == pytest.approx(1)

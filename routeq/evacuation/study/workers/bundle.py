@@ -21,6 +21,7 @@ from routeq.evacuation.study import records
 from routeq.evacuation.study.jobs import FailedRun, Job, RunRecord
 from routeq.evacuation.study.workers.digests import digest, versions
 from routeq.network.network import Network
+from routeq.readers.fds_input import input_file
 from routeq.readers.source import MB, existing_file
 from routeq.routing.closures import Closure
 from routeq.routing.public import public_router
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 MOST_BYTES = 500 * MB
 # GIS readers also open these, beside a file of the same stem.
 _COMPANIONS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".wld", ".aux.xml", ".msk", "-wal")
-_FDS_FILES = (".sf", ".sf.bnd", ".fds")  # the slices, and the input
+_FDS_SLICES = (".sf", ".sf.bnd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,8 @@ def _gathered(paths: list[Path]) -> tuple[dict[Path, bytes], dict[Path, Path]]:
 def _companions(path: Path) -> list[Path]:
     if path.suffix.lower() == ".smv":
         own = (file for file in path.parent.iterdir() if file.name.startswith(path.stem))
-        return [file for file in own if file.name.lower().endswith(_FDS_FILES)]
+        slices = [file for file in own if file.name.lower().endswith(_FDS_SLICES)]
+        return [*slices, *filter(None, [input_file(path)])]
     names = {(start + end).lower() for start in (path.stem, path.name) for end in _COMPANIONS}
     return [file for file in path.parent.iterdir() if file.name.lower() in names]
 
