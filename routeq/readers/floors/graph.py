@@ -13,7 +13,7 @@ from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import LINKS, Mode
 from routeq.readers.floors.cutting import Cells, cut
-from routeq.readers.floors.links import Landing, flights
+from routeq.readers.floors.links import Landing, link_edges
 from routeq.readers.floors.plan import PlanItem, pockets, walkable_area
 from routeq.readers.floors.settings import BuildingFile, LiftEntry, LinkEntry, checked
 from routeq.readers.floors.sight import Sight
@@ -227,8 +227,10 @@ class _Builder:
         for kind, listed in links.items():
             for number, link in enumerate(listed, 1):
                 link.name = link.name or f"{kind.title()} {number}"
+            found = link_edges(kind, listed, self.elevations, self.mode, self.notes)
+            for link, edges in zip(listed, found, strict=True):
                 landings: dict[Landing, int] = {}
-                for *ends, about in flights(kind, link, self.elevations, self.mode, self.notes):
+                for ends, about in edges.items():
                     for end in ends:
                         if end not in landings:
                             landings[end] = self._add_landing(end, about)

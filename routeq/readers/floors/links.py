@@ -1,10 +1,11 @@
 """Stairs, ramps and lifts: which landings they join, how long they are and how long they take."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 
 from routeq.errors import InputError
@@ -16,6 +17,7 @@ STAIR_SPEED_M_S = 0.92  # along the slope (SFPE)
 # The rest are our assumptions.
 USUAL_WIDTH_M = 1.2
 _STRIP_M = 0.6
+_SAME_PLACE_M = 0.3  # The middle of one stair is farther than this from its neighbour.
 _USUAL_RUN = {"stair": 0.28 / 0.18, "ramp": 12.0}  # metres forward for each metre up
 _LEAST_RUN = {"stair": 1.0, "ramp": 6.0}  # ends that are closer than this have a turn between them
 
@@ -27,29 +29,71 @@ class Landing(NamedTuple):
     shape: Shape
 
 
-def flights(
-    kind: str, link: LinkEntry, elevations: Mapping[float, float], mode: Mode, notes: list[str]
-) -> Iterator[tuple[Landing, Landing, dict[str, Any]]]:
-    """Work out the edges of a stair, ramp or lift.
+LinkEdges = dict[tuple[Landing, Landing], dict[str, Any]]  # attributes, by lower and upper landing
+
+
+def link_edges(
+    kind: str,
+    links: Sequence[LinkEntry],
+    elevations: Mapping[float, float],
+    mode: Mode,
+    notes: list[str],
+) -> list[LinkEdges]:
+    """Work out the edges of a building's stairs, ramps or lifts.
+
+    A flight that is given twice would pass twice its flow. So the first stands for both, at the
+    lesser width and the longer time.
 
     Args:
         kind: One of `LINKS`.
-        link: What the building says of it.
+        links: What the building says of each.
         elevations: The height of each level, in metres.
         mode: The way of travelling.
         notes: What is assumed gets added here.
 
-    Yields:
-        Each edge's lower landing, upper landing and attributes.
+    Returns:
+        The edges of each link.
 
     Raises:
-        InputError: If it has no position, joins fewer than two levels, or is too short for its
+        InputError: If one has no position, joins fewer than two levels, or is too short for its
             ends.
     """
-    levels = _levels(link, elevations)
+    found = [dict(_flights(kind, link, elevations, mode, notes)) for link in links]
+    for first, second in _in_one_place(links):
+        by_levels = {(low.level, high.level): kept for (low, high), kept in found[first].items()}
+        for low, high in list(found[second]):
+            if kept := by_levels.get((low.level, high.level)):
+                again = found[second].pop((low, high))
+                for key, worse in (("width_m", min), ("length", max), ("travel_time", max)):
+                    kept[key] = worse(kept[key], again[key])
+                notes.append(
+                    f"{again['name']} is in the place of {kept['name']}, so they count as one "
+                    f"{kind}, {kept['width_m']:g} m wide."
+                )
+    return found
+
+
+def _in_one_place(links: Sequence[LinkEntry]) -> list[tuple[int, int]]:
+    """The pairs of links that share both their ends, in order."""
+    near = []
+    for ends in np.array(list(map(_ends, links)), object).reshape(-1, 2).T:
+        pairs = shapely.STRtree(ends).query(shapely.centroid(ends), "dwithin", _SAME_PLACE_M)
+        near.append({(min(pair), max(pair)) for pair in pairs.T.tolist() if pair[0] != pair[1]})
+    return sorted(near[0] & near[1])
+
+
+def _ends(link: LinkEntry) -> tuple[Shape, Shape]:
     bottom, top = link.bottom or link.at, link.top or link.at
     if bottom is None or top is None:
         raise InputError(f"{link.name} needs `at`, or `bottom` and `top`, to say where it is.")
+    return bottom, top
+
+
+def _flights(
+    kind: str, link: LinkEntry, elevations: Mapping[float, float], mode: Mode, notes: list[str]
+) -> Iterator[tuple[tuple[Landing, Landing], dict[str, Any]]]:
+    levels = _levels(link, elevations)
+    bottom, top = _ends(link)
     drawn = [end.length for end in (bottom, top) if end.geom_type == "LineString"]
     width = link.width_m or min(drawn, default=0) or min(map(_room_m, (bottom, top)))
     if kind != "lift" and not (link.width_m or drawn):
@@ -78,8 +122,7 @@ def flights(
             time = link.time_s or length / speed
         about = {"kind": kind, "name": link.name, "width_m": width}
         yield (
-            Landing(low, bottom),
-            Landing(high, top),
+            (Landing(low, bottom), Landing(high, top)),
             about | {"length": length, "travel_time": time},
         )
 
