@@ -17,6 +17,7 @@ STAIR_SPEED_M_S = 0.92  # along the slope (SFPE)
 # The rest are our assumptions.
 USUAL_WIDTH_M = 1.2
 _STRIP_M = 0.6
+_WIDEST_MOUTH_M = 2.4  # A lone line that is longer may run along a flight, and not across it.
 _SAME_PLACE_M = 0.3  # The middle of one stair is farther than this from its neighbour.
 _USUAL_RUN = {"stair": 0.28 / 0.18, "ramp": 12.0}  # metres forward for each metre up
 _LEAST_RUN = {"stair": 1.0, "ramp": 6.0}  # ends that are closer than this have a turn between them
@@ -95,6 +96,8 @@ def _flights(
     levels = _levels(link, elevations)
     bottom, top = _ends(link)
     drawn = [end.length for end in (bottom, top) if end.geom_type == "LineString"]
+    if bottom is top and bottom.length > _WIDEST_MOUTH_M:
+        drawn = []
     width = link.width_m or min(drawn, default=0) or min(map(_room_m, (bottom, top)))
     if kind != "lift" and not (link.width_m or drawn):
         notes.append(f"{link.name} has no width_m, and is taken as {width:g} m wide.")

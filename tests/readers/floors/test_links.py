@@ -1,7 +1,7 @@
 """How many stairs and lifts a building has, and how wide they are."""
 
 import pytest
-from shapely import Point, box
+from shapely import LineString, Point, box
 
 import routeq
 
@@ -33,3 +33,9 @@ def test_a_link_that_is_given_twice_counts_once(widths, kind):
 def test_scissor_stairs_are_two(widths):
     stairs = "[[stairs]]\nbottom = [2, 2]\ntop = [7, 2]\n[[stairs]]\nbottom = [7, 2]\ntop = [2, 2]"
     assert widths("stair", [], stairs) == [1.2, 1.2]
+
+
+@pytest.mark.parametrize(("length_m", "width_m"), [(2, 2), (6, 1.2)])
+def test_a_centre_line_gives_no_width(widths, length_m, width_m):
+    line = LineString([(5, 2), (5, 2 + length_m)])
+    assert widths("stair", [line]) == widths("stair", [], f'[[stairs]]\nat = "{line}"') == [width_m]
