@@ -21,13 +21,12 @@ from routeq.evacuation.inputs.exits import (
 from routeq.evacuation.inputs.features import EntryFeatures
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
-from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
+from routeq.readers.floors.exit_widths import THICKEST_WALL_M, clear_width_m, share_a_doorway
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
-MISS_M = 0.3  # how far from the floor an exit may be drawn
 _REFUGE = re.compile(r"(?i)\brefuge|rescue assistance")  # A plan can mark one only by its name.
 
 
@@ -37,6 +36,23 @@ class Doors(NamedTuple):
     exits: tuple[Exit, ...]
     doorways: list[Doorway]
     shut_s: Floats  # by exit
+
+
+class _Listed(NamedTuple):
+    """An exit, before it is put on cells."""
+
+    entry: Exits
+    name: str
+    capacity: float
+    parts: list[Location]
+
+    @property
+    def is_refuge(self) -> bool:
+        return bool(self.capacity < np.inf or self.entry.shelter or _REFUGE.search(self.name))
+
+    @property
+    def terms(self) -> tuple[bool, float | None]:
+        return self.is_refuge, self.entry.shut_s
 
 
 def place_doorways(
@@ -56,7 +72,7 @@ def place_doorways(
     Raises:
         InputError: If there are none, two overlap, or one touches no floor.
     """
-    found: list[tuple[Exits, str, float, list[Location]]] = []
+    found: list[_Listed] = []
     for entry in scenario.exits:
         columns = exit_columns(entry)
         features, locations = locations_of(entry, places, "An exit", *columns)
@@ -66,11 +82,13 @@ def place_doorways(
             own = [location for location in locations if location.row == row]
             x, y = own[0].shape.centroid.coords[0]
             name = names[row] or own[0].name or coordinates_text(x, y, on_earth=False)
-            found.append((stated, name, room[row], own))
+            found.append(_Listed(stated, name, room[row], _separate_parts(own, places)))
     if not scenario.exits:
         for name in dict.fromkeys(spot.label for spot in places.exits()):
             entry = Exits(at=name)
-            found.append((entry, name, np.inf, _marked(name, places)))
+            found.append(
+                _Listed(entry, name, np.inf, _separate_parts(_marked(name, places), places))
+            )
     if not found:
         raise InputError(
             'The scenario has no exits. Add [[exits]] with area = "LINESTRING (x y, x y)".'
@@ -78,10 +96,11 @@ def place_doorways(
 
     exits = []
     doorways = []
+    found = _once_each(found, places, assumptions, is_listed=bool(scenario.exits))
     for index, (entry, name, capacity, locations) in enumerate(found):
-        is_refuge = bool(capacity < np.inf or entry.shelter or _REFUGE.search(name))
+        is_refuge = found[index].is_refuge
         withstands = entry.shelter is False
-        for location in (part for whole in locations for part in _separate_parts(whole, places)):
+        for location in locations:
             width_m = entry.width_m or _clear_width_m(location, places)
             if not width_m:
                 width_m = USUAL_WIDTH_M
@@ -102,7 +121,6 @@ def place_doorways(
     doorways = [
         way._replace(opening=way.opening._replace(name=exits[way.exit].name)) for way in doorways
     ]
-    _refuse_doubles(doorways)
     shut_s = [np.inf if entry.shut_s is None else entry.shut_s for entry, *_ in found]
     usable = [not exit.unused and exit.capacity >= 1 for exit in exits]
     return Doors(tuple(exits), doorways, np.where(usable, shut_s, 0.0))
@@ -127,43 +145,24 @@ def _marked(name: str, places: Places) -> list[Location]:
     return [Location(one.shape, one.level, 0, name) for one in drawn] or [cells]
 
 
-def _separate_parts(location: Location, places: Places) -> list[Location]:
+def _separate_parts(locations: list[Location], places: Places) -> list[Location]:
     """Each separate part. The exit cells of a text floor become the squares that they cover."""
-    shape = location.shape
     network = places.network
-    if not network.drawn_storeys and shapely.get_dimensions(shape) == 0:
-        marked = shapely.multipoints(np.reshape([spot.xy for spot in places.exits()], (-1, 2)))
-        if marked.covers(shape):
-            shape = shape.buffer((network.cell_m or 1.0) / 2 + 1e-9, cap_style="square")
-    parts = [location._replace(shape=part) for part in shapely.get_parts(shape)]
+    parts = []
+    for location in locations:
+        shape = location.shape
+        if not network.drawn_storeys and shapely.get_dimensions(shape) == 0:
+            marked = shapely.multipoints(np.reshape([spot.xy for spot in places.exits()], (-1, 2)))
+            if marked.covers(shape):
+                shape = shape.buffer((network.cell_m or 1.0) / 2 + 1e-9, cap_style="square")
+        parts += [location._replace(shape=part) for part in shapely.get_parts(shape)]
     return [part for part in parts if len(cells_in(places, part.shape, part.level))]
 
 
 def _clear_width_m(location: Location, places: Places) -> float:
-    """As it is drawn, unless the plan states that it is narrower; 0 for a point with no width."""
-    stated = [
-        door.width_m
-        for door in places.network.doors
-        if door.level == location.level and door.shape.equals(location.shape)
-    ]
-    return min(filter(None, [_width_m(location, places), *stated]), default=0.0)
-
-
-def _width_m(location: Location, places: Places) -> float:
-    """A line's length along the floor, or the longer side of an area; 0 for a point."""
-    shape = location.shape
-    walkable = places.network.storeys[location.level].walkable
-    if shapely.get_dimensions(shape) == 0:
-        return 0.0
-    nearby = walkable.intersection(shape.buffer(2 * MISS_M).envelope)
-    for miss_m in (1e-6, 0.01, 0.05, 0.15, MISS_M):
-        part: Shape = shape.intersection(nearby.buffer(miss_m, join_style="mitre"))
-        if part.length >= min(shape.length, 1.0) / 2:
-            break
-    if not shape.area:
-        return round(float(part.length), 4)
-    corners = shapely.get_coordinates(shapely.oriented_envelope(part))
-    return round(float(np.hypot(*np.diff(corners, axis=0).T).max(initial=0)), 4)
+    network = places.network
+    doors = [(door.shape, door.width_m) for door in network.doors if door.level == location.level]
+    return clear_width_m(location.shape, network.storeys[location.level].walkable, doors)
 
 
 def _around(location: Location, radius_m: float, places: Places) -> np.ndarray:
@@ -176,13 +175,34 @@ def _around(location: Location, radius_m: float, places: Places) -> np.ndarray:
     return np.union1d(seen, cells_in(places, location.shape, location.level))
 
 
-def _refuse_doubles(doorways: list[Doorway]) -> None:
-    """A door that is listed twice would pass twice its flow."""
-    shapes = np.array([way.opening.shape for way in doorways], object)
-    for a, b in shapely.STRtree(shapes).query(shapes, "intersects").T.tolist():
-        one = doorways[a].opening
-        other = doorways[b].opening
-        shared = one.shape.intersection(other.shape)
-        overlap = shared.area > 1e-3 if one.shape.area else shared.length > 0.01
-        if a < b and one.level == other.level and (overlap or one.shape.equals(other.shape)):
+def _once_each(
+    found: list[_Listed], places: Places, assumptions: list[Assumption], *, is_listed: bool
+) -> list[_Listed]:
+    """A doorway that is drawn twice would pass twice its flow. The narrower drawing stays."""
+    storeys = places.network.storeys
+    drawn = [(own, part) for own in found for part in own.parts]
+    shapes = np.array([part.shape for _, part in drawn], object)
+
+    def rank(index: int) -> tuple[float, float, int]:
+        part = drawn[index][1]
+        width_m = _clear_width_m(part, places) or USUAL_WIDTH_M
+        inside_m = storeys[part.level].walkable.boundary.distance(part.shape.centroid)
+        return round(width_m, 2), round(inside_m, 2), index
+
+    dropped: set[int] = set()
+    for pair in shapely.STRtree(shapes).query(shapes, "dwithin", THICKEST_WALL_M).T.tolist():
+        (one, first), (other, second) = (drawn[index] for index in pair)
+        if pair[0] >= pair[1] or first.level != second.level or dropped.intersection(pair):
+            continue
+        if not share_a_doorway(first.shape, second.shape, storeys[first.level].walkable):
+            continue
+        # Which of two is meant cannot be guessed, if they differ in more than their names.
+        if one is not other and (is_listed or one.terms != other.terms):
             raise InputError(f"The exits {one.name} and {other.name} overlap. List each door once.")
+        kept, again = sorted(pair, key=rank)
+        dropped.add(again)
+        value = f"{drawn[again][0].name} is in the doorway of {drawn[kept][0].name}: counted once"
+        assumptions.append(Assumption("Exit drawn twice", value, "assumed"))
+    left = [pair for index, pair in enumerate(drawn) if index not in dropped]
+    found = [own._replace(parts=[part for of, part in left if of is own]) for own in found]
+    return [own for own in found if own.parts]

@@ -12,7 +12,6 @@ from routeq.errors import InputError
 from routeq.evacuation.buildings.conditions import Air, Series, Source
 from routeq.evacuation.buildings.design_fire import DesignFire, Radiance
 from routeq.evacuation.buildings.doors import Passages, closed_doors
-from routeq.evacuation.buildings.exits import MISS_M
 from routeq.evacuation.buildings.fire_model import (
     read_arrivals,
     read_smoke,
@@ -33,6 +32,7 @@ from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.crowd.state import Records
 from routeq.network.places import Places
 from routeq.network.storeys import part_on
+from routeq.readers.floors.exit_widths import MISS_M
 from routeq.routing.router import Router
 
 # Our assumptions.

@@ -94,7 +94,7 @@ def without_swings(lines: list[Shape]) -> list[Shape]:
     tree = shapely.STRtree(lines)
     doors = set()
     for index, line in enumerate(lines):
-        if radii := _radii(line):
+        if radii := swing_radii(line):
             beside = (radius.buffer(_BESIDE_LEAF_M, cap_style="square") for radius in radii)
             along = [other for area in beside for other in tree.query(area, "contains").tolist()]
             if any(lines[other].length > radii[0].length / 2 for other in along):
@@ -102,7 +102,7 @@ def without_swings(lines: list[Shape]) -> list[Shape]:
     return [line for index, line in enumerate(lines) if index not in doors]
 
 
-def _radii(line: Shape) -> list[Shape]:
+def swing_radii(line: Shape) -> list[Shape]:
     """From the hinge to each end, if a line is an arc that a door could sweep."""
     xy = shapely.get_coordinates(line)
     if len(xy) < 4 or line.is_closed:

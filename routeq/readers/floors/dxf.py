@@ -16,6 +16,7 @@ from routeq.readers.floors.cad_layers import (
     names_only_doors,
     without_swings,
 )
+from routeq.readers.floors.exit_widths import THICKEST_WALL_M
 from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, PlanItem
 from routeq.readers.source import MB, check_file
 
@@ -43,7 +44,6 @@ _METRES = METRES_PER_UNIT | {
 
 _CHORD_M = 0.005  # how far a curve's chords may stray from it
 _JOIN_M = 0.001  # loose lines whose ends are this close meet
-_THICKEST_WALL_M = 1.0  # a closed outline on a wall layer is solid up to this, and a room beyond
 _CURVES = ("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE")
 _FILLED = ("HATCH", "MPOLYGON")
 _NO_SHAPE = ("TEXT", "MTEXT", "ATTDEF", "DIMENSION", "LEADER", "MULTILEADER", "POINT", "IMAGE")
@@ -248,7 +248,8 @@ def _items_of(path: Path, kind: str, entities: list[Entity], scale: float) -> li
                 "Explode it to lines, or move it to another layer."
             )
     if kind == "wall":
-        thin = [shape.buffer(-_THICKEST_WALL_M / 2).is_empty for shape in outlines]
+        # A closed outline that is thicker than any wall is a room.
+        thin = [shape.buffer(-THICKEST_WALL_M / 2).is_empty for shape in outlines]
         shapes = [s if solid else s.boundary for s, solid in zip(outlines, thin, strict=True)]
         return [PlanItem(kind, shape) for shape in filled + shapes + lines if not shape.is_empty]
     joined = shapely.union_all(lines, grid_size=_JOIN_M)

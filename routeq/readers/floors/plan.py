@@ -138,8 +138,8 @@ def walkable_area(plan: FloorPlan, passable_m: float) -> Shape:
     only_walls = bool(walls) and not any(shape.area for shape in plan.shapes("floor"))
     if doors and not walls:  # then the rooms' outlines are all that says where the walls are
         walls = [room.boundary for room in rooms if room.area > 0]
-    solid = shapely.union_all([_solid(shape) for shape in walls + plan.shapes("obstacle")])
-    openings = shapely.union_all([_opening(door) for door in doors])
+    solid = _solid(walls + plan.shapes("obstacle"))
+    openings = _openings(doors)
     floor = shapely.union_all([*floors, enclosed(solid) if only_walls else openings])
     parts = shapely.get_parts(floor.difference(solid.difference(openings)))
     parts = [part for part in parts if has_room(part, passable_m)]
@@ -148,6 +148,11 @@ def walkable_area(plan: FloorPlan, passable_m: float) -> Shape:
     if only_walls or plan.traced:
         parts = _without_hollows(plan, parts)
     return shapely.MultiPolygon(parts)
+
+
+def solid_parts(plan: FloorPlan) -> Shape:
+    """The walls that a plan draws, less what its doors open."""
+    return _solid(plan.shapes("wall")).difference(_openings(plan.shapes("door")))
 
 
 def pockets(plan: FloorPlan, walkable: Shape) -> Shape:
@@ -188,7 +193,15 @@ def _without_hollows(plan: FloorPlan, parts: list[Shape]) -> list[Shape]:
     return kept
 
 
-def _solid(shape: Shape) -> Shape:
+def _solid(shapes: list[Shape]) -> Shape:
+    return shapely.union_all([_thickened(shape) for shape in shapes])
+
+
+def _openings(doors: list[Shape]) -> Shape:
+    return shapely.union_all([_opening(door) for door in doors])
+
+
+def _thickened(shape: Shape) -> Shape:
     if shape.geom_type.endswith("Polygon"):
         return shape
     return shape.buffer(LINE_WALL_M / 2, cap_style="square", join_style="mitre")

@@ -12,6 +12,7 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import metres_per_unit
 from routeq.modes import LINKS, STOREY_M
+from routeq.readers.floors.exit_symbols import fit_exits
 from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, check_scale
 from routeq.readers.floors.settings import MAX_STOREYS, BuildingFile, PlanSettings
 from routeq.readers.floors.sources import (
@@ -77,6 +78,7 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
             plan = replace(whole, items=items, notes=list(whole.notes))
             if any(entry.shift_m):
                 plan.transform(1.0, entry.shift_m)
+            fit_exits(plan)
             storey = DrawnStorey(level, entry.name, plan, entry.height_m or building.height_m)
             if level in whole.storeys:
                 name, storey.elevation_m = whole.storeys[level]

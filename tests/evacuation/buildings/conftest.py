@@ -79,3 +79,18 @@ def _check(result):
     for level, storey in network.storeys.items():
         shapely.prepare(walkable := storey.walkable.buffer(1e-5))
         assert shapely.covers(walkable, lines[(network.level[ends] == level).all(axis=1)]).all()
+
+
+@pytest.fixture
+def drawn(tmp_path):
+    """A router on a GeoJSON plan of (kind, shape, other properties)."""
+
+    def open_plan(*items, mode=None, **top):
+        features = [
+            {"geometry": shape.__geo_interface__, "properties": dict(*more, kind=kind)}
+            for kind, shape, *more in items
+        ]
+        (tmp_path / "plan.geojson").write_text(json.dumps({"features": features, **top}))
+        return routeq.open(tmp_path / "plan.geojson", mode=mode)
+
+    return open_plan

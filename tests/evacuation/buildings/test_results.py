@@ -250,14 +250,14 @@ def test_the_last_safe_departure_is_before_smoke_makes_the_way_untenable(floor, 
 
 
 def test_one_person_s_exposure_does_not_cost_everybody_the_quicker_plan(samples):
-    """With this seed the first plan exposes 28, and the nearest exit 27 in a minute more."""
+    """With this seed the first plan exposes 28, and the nearest exit 27 in 15 s more."""
     floor = "POLYGON ((4 0.5, 27 0.5, 27 11, 10 11, 4 0.5))"
     delay = {"distribution": "uniform", "max_s": 90}
     scenario = routeq.Scenario(
         network=samples / "tower.toml",
         people=[{"area": floor, "level": 1, "count": 150, "delay_s": delay}],
         fires=[{"at": [26, 12], "level": 1}],
-        exits=[{"at": "Main entrance"}, {"at": [16, 0.3], "level": 0, "name": "New"}],
+        exits=[{"at": "Main entrance"}, {"at": [18, 0.3], "level": 0, "name": "New"}],
         detection_s=0,
         seed=1,
     )

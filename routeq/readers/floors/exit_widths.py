@@ -1,0 +1,101 @@
+"""How wide an exit is, however it is drawn, and whether two are one doorway."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from routeq.geo import Shape
+from routeq.modes import WALK
+
+MISS_M = 0.3  # how far from the floor an exit may be drawn
+THICKEST_WALL_M = 1.0
+
+_PROBES_M = np.arange(-0.325, 0.35, 0.05)  # to each side of an exit, and off round coordinates
+_ALIKE_M = 0.02
+_PARALLEL = 0.95  # the cosine of the angle between two lines
+
+
+def clear_width_m(shape: Shape, walkable: Shape, doors: Iterable[tuple[Shape, float]]) -> float:
+    """Measure an exit.
+
+    Args:
+        shape: The exit, as it is drawn.
+        walkable: The floor of its storey.
+        doors: Those of that storey, each with its width.
+
+    Returns:
+        The least of its own width, the gap that it stands in and any door there. It is 0 for a
+        point with no door.
+    """
+    middle = shape.centroid
+    stated = [
+        width_m
+        for door, width_m in doors
+        if door.equals(shape) or door.centroid.dwithin(middle, MISS_M)
+    ]
+    return round(min(filter(None, [_drawn_m(shape, walkable), *stated]), default=0.0), 4)
+
+
+def sides_of(shape: Shape) -> list[Shape]:
+    """The sides of the least rectangle round a shape, longest first. A line is its own."""
+    corners = shapely.get_coordinates(shapely.oriented_envelope(shape))
+    return sorted(map(shapely.LineString, pairwise(corners)), key=shapely.length, reverse=True)
+
+
+def _drawn_m(shape: Shape, walkable: Shape) -> float:
+    """A line's length along the floor, or the longer side of an area; 0 for a point."""
+    if shapely.get_dimensions(shape) == 0:
+        return 0.0
+    nearby = walkable.intersection(shape.buffer(2 * MISS_M).envelope)
+    for miss_m in (1e-6, 0.01, 0.05, 0.15, MISS_M):
+        part: Shape = shape.intersection(nearby.buffer(miss_m, join_style="mitre"))
+        if part.length >= min(shape.length, 1.0) / 2:
+            break
+    if not (sides := sides_of(part)):
+        return 0.0
+    fronts = [side for side in sides if side.length > sides[0].length - _ALIKE_M]
+    width_m = sides[0].length if shape.area else part.length
+    if not shape.area and not nearby.boundary.buffer(MISS_M).covers(part):
+        # A line that bends into the room is a doorway with its leaf, and no longer doorway.
+        runs = (pairwise(line.coords) for line in shapely.get_parts(part.simplify(0.05)))
+        width_m = max((math.dist(*ends) for run in runs for ends in run), default=0.0)
+    return float(min([width_m, *(_between_jambs_m(front, nearby) for front in fronts)]))
+
+
+def _between_jambs_m(line: Shape, floor: Shape) -> float:
+    """The floor beside a line narrows at a slanted wall too, but only between jambs is it even."""
+    beside = shapely.offset_curve(line, _PROBES_M)
+    floor_m = shapely.length(shapely.intersection(beside, floor))
+    is_gap = (np.abs(np.diff(floor_m)) < 1e-4) & (floor_m[1:] > WALK.passable_m - _ALIKE_M)
+    is_gap &= floor_m[1:] < line.length - _ALIKE_M
+    return float(floor_m[1:][is_gap].min(initial=np.inf))
+
+
+def share_a_doorway(one: Shape, other: Shape, walkable: Shape) -> bool:
+    """Tell whether two exits of a storey would pass the same people.
+
+    Args:
+        one: An exit, as it is drawn.
+        other: Another.
+        walkable: Their floor.
+
+    Returns:
+        Whether they overlap, lie on each other, or are on the two faces of a wall.
+    """
+    shared = one.intersection(other)
+    if shared.area > 1e-3 if one.area and other.area else shared.length > 0.01:
+        return True
+    middles = shapely.centroid([one, other])
+    if not (one.length and other.length):
+        return bool(shapely.dwithin([other, one], middles, MISS_M).any())
+    first, second = sides_of(one)[0], sides_of(other)[0]
+    ways = [np.diff(side.coords, axis=0)[0] / side.length for side in (first, second)]
+    if abs(ways[0] @ ways[1]) < _PARALLEL:
+        return False
+    # Two doors that face each other across a passage both lie on the floor's edge.
+    is_passage = one.distance(other) > MISS_M and walkable.boundary.dwithin(middles, 0.1).all()
+    abreast = first.buffer(THICKEST_WALL_M, cap_style="flat").intersection(second)
+    return bool(abreast.length > min(first.length, second.length) / 4 and not is_passage)

@@ -1,0 +1,82 @@
+"""An exit is as wide as its doorway, however a plan draws it."""
+
+import ezdxf
+import pytest
+from shapely import LineString, Point, affinity, box
+
+import routeq
+
+ROOM = box(0, 0, 20, 10)
+ONE = [{"at": [10, 5], "count": 1}]
+SYMBOLS = {  # lines, and arcs as their hinge, radius and angles
+    "line": ([[(5, 0), (5.9, 0)]], []),
+    "both faces": ([[(5, 0), (5.9, 0)], [(5, -0.2), (5.9, -0.2)]], []),
+    "too long": ([[(4, 0), (7, 0)]], []),
+    "leaf and swing": ([[(5, 0), (5, 0.9)]], [((5, 0), 0.9, 0, 90)]),
+    "leaf alone": ([[(5.9, 0), (5, 0), (5, 0.9)]], []),
+    "swing alone": ([], [((5.9, 0), 0.9, 90, 180)]),
+    "outward": ([[(5, -0.2), (5, -1.1)]], [((5, -0.2), 0.9, 270, 360)]),
+    "sector": ([[(5.9, 0), (5, 0), (5, 0.9)]], [((5, 0), 0.9, 0, 90)]),
+    "thick leaf": ([[(5, 0), (5, 0.9), (5.04, 0.9), (5.04, 0), (5, 0)]], [((5, 0), 0.9, 0, 90)]),
+    "two leaves": (
+        [[(5, 0), (5, 0.45)], [(5.9, 0), (5.9, 0.45)]],
+        [((5, 0), 0.45, 0, 90), ((5.9, 0), 0.45, 90, 180)],
+    ),
+}
+
+
+def exit_widths(result):
+    return [one.width_m for one in result.problem.layout.openings if one.kind == "exit"]
+
+
+@pytest.mark.parametrize("has_floor", [False, True])
+@pytest.mark.parametrize("symbol", SYMBOLS)
+def test_a_doors_symbol_is_its_doorway(clear, tmp_path, symbol, has_floor):
+    drawing = ezdxf.new(units=6)
+    space = drawing.modelspace()
+    inner = [(5, 0), (0, 0), (0, 10), (20, 10), (20, 0), (5.9, 0)]
+    outer = [(5.9, -0.2), (20.2, -0.2), (20.2, 10.2), (-0.2, 10.2), (-0.2, -0.2), (5, -0.2)]
+    space.add_lwpolyline(inner + outer, close=True, dxfattribs={"layer": "WALLS"})
+    if has_floor:
+        space.add_lwpolyline(inner, close=True, dxfattribs={"layer": "FLOOR"})
+    lines, arcs = SYMBOLS[symbol]
+    for line in lines:
+        space.add_lwpolyline(line, dxfattribs={"layer": "EXIT DOORS"})
+    for arc in arcs:
+        space.add_arc(*arc, dxfattribs={"layer": "EXIT DOORS"})
+    drawing.saveas(tmp_path / "plan.dxf")
+    result = clear(routeq.open(tmp_path / "plan.dxf"), ONE)
+    assert exit_widths(result) == pytest.approx([0.9], abs=0.015)
+
+
+@pytest.mark.parametrize("degrees", [0, 33])
+@pytest.mark.parametrize(
+    "exit", [LineString([(4, 0), (7, 0)]), LineString([(4, 0.1), (7, 0.1)]), box(4, 0, 7, 1)]
+)
+def test_an_exit_is_no_wider_than_the_gap_behind_it(floor, clear, exit, degrees):
+    plan, exit = (
+        affinity.rotate(shape, degrees, (10, 5)) for shape in (ROOM | box(5, -0.2, 5.9, 0), exit)
+    )
+    assert exit_widths(clear(floor(plan), ONE, [{"area": exit}])) == pytest.approx([0.9])
+
+
+@pytest.mark.parametrize(
+    ("other", "widths"),
+    [
+        (LineString([(0.02, 4), (0.02, 5)]), [1]),
+        (Point(0, 4.5), [1]),
+        (LineString([(0, 5), (0, 6)]), [1, 1]),
+    ],
+)
+def test_an_exit_that_is_drawn_twice_counts_once(drawn, clear, other, widths):
+    door = LineString([(0, 4), (0, 5)])
+    router = drawn(("floor", ROOM), ("exit", door), ("exit", other))
+    assert exit_widths(clear(router, ONE)) == widths
+    if len(widths) == 1:
+        with pytest.raises(routeq.InputError, match="List each door once"):
+            clear(router, ONE, ["E1", "E2"])
+
+
+def test_exits_that_face_each_other_are_two(floor, clear):
+    exits = [[[1, 4.5], [2, 4.5]], [[1, 5.5], [2, 5.5]]]
+    assert exit_widths(clear(floor(box(0, 4.5, 20, 5.5)), ONE, exits)) == [1, 1]
