@@ -13,6 +13,8 @@ from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import LINKS, Mode
 from routeq.readers.floors.cutting import Cells, cut
+from routeq.readers.floors.door_widths import stated_width_m, with_doors_narrowed
+from routeq.readers.floors.exit_widths import sides_of
 from routeq.readers.floors.links import Landing, link_edges
 from routeq.readers.floors.plan import PlanItem, pockets, walkable_area
 from routeq.readers.floors.settings import BuildingFile, LiftEntry, LinkEntry, checked
@@ -86,7 +88,10 @@ class _Builder:
         self.about["notes"] = list(dict.fromkeys(self.notes))
 
     def _add_storeys(self, storeys: list[DrawnStorey]) -> None:
-        areas = [walkable_area(storey.plan, self.passable_m) for storey in storeys]
+        areas = [
+            with_doors_narrowed(walkable_area(storey.plan, self.passable_m), storey.plan)
+            for storey in storeys
+        ]
         if (area := sum(walkable.area for walkable in areas)) > MAX_WALKABLE_CELLS * self.cell_m**2:
             raise InputError(
                 f"{area:,.0f} m² of floor make more than {MAX_WALKABLE_CELLS:,} cells of "
@@ -142,17 +147,17 @@ class _Builder:
 
     def _add_doors(self, storeys: list[DrawnStorey]) -> None:
         for storey in storeys:
-            for kind, shape, name, _, about in storey.plan.items:
+            for item in storey.plan.items:
+                kind, shape, name, _, about = item
                 if kind == "door":
-                    corners = shapely.get_coordinates(shapely.oriented_envelope(shape))
-                    width_m = float(np.hypot(*np.diff(corners, axis=0).T).max(initial=0))
+                    drawn_m = [side.length for side in sides_of(shape)[:1]]
+                    width_m = min(filter(None, [*drawn_m, stated_width_m(item)]), default=0.0)
                     traits = {key for key, value in about if value.lower() in _YES}
                     closing = ("self_closing" in traits, "fire_rated" in traits)
                     door = (name, shape.wkt, storey.level, round(width_m, 4), *closing)
                     self.about["doors"].append(door)
-                elif kind == "exit" and (width := dict(about).get("width_m")):
-                    stated = checked(LinkEntry, {"width_m": width}, f"The exit {name}".strip())
-                    way = name, shape.wkt, storey.level, stated.width_m
+                elif kind == "exit" and (stated_m := stated_width_m(item)):
+                    way = name, shape.wkt, storey.level, stated_m
                     self.about["doors"].append((*way, False, False))
 
     def _add_marks(self, marks: list[PlanItem]) -> None:

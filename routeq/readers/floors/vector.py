@@ -15,7 +15,7 @@ from routeq.readers.gis_formats import read_features
 
 _KIND_PROPERTIES = ("kind", "type", "indoor", "layer", "category")
 _LINK_SIZES = ("width_m", "length_m", "time_s")
-_DOOR_TRAITS = ("self_closing", "fire_rated")
+_DOOR_TRAITS = ("self_closing", "fire_rated", "width_m")
 _UNLABELLED = {2: "floor", 1: "wall", 0: "room"}  # by dimension
 
 

@@ -80,3 +80,23 @@ def test_an_exit_that_is_drawn_twice_counts_once(drawn, clear, other, widths):
 def test_exits_that_face_each_other_are_two(floor, clear):
     exits = [[[1, 4.5], [2, 4.5]], [[1, 5.5], [2, 5.5]]]
     assert exit_widths(clear(floor(box(0, 4.5, 20, 5.5)), ONE, exits)) == [1, 1]
+
+
+WEST = LineString([(0, 4), (0, 6)])
+PARTITION = [("wall", box(10, 0, 10.2, 4)), ("wall", box(10, 6, 10.2, 10))]
+
+
+@pytest.mark.parametrize(
+    "door", [LineString([(10.1, 4), (10.1, 6)]), box(10, 4, 10.2, 6), Point(10.1, 4.9)]
+)
+def test_a_door_is_as_narrow_as_its_plan_says(drawn, clear, door):
+    plan = ("floor", ROOM), *PARTITION, ("exit", WEST), ("door", door, {"width_m": 0.6})
+    result = clear(drawn(*plan), [{"area": box(11, 0, 20, 10), "count": 30}])
+    assert result.summary["clearance_s"] == pytest.approx(30 / (1.3 * 0.3) + 9, abs=5)
+    with pytest.raises(routeq.NoRouteError):
+        drawn(*plan, mode="wheelchair").policy().route((15, 5))
+
+
+def test_an_exit_is_as_narrow_as_its_door(drawn, clear):
+    door = "door", LineString([(0, 4.01), (0, 6)]), {"width_m": 0.8}
+    assert exit_widths(clear(drawn(("floor", ROOM), ("exit", WEST), door), ONE)) == [0.8]

@@ -1,0 +1,57 @@
+"""Doors whose plan says that they are narrower than they are drawn."""
+
+import numpy as np
+import shapely
+
+from routeq.geo import Shape
+from routeq.readers.floors.plan import LINE_WALL_M, WIDEST_OPENING_M, FloorPlan, PlanItem
+from routeq.readers.floors.settings import LinkEntry, checked
+
+
+def stated_width_m(item: PlanItem) -> float | None:
+    """The `width_m` of a door or an exit, if it has one.
+
+    Raises:
+        InputError: If it is not a positive number.
+    """
+    given = {"width_m": dict(item.about).get("width_m")}
+    return checked(LinkEntry, given, f"The {item.kind} {item.name}".strip()).width_m
+
+
+def with_doors_narrowed(walkable: Shape, plan: FloorPlan) -> Shape:
+    """Close each doorway in from its jambs, so that routes, flows and smoke all meet its width.
+
+    Args:
+        walkable: A storey's floor.
+        plan: It has the doors.
+
+    Returns:
+        The floor that is left.
+
+    Raises:
+        InputError: If a width is not a positive number.
+    """
+    stubs = []
+    for door in plan.items:
+        width_m = stated_width_m(door) if door.kind == "door" else None
+        if width_m and (span := _span(door.shape, walkable)).length > width_m:
+            for ends_m in (0, (span.length - width_m) / 2), ((span.length + width_m) / 2, 1e9):
+                stub = shapely.LineString(span.interpolate(ends_m))
+                stubs.append(stub.buffer(LINE_WALL_M / 2, cap_style="flat"))
+    if not stubs:
+        return walkable
+    return shapely.multipolygons(shapely.get_parts(walkable.difference(shapely.union_all(stubs))))
+
+
+def _span(door: Shape, walkable: Shape) -> Shape:
+    """The line from jamb to jamb. It is empty for a door that stands in no doorway."""
+    if door.geom_type == "LineString":
+        return door
+    middle = door.centroid
+    if not walkable.contains(middle):
+        return shapely.LineString()
+    start, jamb = shapely.get_coordinates(shapely.shortest_line(middle, walkable.boundary))
+    reach = (jamb - start) * WIDEST_OPENING_M / np.hypot(*(jamb - start))
+    chords = shapely.get_parts(walkable.intersection(shapely.LineString([jamb, start - reach])))
+    span = min(chords, key=middle.distance)
+    return shapely.LineString() if span.dwithin(shapely.Point(start - reach), 1e-6) else span
