@@ -97,6 +97,7 @@ def _laid_out(given: Columns) -> Network:
         drawn_storeys=list(about.get("storeys", [])),
         drawn_features=list(about.get("features", [])),
         drawn_doors=list(about.get("doors", [])),
+        properties=list(about.get("properties", [])),
         packed_surroundings=about.get("surroundings", ""),
         packed_labels=about.get("labels", ""),
         mode=mode,

@@ -69,6 +69,8 @@ class Network(Drawing):
     notes: list[str]
     # The map's file and its reader's settings, by which it can be opened for another mode.
     opened_from: tuple[Path, dict[str, Any]] | None = None
+    # What a plan says of its exits and areas for people: name, kind, level and properties.
+    properties: list[Any] = field(default_factory=list)
     timed_restrictions: list[tuple[list[int], str]] = field(default_factory=list)  # on schedules
     # The moves that are allowed only at some times, and so are not in `moves`: rows of source,
     # target, edge, and the index in `texts` of the schedule on which the turn is forbidden.

@@ -8,7 +8,7 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.buildings.layout import Doorway
-from routeq.evacuation.buildings.locations import Location, cells_in, locations_of
+from routeq.evacuation.buildings.locations import Location, cells_in, drawn_table, locations_of
 from routeq.evacuation.buildings.openings import Opening
 from routeq.evacuation.entries import Exits
 from routeq.evacuation.inputs.exits import (
@@ -96,6 +96,7 @@ def place_doorways(
 
     exits = []
     doorways = []
+    found = [_with_plans_terms(own, places) for own in found]
     found = _once_each(found, places, assumptions, is_listed=bool(scenario.exits))
     for index, (entry, name, capacity, locations) in enumerate(found):
         is_refuge = found[index].is_refuge
@@ -136,6 +137,21 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
             for row in np.flatnonzero(~np.isnan(given)).tolist():
                 rows[row] = rows[row].model_copy(update={key: given.item(row)})
     return rows
+
+
+def _with_plans_terms(exit: _Listed, places: Places) -> _Listed:
+    """What a plan says of its own exit holds, where the scenario is silent."""
+    if not (table := drawn_table(places.network, "exit", exit.parts)):
+        return exit
+
+    def least(key: str) -> float:
+        if not table.find(key):
+            return np.inf
+        return float(np.fmin.reduce(table.numbers(key, blank_ok=True, minimum=0), initial=np.inf))
+
+    if exit.entry.shut_s is None and least("shut_s") < np.inf:
+        exit = exit._replace(entry=exit.entry.model_copy(update={"shut_s": least("shut_s")}))
+    return exit if exit.capacity < np.inf else exit._replace(capacity=np.floor(least("capacity")))
 
 
 def _marked(name: str, places: Places) -> list[Location]:

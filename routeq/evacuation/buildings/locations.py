@@ -148,6 +148,22 @@ def locations_of(
     return features, locations
 
 
+def drawn_table(network: Network, kind: str, locations: list[Location]) -> Table | None:
+    """The properties of the plan's exits or people at some locations, if they have any."""
+    named = {(location.name, location.level) for location in locations}
+    rows = [
+        about
+        for name, own, level, about in network.properties
+        if own == kind and (name, level) in named
+    ]
+    if not rows:
+        return None
+    titles = list(dict.fromkeys(title for row in rows for title in row))
+    columns = [[row.get(title, "") for row in rows] for title in titles]
+    source = f"The plan's {kind} {locations[0].name}"
+    return Table(source, titles, columns, range(1, len(rows) + 1), "", "feature")
+
+
 def whole_storeys(entry: Located, places: Places) -> tuple[EntryFeatures, list[Location]]:
     """All the floor of the storeys that an entry names, or of every storey."""
     storeys = places.network.storeys

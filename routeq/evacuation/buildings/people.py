@@ -7,7 +7,13 @@ import shapely
 
 from routeq.errors import InputError
 from routeq.evacuation.buildings.layout import Layout
-from routeq.evacuation.buildings.locations import Location, cells_in, locations_of, whole_storeys
+from routeq.evacuation.buildings.locations import (
+    Location,
+    cells_in,
+    drawn_table,
+    locations_of,
+    whole_storeys,
+)
 from routeq.evacuation.buildings.mobility import mobility_of, mode_of
 from routeq.evacuation.buildings.pockets import find_pockets
 from routeq.evacuation.buildings.problem import Occupants
@@ -16,7 +22,7 @@ from routeq.evacuation.inputs.delays import ON_FLOORS, delay_assumption, draw_de
 from routeq.evacuation.inputs.exits import exit_called
 from routeq.evacuation.inputs.features import EntryFeatures
 from routeq.evacuation.inputs.people import COUNT_COLUMNS, count_people, whole_numbers
-from routeq.evacuation.inputs.unread import refuse_unread_pace
+from routeq.evacuation.inputs.unread import refuse_unread_pace, refuse_unread_travel
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.closures import values_to
@@ -123,10 +129,13 @@ class PeoplePlacer:
         sizes = np.array([self.layout.area_m2[nodes].sum() for nodes in cells])
         sizes[[not location.shape.length for location in locations]] = 1.0
         rows = np.array([location.row for location in locations])
+        drawn = drawn_table(self.places.network, "people", locations)
+        for own in features, EntryFeatures(drawn.source if drawn else "", table=drawn):
+            refuse_unread_pace(entry, own)
+            refuse_unread_travel(entry, own)
         if entry.density_per_m2 is None:
             counts = count_people(entry, features, rows, sizes)
         else:
-            refuse_unread_pace(entry, features)
             counts = entry.density_per_m2 * self._floor_m2(locations, cells, features)
         if self.total + counts.sum() * factor > 1e3 * MOST_PEOPLE:
             self._admit(round(counts.sum() * factor))

@@ -60,7 +60,7 @@ class _Builder:
         self.passable_m = building.passable_m or mode.passable_m
         self.graph = nx.Graph(cell_m=self.cell_m, y_down=storeys[0].plan.y_down)
         self.about = self.graph.graph
-        self.about.update(storeys=[], features=[], places=[], hazards=[], doors=[])
+        self.about.update(storeys=[], features=[], places=[], hazards=[], doors=[], properties=[])
         self.about["credit"] = building.credit
         # What a model has and the mode cannot reach is left out. In a drawing it is a mistake.
         self.modelled = {storey.level for storey in storeys if storey.plan.modelled}
@@ -186,6 +186,8 @@ class _Builder:
                     continue
                 cells = [self._middle(cells, shape, level)]
             self.about["features"].append((name, kind, shape.wkt, level))
+            if about and kind in ("exit", "people"):
+                self.about["properties"].append((name, kind, level, dict(about)))
             points = self.sights[level].xy[cells].tolist()
             for called in (name, *(value for key, value in about if key == "alias")):
                 self.about["places"] += [(called, kind, x, y, level) for x, y in points]

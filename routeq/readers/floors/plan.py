@@ -59,7 +59,7 @@ class PlanItem(NamedTuple):
     shape: Shape
     name: str = ""
     levels: tuple[float, ...] = ()  # empty where the plan does not say
-    about: tuple[tuple[str, str], ...] = ()  # a link's sizes, a door's traits or a room's aliases
+    about: tuple[tuple[str, str], ...] = ()  # its properties, or a room's aliases
 
 
 @dataclass

@@ -45,7 +45,7 @@ def read_vector(path: Path) -> FloorPlan:
         kind = next(filter(None, map(kind_of, labels)), None)
         name = about.get("name", "")
         levels = _levels(about.get(level, ""), where)
-        keys = _DOOR_TRAITS if kind == "door" else _LINK_SIZES
+        keys = {"door": _DOOR_TRAITS, "exit": about, "people": about}.get(kind or "", _LINK_SIZES)
         stated = tuple((key, about[key]) for key in keys if about.get(key))
         if labels and not kind:
             if shapely.get_dimensions(shape) > 0:  # It may be a floor, or stand on one.

@@ -100,3 +100,14 @@ def test_a_door_is_as_narrow_as_its_plan_says(drawn, clear, door):
 def test_an_exit_is_as_narrow_as_its_door(drawn, clear):
     door = "door", LineString([(0, 4.01), (0, 6)]), {"width_m": 0.8}
     assert exit_widths(clear(drawn(("floor", ROOM), ("exit", WEST), door), ONE)) == [0.8]
+
+
+@pytest.mark.parametrize("exits", [[], ["West"]])
+def test_a_plans_exit_has_its_own_room_and_hours(drawn, clear, exits):
+    def summary(**properties):
+        router = drawn(("floor", ROOM), ("exit", WEST, {"name": "West", **properties}))
+        return clear(router, [{"at": [18, 5], "count": 5}], exits).summary
+
+    assert (summary(shut_s=5)["safe"], summary(shut_s=60)["safe"]) == (0, 5)
+    full = summary(capacity=2)
+    assert (full["safe"], full["in_refuge"], full["passes"]) == (2, 2, False)

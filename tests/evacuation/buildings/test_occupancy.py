@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image
+from shapely import box
 
 import routeq
 from routeq.evacuation.run import place
@@ -87,3 +88,15 @@ def test_streets_take_no_density(samples):
     )
     with pytest.raises(routeq.InputError, match="density_per_m2 is for people on foot"):
         routeq.evacuate(given)
+
+
+@pytest.mark.parametrize("amount", [{"count": 5}, {"density_per_m2": 0.2}])
+@pytest.mark.parametrize("where", ["file", "at"])
+@pytest.mark.parametrize("column", ["pre_movement", "premovement_s", "speed", "wheelchair"])
+def test_what_would_slow_people_is_not_ignored(drawn, clear, tmp_path, column, where, amount):
+    room, ward = box(0, 0, 20, 10), box(5, 0, 10, 5)
+    router = drawn(("floor", room), ("people", ward, {"name": "Ward", column: 2}))
+    (file := tmp_path / "people.csv").write_text(f'wkt,{column}\n"{ward}",2\n')
+    people = {where: file if where == "file" else "Ward", "delay_s": None, **amount}
+    with pytest.raises(routeq.InputError, match=f"has a column '{column}'"):
+        clear(router, [people], [[[0, 4], [0, 6]]])
