@@ -25,6 +25,7 @@ from routeq.network.snapping import (
     coordinates_text,
 )
 from routeq.network.thresholds import thresholds
+from routeq.readers.floors.plan import YES, names_refuge
 
 Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely point; see `find`
 
@@ -50,6 +51,16 @@ class Places(Snapper):
         return [
             self._of(NameMatch(*place, -1, level)) for place, level in places if place[1] == "exit"
         ]
+
+    @cached_property
+    def refuges(self) -> set[tuple[str, float]]:
+        """The floor's own exits at which people stay in the building, by name and level."""
+        named = {(spot.label, spot.level) for spot in self.exits() if names_refuge(spot.label)}
+        return named | {
+            (name, level)
+            for name, kind, level, about in self.network.properties
+            if kind == "exit" and ("capacity" in about or about.get("shelter", "").lower() in YES)
+        }
 
     def find(self, place: Place) -> list[SnappedPoint]:
         """Put a place on the network.

@@ -50,6 +50,11 @@ def spaced(title: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z])", " ", title)
 
 
+def words_of(name: str) -> str:
+    """`L1_StairRefuge` as `l stair refuge`, in which a pattern finds each word's ends."""
+    return " ".join(re.findall(r"[^\W\d_]+", spaced(name).lower()))
+
+
 def spellings(cells: Iterable[str]) -> dict[str, str]:
     """The `plain` form of each different cell that was typed as text."""
     typed = dict.fromkeys(cell for cell in cells if not isinstance(cell, StoredNumber))

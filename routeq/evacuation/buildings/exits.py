@@ -1,6 +1,5 @@
 """A building's exits, each with its true width."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +24,9 @@ from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import THICKEST_WALL_M, clear_width_m, share_a_doorway
+from routeq.readers.floors.plan import names_refuge
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
-_REFUGE = re.compile(r"(?i)\brefuge|rescue assistance")  # A plan can mark one only by its name.
 
 
 class Doors(NamedTuple):
@@ -48,7 +47,7 @@ class _Listed(NamedTuple):
 
     @property
     def is_refuge(self) -> bool:
-        return bool(self.capacity < np.inf or self.entry.shelter or _REFUGE.search(self.name))
+        return bool(self.capacity < np.inf or self.entry.shelter or names_refuge(self.name))
 
     @property
     def terms(self) -> tuple[bool, float | None]:
@@ -141,6 +140,9 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
 
 def _with_plans_terms(exit: _Listed, places: Places) -> _Listed:
     """What a plan says of its own exit holds, where the scenario is silent."""
+    is_refuge = any((part.name, part.level) in places.refuges for part in exit.parts)
+    if is_refuge and exit.entry.shelter is None:  # whatever the scenario calls it
+        exit = exit._replace(entry=exit.entry.model_copy(update={"shelter": True}))
     if not (table := drawn_table(places.network, "exit", exit.parts)):
         return exit
 

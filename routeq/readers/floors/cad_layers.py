@@ -7,7 +7,7 @@ import shapely
 
 from routeq.geo import Shape
 from routeq.readers.floors.plan import kind_of
-from routeq.readers.spelling import spaced
+from routeq.readers.spelling import words_of
 
 _XREF = re.compile(r".*(\||\$\d+\$)")  # a bound drawing's own name comes first
 _ANNOTATION = re.compile(
@@ -37,7 +37,7 @@ _BESIDE_LEAF_M = 0.12
 
 
 def _words(layer: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", spaced(_XREF.sub("", layer)).lower()))
+    return words_of(_XREF.sub("", layer))
 
 
 def layer_kind(layer: str) -> str | None:

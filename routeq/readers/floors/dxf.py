@@ -17,7 +17,7 @@ from routeq.readers.floors.cad_layers import (
     without_swings,
 )
 from routeq.readers.floors.exit_widths import THICKEST_WALL_M
-from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, PlanItem
+from routeq.readers.floors.plan import METRES_PER_UNIT, REFUGE, FloorPlan, PlanItem, names_refuge
 from routeq.readers.source import MB, check_file
 
 MAX_BYTES = 200 * MB
@@ -77,8 +77,11 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
         for kind in dict.fromkeys(kinds.values()):
             layers = [layer for layer in kinds if kinds[layer] == kind]
             mixed = [layer for layer in layers if kind == "wall" and names_doors(layer)]
-            entities = [e for layer in layers if layer not in mixed for e in by_layer[layer]]
-            plan.items += _items_of(path, kind, entities, scale)
+            refuges = [layer for layer in layers if kind == "exit" and names_refuge(layer)]
+            usual = [layer for layer in layers if layer not in mixed + refuges]
+            for own, about in (usual, ()), (refuges, REFUGE):
+                items = _items_of(path, kind, [e for layer in own for e in by_layer[layer]], scale)
+                plan.items += [item._replace(about=about) for item in items]
             plan.items += _glazing(path, [e for layer in mixed for e in by_layer[layer]], scale)
         if "floor" not in (chosen or {}) and not plan.shapes("wall"):
             floor = shapely.union_all(plan.shapes("floor"))

@@ -16,7 +16,7 @@ from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.door_widths import stated_width_m, with_doors_narrowed
 from routeq.readers.floors.exit_widths import sides_of
 from routeq.readers.floors.links import Landing, link_edges
-from routeq.readers.floors.plan import PlanItem, pockets, walkable_area
+from routeq.readers.floors.plan import YES, PlanItem, pockets, walkable_area
 from routeq.readers.floors.settings import BuildingFile, LiftEntry, LinkEntry, checked
 from routeq.readers.floors.sight import Sight
 from routeq.readers.floors.sources import building_settings
@@ -27,7 +27,6 @@ from routeq.readers.grid import MAX_WALKABLE_CELLS
 IDS_PER_STOREY = 10_000_000
 
 _NAMED = ("room", "floor", "door")  # these are places if they have a name
-_YES = ("true", "yes", "1", "1.0")
 _LISTS = {"exit": "exits", "room": "places"}
 
 
@@ -152,7 +151,7 @@ class _Builder:
                 if kind == "door":
                     drawn_m = [side.length for side in sides_of(shape)[:1]]
                     width_m = min(filter(None, [*drawn_m, stated_width_m(item)]), default=0.0)
-                    traits = {key for key, value in about if value.lower() in _YES}
+                    traits = {key for key, value in about if value.lower() in YES}
                     closing = ("self_closing" in traits, "fire_rated" in traits)
                     door = (name, shape.wkt, storey.level, round(width_m, 4), *closing)
                     self.about["doors"].append(door)

@@ -10,7 +10,7 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import Shape, repaired
 from routeq.readers.columns import LEVEL
-from routeq.readers.floors.plan import KINDS, FloorPlan, PlanItem, kind_of
+from routeq.readers.floors.plan import KINDS, REFUGE, FloorPlan, PlanItem, kind_of, names_refuge
 from routeq.readers.gis_formats import read_features
 
 _KIND_PROPERTIES = ("kind", "type", "indoor", "layer", "category")
@@ -47,6 +47,7 @@ def read_vector(path: Path) -> FloorPlan:
         levels = _levels(about.get(level, ""), where)
         keys = {"door": _DOOR_TRAITS, "exit": about, "people": about}.get(kind or "", _LINK_SIZES)
         stated = tuple((key, about[key]) for key in keys if about.get(key))
+        stated += REFUGE if kind == "exit" and any(map(names_refuge, labels)) else ()
         if labels and not kind:
             if shapely.get_dimensions(shape) > 0:  # It may be a floor, or stand on one.
                 raise InputError(

@@ -111,3 +111,28 @@ def test_a_plans_exit_has_its_own_room_and_hours(drawn, clear, exits):
     assert (summary(shut_s=5)["safe"], summary(shut_s=60)["safe"]) == (0, 5)
     full = summary(capacity=2)
     assert (full["safe"], full["in_refuge"], full["passes"]) == (2, 2, False)
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        *({"name": name} for name in ("L1_Refuge", "StairRefuge", "L2REFUGE", "Rescue_Assistance")),
+        {"layer": "EXIT_REFUGE"},
+        {"shelter": True},
+    ],
+)
+def test_a_refuge_is_no_way_outside(drawn, clear, properties):
+    router = drawn(("floor", ROOM), ("exit", WEST, properties))
+    for exits in [], [{"at": properties.get("name", "E1"), "name": "Lobby"}]:
+        summary = clear(router, ONE, exits).summary
+        assert (summary["in_refuge"], summary["passes"]) == (1, False)
+
+
+def test_a_layer_of_refuges_or_of_no_exits_leads_nobody_outside(clear, tmp_path):
+    drawing = ezdxf.new(units=6)
+    space = drawing.modelspace()
+    space.add_lwpolyline(ROOM.exterior.coords, dxfattribs={"layer": "FLOOR"})
+    space.add_line(*WEST.coords, dxfattribs={"layer": "A-EXIT_Refuge"})
+    space.add_line((20, 4), (20, 6), dxfattribs={"layer": "NO_EXIT"})
+    drawing.saveas(tmp_path / "plan.dxf")
+    assert clear(routeq.open(tmp_path / "plan.dxf"), ONE).summary["in_refuge"] == 1

@@ -24,7 +24,7 @@ _OUTDOORS = re.compile(r"(?i)balcon|terrac|patio|porch|outside|outdoor|exterior|
 
 def is_outdoors(space: Element) -> bool:
     """Whether a space is open air, by its type, its properties or its name."""
-    named = _OUTDOORS.search(" ".join(space.room_names))
+    named = _OUTDOORS.search(space.room_words)
     return bool("EXTERNAL" in space.kind or space.says("IsExternal") is True or named)
 
 

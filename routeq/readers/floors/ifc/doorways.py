@@ -9,13 +9,14 @@ import shapely
 from routeq.geo import Shape
 from routeq.readers.floors.ifc.elements import BuildingModel, Element
 from routeq.readers.floors.ifc.solids import Rectangle, joined, mostly_in
+from routeq.readers.spelling import words_of
 
 LOWEST_M = 1.6  # anything lower is a hatch
 FRAME_AND_LEAF_M = 0.1  # what they take of a door's overall width; our assumption
 
 _THICKEST_WALL_M = 1.0
 _FRAME_M = 0.4  # an opening that is wider than its door by more than this holds something else too
-_NOT_FOR_ESCAPE = re.compile(r"(?i)rollingup|revolving|trapdoor|overhead|roll(er|.?up)|sectional")
+_NOT_FOR_ESCAPE = re.compile(r"revolving|trap ?door|overhead|roll(er|(ing)? ?up)|sectional")
 _UNRATED = re.compile(r"(?i)0+\s*\w*|no(ne|t.*|n.*)?|nr|n/?a|unrated|-*|fire ?rating")
 
 
@@ -57,7 +58,8 @@ class WallGap(NamedTuple):
 def is_passable(door: Element) -> bool:
     """Whether people can count on a door: it is neither a hatch, a shutter nor revolving."""
     height_m = door.length_m("OverallHeight") or door.solid.high - door.solid.low
-    return height_m >= LOWEST_M and not _NOT_FOR_ESCAPE.search(f"{door.kind} {door.entity.Name}")
+    words = words_of(f"{door.kind} {door.entity.Name}")
+    return height_m >= LOWEST_M and not _NOT_FOR_ESCAPE.search(words)
 
 
 def find_gaps(model: BuildingModel) -> list[WallGap]:

@@ -15,6 +15,7 @@ from routeq.geo import MAX_NESTING, Floats
 from routeq.readers.floors.ifc.solids import Solid
 from routeq.readers.floors.plan import LARGEST_M, SMALLEST_M
 from routeq.readers.source import MB, check_file
+from routeq.readers.spelling import words_of
 
 MAX_BYTES = 500 * MB
 MAX_ELEMENTS = 200_000
@@ -23,6 +24,7 @@ MAX_TRIANGLES = 20_000_000
 _CHORD_M = 0.005  # how far a curve's chords may stray from it
 _LAST_WORDS = b"END-ISO-10303-21"
 _LIFT = re.compile(r"(?i)\b(lift|elevator|aufzug|ascenseur|ascensor)")
+_BASEMENT = re.compile(r"basement|cellar|keller|untergeschoss|sous sol|\bug\b")
 # The first class that fits counts.
 _ROLES = {
     "IfcSpace": "space",
@@ -97,6 +99,11 @@ class Element:
     def room_names(self) -> list[str]:
         """Those of a space, which are usually its number and its use."""
         return list(dict.fromkeys(filter(None, (self.name, _tidy(self.entity.LongName)))))
+
+    @property
+    def room_words(self) -> str:
+        """The words in those names, however they are joined."""
+        return words_of(" ".join(self.room_names))
 
     @property
     def whole(self) -> int:
@@ -210,7 +217,7 @@ def _role(entity: Any) -> str | None:
     parent = _parent(entity)
     whole = parent.is_a() if parent else ""
     if entity.is_a("IfcTransportElement") or role == "proxy":
-        is_lift = "ELEVATOR" in kind or _LIFT.match(entity.Name or "")
+        is_lift = "ELEVATOR" in kind or _LIFT.match(words_of(entity.Name or ""))
         if is_lift and not re.search("(?i)door|lobby|button|sign", entity.Name or ""):
             return "lift"
     if entity.is_a("IfcBuildingElementPart") and whole.startswith(("IfcSlab", "IfcRoof")):
@@ -309,7 +316,7 @@ def _storey(entity: Any, metres: float) -> StatedStorey:
     z = _placed(entity, metres)[2, 3] or (entity.Elevation or 0) * metres
     name = _tidy(entity.Name or entity.LongName)
     says = _properties(entity)
-    is_basement = re.search(r"(?i)basement|cellar|keller|untergeschoss|sous-sol|^B\d|\bUG\b", name)
+    is_basement = re.match(r"(?i)B\d", name) or _BASEMENT.search(words_of(name))
     return StatedStorey(
         name=name,
         z=float(z),

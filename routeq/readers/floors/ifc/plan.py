@@ -195,7 +195,7 @@ class _ModelPlan:
 
     def _lifts(self) -> list[tuple[Element, Shape, list[Deck]]]:
         """Each with its car and its stops. The car becomes floor at those."""
-        shafts = [s for s in self.model.all("space") if _LIFT_SHAFT.search(" ".join(s.room_names))]
+        shafts = [s for s in self.model.all("space") if _LIFT_SHAFT.search(s.room_words)]
         stacks: list[list[Element]] = []
         for lift in self.model.all("lift") + shafts:
             stack = next((s for s in stacks if mostly_in(s[0].solid.hull, lift.solid.hull)), None)
@@ -292,7 +292,7 @@ class _ModelPlan:
             items.append(PlanItem("room", outline.simplify(0.002), " ".join(names), level, parts))
         ways_in = joined([gap.wall.shape for gap in deck.gaps])
         occupied = joined(
-            [s for e, s in deck.spaces.items() if not _UNOCCUPIED.search(" ".join(e.room_names))]
+            [s for e, s in deck.spaces.items() if not _UNOCCUPIED.search(e.room_words)]
         )
         for part in parts_of(floor) if deck.spaces else ():
             if not part.intersects(ways_in) and part.intersection(occupied).area < 0.1:
