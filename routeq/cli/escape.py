@@ -57,6 +57,8 @@ def escape(
     with output.progress("Opening the map") as show:
         router, when = using.open(network)
         if not exits and not router.places.exits():
+            if any(one.kind == "exit" for one in router.network.features):
+                raise routeq.NoRouteError(f"No way out: every exit of {network} is too narrow.")
             raise routeq.InputError(f"{network} marks no exits. Name at least one with --to.")
         show("Finding the ways out")
         # In an emergency, nobody can count on a ferry.

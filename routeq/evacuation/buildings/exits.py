@@ -83,7 +83,8 @@ def place_doorways(
             name = names[row] or own[0].name or coordinates_text(x, y, on_earth=False)
             found.append(_Listed(stated, name, room[row], _separate_parts(own, places)))
     if not scenario.exits:
-        for name in dict.fromkeys(spot.label for spot in places.exits()):
+        drawn = [one.name for one in places.network.features if one.kind == "exit"]
+        for name in dict.fromkeys([*drawn, *(spot.label for spot in places.exits())]):
             entry = Exits(at=name)
             found.append(
                 _Listed(entry, name, np.inf, _separate_parts(_marked(name, places), places))
@@ -158,9 +159,10 @@ def _with_plans_terms(exit: _Listed, places: Places) -> _Listed:
 
 def _marked(name: str, places: Places) -> list[Location]:
     drawn = [one for one in places.network.features if one.kind == "exit" and one.name == name]
+    if drawn:
+        return [Location(one.shape, one.level, 0, name) for one in drawn]
     spots = [spot for spot in places.exits() if spot.label == name]
-    cells = Location(shapely.multipoints([spot.xy for spot in spots]), spots[0].level, 0, name)
-    return [Location(one.shape, one.level, 0, name) for one in drawn] or [cells]
+    return [Location(shapely.multipoints([spot.xy for spot in spots]), spots[0].level, 0, name)]
 
 
 def _separate_parts(locations: list[Location], places: Places) -> list[Location]:

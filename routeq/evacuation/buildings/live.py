@@ -50,13 +50,16 @@ def _as_problem(building: Building, scenario: Scenario, router: Router) -> tuple
     layout = building.layout
     exits = []
     out, shapes = layout.thresholds(network)
+    fits = building.toll_m[building.usual_mobility, layout.steps.side[out]] < np.inf
+    out, shapes = out[fits], shapes[fits]
     cells = layout.steps.tail[out]
     exit_of = layout.sides.exit[layout.steps.side[out]]
     for index, exit in enumerate(building.exits):
         own = zip(cells[exit_of == index].tolist(), shapes[exit_of == index], strict=True)
         spots = [(n, router.places.at_node(n, exit.name)._replace(threshold=s)) for n, s in own]
-        exits.append(exit._replace(spots=tuple(spots)))
-    barred_s = np.zeros(len(exits))
+        nodes = exit.nodes[np.isin(exit.nodes, cells[exit_of == index])] if spots else exit.nodes
+        exits.append(exit._replace(nodes=nodes, spots=tuple(spots)))
+    barred_s = np.zeros(len(exits))  # which shuts one that is too narrow, and so has no cells
     np.maximum.at(barred_s, exit_of, threats.reaches_s(shapes, network.level[cells]))
     shut_s = place_doorways(scenario, router.places, threats.reached, []).shut_s
     shut_s[building.fails] = 0  # No route shows that a refuge will not stay tenable.

@@ -14,7 +14,7 @@ from routeq.geo import Shape
 from routeq.modes import LINKS, Mode
 from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.door_widths import stated_width_m, with_doors_narrowed
-from routeq.readers.floors.exit_widths import sides_of
+from routeq.readers.floors.exit_widths import clear_width_m, sides_of
 from routeq.readers.floors.links import Landing, link_edges
 from routeq.readers.floors.plan import YES, PlanItem, pockets, walkable_area
 from routeq.readers.floors.settings import BuildingFile, LiftEntry, LinkEntry, checked
@@ -27,6 +27,7 @@ from routeq.readers.grid import MAX_WALKABLE_CELLS
 IDS_PER_STOREY = 10_000_000
 
 _NAMED = ("room", "floor", "door")  # these are places if they have a name
+_TOO_NARROW = "The way out by {} is under {:g} m wide: left out."
 _LISTS = {"exit": "exits", "room": "places"}
 
 
@@ -141,7 +142,7 @@ class _Builder:
             return True
         if shape.length >= self.passable_m and self.sights[level].touching(shape):
             return True
-        self.notes.append(f"The way out by {name} is under {self.passable_m:g} m wide: left out.")
+        self.notes.append(_TOO_NARROW.format(name, self.passable_m))
         return False
 
     def _add_doors(self, storeys: list[DrawnStorey]) -> None:
@@ -187,9 +188,22 @@ class _Builder:
             self.about["features"].append((name, kind, shape.wkt, level))
             if about and kind in ("exit", "people"):
                 self.about["properties"].append((name, kind, level, dict(about)))
+            if kind == "exit" and not self._fits(name, shape, level):
+                continue
             points = self.sights[level].xy[cells].tolist()
             for called in (name, *(value for key, value in about if key == "alias")):
                 self.about["places"] += [(called, kind, x, y, level) for x, y in points]
+
+    def _fits(self, name: str, exit: Shape, level: float) -> bool:
+        """An exit that a wheelchair cannot pass stays drawn, but is no place to go to."""
+        if not self.mode.step_free:
+            return True
+        doors = [(wkt, width_m) for _, wkt, own, width_m, *_ in self.about["doors"] if own == level]
+        drawn = [(shapely.from_wkt(wkt), width_m) for wkt, width_m in doors]
+        width_m = clear_width_m(exit, self.sights[level].walkable, drawn)
+        if is_narrow := 0 < width_m < self.passable_m:
+            self.notes.append(_TOO_NARROW.format(name, self.passable_m))
+        return not is_narrow
 
     def _touching(self, shape: Shape, level: float, what: str) -> list[int]:
         sight = self.sights[level]
@@ -240,8 +254,15 @@ class _Builder:
                     for end in ends:
                         if end not in landings:
                             landings[end] = self._add_landing(end, about)
-                    if kind != "stair" or not (self.mode.step_free or self.mode.motorised):
+                    if self._can_take(about):
                         self._add_flight(landings[ends[0]], landings[ends[1]], link.via, about)
+
+    def _can_take(self, link: dict[str, Any]) -> bool:
+        if link["kind"] == "stair":
+            return not (self.mode.step_free or self.mode.motorised)
+        if is_narrow := self.mode.step_free and link["width_m"] < self.passable_m:
+            self.notes.append(_TOO_NARROW.format(link["name"], self.passable_m))
+        return not is_narrow
 
     def _add_flight(self, low: int, high: int, via: Shape | None, about: dict[str, Any]) -> None:
         """Its line follows its turns, so that an area over any part of it closes it."""

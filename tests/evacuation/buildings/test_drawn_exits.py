@@ -136,3 +136,34 @@ def test_a_layer_of_refuges_or_of_no_exits_leads_nobody_outside(clear, tmp_path)
     space.add_line((20, 4), (20, 6), dxfattribs={"layer": "NO_EXIT"})
     drawing.saveas(tmp_path / "plan.dxf")
     assert clear(routeq.open(tmp_path / "plan.dxf"), ONE).summary["in_refuge"] == 1
+
+
+EAST = "exit", LineString([(20, 4), (20, 5.2)]), {"name": "Wide"}
+
+
+@pytest.mark.parametrize(
+    "narrow", [("exit", LineString([(0, 4), (0, 4.6)])), ("exit", WEST, {"width_m": 0.6})]
+)
+def test_no_wheelchair_is_sent_through_a_narrow_exit(drawn, scenario, cli, tmp_path, narrow):
+    assert drawn(("floor", ROOM), narrow, EAST).policy().route((2, 5)).goal == "E1"
+    router = drawn(("floor", ROOM), narrow, EAST, mode="wheelchair")
+    assert router.policy().route((2, 5)).goal == "Wide"
+    for exits in [], [{"at": [[0, 4], [0, 6]], "width_m": 0.6}, "Wide"]:
+        result = routeq.evacuate(scenario(ONE, exits), router=router)
+        assert routeq.Wayfinder(result, router).way_out((2, 5), at_s=0).exit == "Wide"
+
+    router = drawn(("floor", ROOM), narrow, mode="wheelchair")
+    result = routeq.evacuate(scenario(ONE), router=router)
+    assert result.summary["safe"] == 0
+    with pytest.raises(routeq.NoRouteError):
+        routeq.Wayfinder(result, router).way_out((2, 5), at_s=0)
+    status, _, error = cli("escape", tmp_path / "plan.geojson", "--mode", "wheelchair")
+    assert (status, "too narrow" in error) == (1, True)
+
+
+@pytest.mark.parametrize("kind", ["ramp", "lift"])
+def test_no_wheelchair_takes_a_narrow_link(drawn, kind):
+    link = kind, Point(5, 5), {"level": "0;1", "width_m": 0.6}
+    router = drawn(("floor", ROOM, {"level": "0;1"}), link, mode="wheelchair")
+    with pytest.raises(routeq.NoRouteError):
+        router.route((1, 1, 1), (1, 1, 0))
