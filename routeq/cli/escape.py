@@ -29,6 +29,11 @@ class EscapeAnswer(NamedTuple):
     in_hazard: bool
     spot: "SnappedPoint"
 
+    def ends_in_refuge(self, policy: "Policy") -> bool:
+        """Whether the way stops short of the outside."""
+        goal = self.route.stops[-1] if self.route else None
+        return goal is not None and (goal.label, goal.level) in policy.router.places.refuges
+
 
 def escape(
     network: options.NetworkFile,
@@ -73,6 +78,7 @@ def escape(
         routes = [
             (way.route.to_dict() if way.route else {"from": way.start})
             | {"cut_off": way.route is None, "in_hazard": way.in_hazard}
+            | ({"in_refuge": True} if way.ends_in_refuge(policy) else {})
             for way in ways
         ]
         output.print_json(summary | {"routes": routes, "notes": router.network.notes})
@@ -124,6 +130,9 @@ def _show(policy: "Policy", ways: list[EscapeAnswer], summary: dict[str, Any]) -
         _show_summary(summary, "cell" if policy.network.cell_m else "node")
         if policy.pessimism and policy.closures:
             output.say("These figures include pessimism's penalty near hazards.", "dim")
+    for way in ways:
+        if way.ends_in_refuge(policy):
+            output.warn(f"The way from {way.start} ends in a refuge, inside the building.")
     for name in summary["exits_closed"]:
         output.warn(f"The exit {name} lies in a hazard.")
     describe.snaps([*policy.goals, *(way.route.stops[0] for way in ways if way.route)])

@@ -25,7 +25,7 @@ from routeq.network.snapping import (
     coordinates_text,
 )
 from routeq.network.thresholds import thresholds
-from routeq.readers.floors.plan import YES, names_refuge
+from routeq.readers.floors.refuges import YES, names_refuge
 
 Place = Any  # a node id, a name, "lat,lon", a pair of numbers or a shapely point; see `find`
 

@@ -41,6 +41,7 @@ class Policy:
         avoided: Closures that hold for this policy alone.
         pessimism: How far to keep from closures: 0 for not at all.
         depart: The time of departure in Unix seconds, or None for the moment of each question.
+        last_resort: It gives the cost and the route from places that are cut off from the goals.
 
     Examples:
         >>> router = routeq.open("data/a-to-g.edges.csv", weight="length")
@@ -59,7 +60,9 @@ class Policy:
         avoided: tuple[Closure, ...],
         pessimism: float,
         depart: float | None,
+        last_resort: "Policy | None" = None,
     ) -> None:
+        self._last_resort = last_resort
         self.router = router
         self.network = router.network
         self.goals = goals
@@ -203,6 +206,8 @@ class Policy:
             departure = self._departure.set_out(self._when(), self._conditions.closures)
             with suppress(NoRouteError):
                 return plan_trip(learner, self.router.places, departure, [[asked], self.goals])
+        if trip.cost == math.inf and self._last_resort:
+            return self._last_resort._best(asked, with_path=with_path)
         return trip, [start, self._spots[trip.goal]]
 
     def _at_present(self, asked: SnappedPoint, *, with_path: bool) -> tuple[Onward, SnappedPoint]:

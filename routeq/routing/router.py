@@ -442,7 +442,8 @@ class Router:
         """Find everyone's best way to the nearest of some goals.
 
         Args:
-            goals: Exits or shelters. The default is a floor's own exits.
+            goals: Exits or shelters. The default is a floor's own exits, with its refuges for
+                those who can reach no other.
             avoid: Areas that this policy keeps out of: shapely geometry, WKT, GeoJSON or a
                 GeoDataFrame.
             depart: The time of departure. By default each question is answered for its own moment.
@@ -462,21 +463,21 @@ class Router:
             >>> router.policy(["G", "K"]).route("A").goal
             'K'
         """
+        refuges = []
         if goals is None:
             spots = self.places.exits()
+            if outside := [s for s in spots if (s.label, s.level) not in self.places.refuges]:
+                refuges = [s for s in spots if (s.label, s.level) in self.places.refuges]
+                spots = outside
         else:
             spots = [spot for goal in _listed(goals) for spot in self.places.find(goal)]
         if not spots:
             raise InputError("There is nowhere to go. Give at least one exit or goal.")
         when = None if depart is None else departure(depart)
         with self.lock:
-            return Policy(
-                self,
-                spots,
-                self._avoided(avoid, lifts, alarm=True, exclude=exclude),
-                pessimism,
-                when,
-            )
+            avoided = self._avoided(avoid, lifts, alarm=True, exclude=exclude)
+            last_resort = Policy(self, refuges, avoided, pessimism, when) if refuges else None
+            return Policy(self, spots, avoided, pessimism, when, last_resort)
 
     def close(
         self,

@@ -24,7 +24,7 @@ from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import THICKEST_WALL_M, clear_width_m, share_a_doorway
-from routeq.readers.floors.plan import names_refuge
+from routeq.readers.floors.refuges import names_refuge
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
 

@@ -15,7 +15,7 @@ from routeq.kernels.arrays import Counts, Floats
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.readers.fds import HEAD_HEIGHT_M, FdsReadings, read_fds
-from routeq.readers.floors.storeys import NO_DATUM
+from routeq.readers.floors.settings import NO_DATUM
 
 
 class _Reader:

@@ -90,9 +90,9 @@ class Building(Placement):
 
     @cached_property
     def is_last_resort(self) -> Flags:
-        """By exit: a refuge that fails, or that is kept for the wheelchair users among walkers."""
+        """By exit: a refuge. If there is nothing else, the plan shares out those that hold."""
         is_mixed = (self.occupants.mobility != self.usual_mobility).any()
-        return self.is_refuge if is_mixed else self.fails
+        return self.fails if self.is_refuge.all() and not is_mixed else self.is_refuge
 
     @cached_property
     def toll_m(self) -> Floats:

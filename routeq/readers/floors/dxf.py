@@ -17,7 +17,8 @@ from routeq.readers.floors.cad_layers import (
     without_swings,
 )
 from routeq.readers.floors.exit_widths import THICKEST_WALL_M
-from routeq.readers.floors.plan import METRES_PER_UNIT, REFUGE, FloorPlan, PlanItem, names_refuge
+from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, PlanItem
+from routeq.readers.floors.refuges import REFUGE, names_refuge
 from routeq.readers.source import MB, check_file
 
 MAX_BYTES = 200 * MB

@@ -16,7 +16,8 @@ from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.door_widths import stated_width_m, with_doors_narrowed
 from routeq.readers.floors.exit_widths import clear_width_m, sides_of
 from routeq.readers.floors.links import Landing, link_edges
-from routeq.readers.floors.plan import YES, PlanItem, pockets, walkable_area
+from routeq.readers.floors.plan import PlanItem, pockets, walkable_area
+from routeq.readers.floors.refuges import YES
 from routeq.readers.floors.settings import BuildingFile, LiftEntry, LinkEntry, checked
 from routeq.readers.floors.sight import Sight
 from routeq.readers.floors.sources import building_settings

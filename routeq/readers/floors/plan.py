@@ -10,7 +10,7 @@ from routeq.errors import InputError
 from routeq.geo import Shape
 from routeq.modes import LINKS, WALK
 from routeq.readers.floors.cutting import core_of
-from routeq.readers.spelling import spaced, words_of
+from routeq.readers.spelling import spaced
 
 METRES_PER_UNIT = {
     "m": 1.0,
@@ -51,9 +51,6 @@ _QUALIFIER = re.compile(
     r"|path|sign|light|alarm|extinguisher|hose|hydrant|compartment)"
 )
 _NO_EXIT = re.compile(r"\b(?:no|not(?: an)?|non) (?:(?:fire|emergency) )?exit")
-_REFUGE = re.compile("refug[ei]|rescue ?assist|area ?of ?rescue")
-YES = ("true", "yes", "1", "1.0")  # as a property
-REFUGE = (("shelter", "true"),)  # the properties of an exit whose layer or kind calls it one
 
 
 class PlanItem(NamedTuple):
@@ -96,11 +93,6 @@ def kind_of(label: str) -> str | None:
         if any(re.fullmatch(f"(?:{pattern})s?", word) for word in words):
             return kind
     return None
-
-
-def names_refuge(name: str) -> bool:
-    """Whether an exit's name, kind or layer says that people stay there, in the building."""
-    return bool(_REFUGE.search(words_of(name)))
 
 
 def check_scale(plan: FloorPlan, source: object, *, stated: bool) -> None:

@@ -14,7 +14,7 @@ from routeq.geo import metres_per_unit
 from routeq.modes import LINKS, STOREY_M
 from routeq.readers.floors.exit_symbols import fit_exits
 from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, check_scale
-from routeq.readers.floors.settings import MAX_STOREYS, BuildingFile, PlanSettings
+from routeq.readers.floors.settings import MAX_STOREYS, NO_DATUM, BuildingFile, PlanSettings
 from routeq.readers.floors.sources import (
     IMAGE_SUFFIXES,
     PLAN_SUFFIXES,
@@ -22,8 +22,6 @@ from routeq.readers.floors.sources import (
     VECTOR_SUFFIXES,
     beside,
 )
-
-NO_DATUM = "The building has no level 0, so the elevations of its storeys are assumed."
 
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
 _TAKEN_BY: dict[str, tuple[str, ...]] = dict.fromkeys(PlanSettings.model_fields, IMAGE_SUFFIXES)

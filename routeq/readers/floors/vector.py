@@ -10,7 +10,8 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import Shape, repaired
 from routeq.readers.columns import LEVEL
-from routeq.readers.floors.plan import KINDS, REFUGE, FloorPlan, PlanItem, kind_of, names_refuge
+from routeq.readers.floors.plan import KINDS, FloorPlan, PlanItem, kind_of
+from routeq.readers.floors.refuges import REFUGE, names_refuge
 from routeq.readers.gis_formats import read_features
 
 _KIND_PROPERTIES = ("kind", "type", "indoor", "layer", "category")

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from shapely import box
@@ -190,15 +192,39 @@ def test_people_in_a_refuge_do_not_reach_the_street(scenario, tmp_path):
 @pytest.mark.parametrize(
     ("people", "smoke", "exit"),
     [
-        ([WALKERS], [], "Refuge"),
+        ([WALKERS], [], "Door"),
         ([WALKERS, USERS], [], "Door"),
         ([WALKERS], [{"area": ROOM, "level": 1, "extinction_per_m": 1, "from_s": 900}], "Door"),
     ],
 )
-def test_no_caller_on_foot_is_sent_to_a_refuge_that_is_kept_or_will_fail(
+def test_no_caller_on_foot_is_sent_to_a_refuge_while_the_stair_is_open(
     two, scenario, people, smoke, exit
 ):
     people = [entry | {"at": [18, 5], "area": None, "count": 2} for entry in people]
     asked = scenario(people, [DOOR, REFUGE | {"capacity": 9}], smoke=smoke)
     wayfinder = routeq.Wayfinder(routeq.evacuate(asked, router=two), two)
     assert wayfinder.way_out((2, 5, 1), at_s=0).exit == exit
+
+
+@SHARES
+def test_walkers_take_a_refuge_only_when_the_stair_is_cut(two, clear, crowd):
+    exits = [DOOR, REFUGE | {"capacity": None}]
+    for closures, in_refuge in ([], 0), ([{"area": box(19, 0, 20, 2), "level": 0}], 30):
+        summary = clear(two, [WALKERS], exits, closures=closures, crowd=crowd).summary
+        for run in summary, summary["forecast"], summary["nearest_exit"]:
+            assert (run["safe"], run["in_refuge"]) == (30, in_refuge)
+
+
+@pytest.mark.parametrize(("mode", "goal"), [("walk", "Door"), ("wheelchair", "Refuge")])
+def test_a_route_ends_in_a_refuge_only_for_want_of_a_way_out(cli, scenario, tmp_path, mode, goal):
+    (tmp_path / "room.wkt").write_text(ROOM.wkt)
+    text = '[[storeys]]\nplan = "room.wkt"\n' * 2 + LINKS
+    for level, name in enumerate(["Door", "Refuge"]):
+        text += f'[[exits]]\nname = "{name}"\nat = [[0, 4], [0, 6]]\nlevel = {level}\n'
+    (plan := tmp_path / "two.toml").write_text(text)
+    _, out, _ = cli("escape", plan, "--from", "2,5,1", "--mode", mode, "--json")
+    [route] = json.loads(out)["routes"]
+    assert (route["to"], "in_refuge" in route) == (goal, goal == "Refuge")
+    result = routeq.evacuate(scenario([WALKERS | {"count": 2}], network=plan, mode=mode))
+    assert result.summary["safe"] == 2
+    assert routeq.Wayfinder(result).way_out((2, 5, 1), at_s=0).exit == goal
