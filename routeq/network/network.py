@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from routeq.errors import PlaceError
+from routeq.errors import InputError, PlaceError
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices, Links, Moves
 from routeq.kernels.search.plain_trip import Junctures
@@ -31,6 +31,8 @@ from routeq.readers.osm.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from routeq.network.speed_table import SpeedTable
+
+_PLAN_DEGREES = 0.05  # No site is wider, and nothing on a floor is drawn within so few metres.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +73,7 @@ class Network(Drawing):
     opened_from: tuple[Path, dict[str, Any]] | None = None
     # What a plan says of its exits and areas for people: name, kind, level and properties.
     properties: list[Any] = field(default_factory=list)
+    origin: list[float] | None = None  # the longitude and latitude of a floor's 0,0, if known
     timed_restrictions: list[tuple[list[int], str]] = field(default_factory=list)  # on schedules
     # The moves that are allowed only at some times, and so are not in `moves`: rows of source,
     # target, edge, and the index in `texts` of the schedule on which the turn is forbidden.
@@ -169,6 +172,26 @@ class Network(Drawing):
             DrawnDoor(name, shapely.from_wkt(shape), *rest)
             for name, shape, *rest in self.drawn_doors
         ]
+
+    def require_metres(self, shapes: Any, what: str) -> None:
+        """Refuse shapes in degrees on a floor, where they would be a speck that closes nothing.
+
+        Args:
+            shapes: One, or an array.
+            what: What they are, to begin the message with.
+
+        Raises:
+            InputError: If the plan was made from degrees, and a shape is in those too.
+        """
+        if self.origin is None:
+            return
+        off = np.abs(shapely.bounds(shapes) - np.tile(self.origin, 2))
+        if (off.max(axis=-1) < _PLAN_DEGREES).any() and np.abs(self.origin).max() > _PLAN_DEGREES:
+            lon, lat = self.origin
+            raise InputError(
+                f"{what} is in degrees. Give it in metres east and north of {lat:.7f},{lon:.7f}, "
+                "which is the floor's 0,0."
+            )
 
     def surroundings(self) -> Surroundings:
         """What the map shows besides the streets, in shapes that no other thread shares."""

@@ -155,7 +155,7 @@ def _mode(text: str) -> str:
 
 _GRAPH_TYPES: Types = {
     **dict.fromkeys(("restrictions", "timed_restrictions", "places", "hazards", "notes"), _list),
-    **dict.fromkeys(("storeys", "features", "doors", "properties"), _list),
+    **dict.fromkeys(("storeys", "features", "doors", "properties", "origin"), _list),
     **dict.fromkeys(("y_down", "simplified", "consolidated"), _flag),
     "cell_m": float,
     "mode": _mode,

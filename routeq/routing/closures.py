@@ -21,7 +21,13 @@ from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.public import pieces_between
 from routeq.network.sizes import too_small
-from routeq.network.snapping import ON_LINE_M, ON_ROAD_M, SnappedPoint, coordinates_text
+from routeq.network.snapping import (
+    LEAST_REACH_M,
+    ON_LINE_M,
+    ON_ROAD_M,
+    SnappedPoint,
+    coordinates_text,
+)
 from routeq.network.spans import Span
 from routeq.network.storeys import OnLevel, levels_of, lie_on, part_on
 from routeq.osm_terms import GATE, GATED_ROAD
@@ -202,6 +208,8 @@ def area_closure(places: Places, geometry: Any, until: float = math.inf) -> Clos
         level: as_shape(parts[0] if len(parts) == 1 else parts, network.meridian)
         for level, parts in given.items()
     }
+    for shape in shapes.values():
+        network.require_metres(shape, "The area")
     areas = {level: with_width(places, s, level) for level, s in shapes.items() if not s.is_empty}
     if not areas:
         raise InputError("The area to close or avoid is empty.")
@@ -399,6 +407,8 @@ def _streets_at(
 def _refuse_if_misplaced(network: Network, area: Shape) -> None:
     """A hazard in the wrong coordinates would close nothing, and routes would run through it."""
     extent = shapely.box(*network.bounds)
+    if network.drawn_storeys and not extent.dwithin(area, LEAST_REACH_M):
+        raise InputError("The area lies far off the floor. Give it in the floor's own metres.")
     if not network.on_earth or extent.intersects(area):
         return
     if extent.intersects(shapely.transform(area, lambda xy: xy[:, ::-1])):

@@ -83,6 +83,7 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Ent
         network.require_coordinates("An area")
         if (shape := as_shape(entry.area, network.meridian)).is_empty:
             raise InputError("The area is empty.")
+        network.require_metres(shape, "The area")
         return EntryFeatures(AN_AREA, shapes=np.array([shape], object))
 
     table = None
@@ -105,10 +106,15 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Ent
     }
     if table is not None:
         shapes = table_layer(table, **options).shapes
-        return EntryFeatures(entry.file.name, shapes, table=table)
-    shapes, table = read_layer(entry.file, layer=entry.layer, encoding=entry.encoding, **options)
-    rows = _chosen(table, entry)
-    return EntryFeatures(entry.file.name, shapes[rows], table=table.take(rows))
+    else:
+        shapes, table = read_layer(
+            entry.file, layer=entry.layer, encoding=entry.encoding, **options
+        )
+        rows = _chosen(table, entry)
+        shapes = shapes[rows]
+        table = table.take(rows)
+    network.require_metres(shapes, entry.file.name)
+    return EntryFeatures(entry.file.name, shapes, table=table)
 
 
 def read_shapes(entry: Located, network: Network, *columns: str | None) -> EntryFeatures:

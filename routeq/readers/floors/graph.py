@@ -63,6 +63,8 @@ class _Builder:
         self.about = self.graph.graph
         self.about.update(storeys=[], features=[], places=[], hazards=[], doors=[], properties=[])
         self.about["credit"] = building.credit
+        if origin := next(filter(None, (storey.plan.origin for storey in storeys)), None):
+            self.about["origin"] = list(origin)
         # What a model has and the mode cannot reach is left out. In a drawing it is a mistake.
         self.modelled = {storey.level for storey in storeys if storey.plan.modelled}
         self.sights: dict[float, Sight] = {}

@@ -69,6 +69,8 @@ class FloorPlan:
 
     items: list[PlanItem]
     notes: list[str] = field(default_factory=list)
+    crs: str | None = None  # that its file names
+    origin: tuple[float, float] | None = None  # the longitude and latitude of 0,0
     y_down: bool = False
     traced: bool = False  # from pixels
     modelled: bool = False  # from a 3D model, so that its floors are all that is walkable

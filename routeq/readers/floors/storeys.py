@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.geo import metres_per_unit
+from routeq.geo import Floats, metres_per_unit
 from routeq.modes import LINKS, STOREY_M
 from routeq.readers.floors.exit_symbols import fit_exits
 from routeq.readers.floors.plan import METRES_PER_UNIT, FloorPlan, check_scale
@@ -23,6 +23,7 @@ from routeq.readers.floors.sources import (
     beside,
 )
 
+_TRUE_SCALE = 0.01  # A survey's grid in metres is as near as this.
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
 _TAKEN_BY: dict[str, tuple[str, ...]] = dict.fromkeys(PlanSettings.model_fields, IMAGE_SUFFIXES)
 _TAKEN_BY |= {"units": (*VECTOR_SUFFIXES, ".dxf"), "layers": (".dxf",)}
@@ -148,6 +149,30 @@ def _refuse_idle(path: Path, settings: Iterable[str], plans: list[str]) -> None:
             )
 
 
+def _unproject(plan: FloorPlan) -> None:
+    """Turn a plan to degrees, if its coordinate system's units are not metres on the ground."""
+    if not plan.crs:
+        return
+    import pyproj
+
+    try:
+        to_degrees = pyproj.Transformer.from_crs(plan.crs, 4326, always_xy=True)
+    except pyproj.exceptions.ProjError:  # a site's own grid
+        return
+    if not (to_degrees.source_crs and to_degrees.source_crs.is_projected):
+        return
+
+    def in_degrees(xy: Floats) -> Floats:
+        return np.column_stack(to_degrees.transform(*xy.T))
+
+    here, *beside = in_degrees(shapely.get_coordinates(plan.items[0].shape)[0] + np.eye(3, 2, -1))
+    if not np.isfinite([here, *beside]).all():
+        return
+    unit_m = np.hypot(*((beside - here) * metres_per_unit(here[1], on_earth=True)).T)
+    if np.abs(unit_m - 1).max() > _TRUE_SCALE:
+        plan.items = [i._replace(shape=shapely.transform(i.shape, in_degrees)) for i in plan.items]
+
+
 class _Plans:
     """Reads each plan once, and brings those in degrees to one plane."""
 
@@ -173,6 +198,7 @@ class _Plans:
             if reading.units:
                 plan.transform(METRES_PER_UNIT[reading.units], (0, 0))
             elif plan.items:
+                _unproject(plan)
                 self._flatten(plan)
             return plan
         if suffix == ".dxf":
@@ -198,9 +224,10 @@ class _Plans:
         bounds = shapely.total_bounds([item.shape for item in plan.items])
         if max(bounds[2:] - bounds[:2]) > _DEGREES or (np.abs(bounds) > (180, 90, 180, 90)).any():
             return
-        lon, lat = self._origin = self._origin or (float(bounds[0]), float(bounds[1]))
+        lon, lat = plan.origin = self._origin = self._origin or (float(bounds[0]), float(bounds[1]))
         east, north = metres_per_unit(lat, on_earth=True).tolist()
         plan.transform((east, north), (-lon * east, -lat * north))
         plan.notes.append(
-            f"The plan is in degrees. x and y are metres east and north of {lat:.7f},{lon:.7f}."
+            f"The plan is in {plan.crs or 'degrees'}. "
+            f"x and y are metres east and north of {lat:.7f},{lon:.7f}."
         )

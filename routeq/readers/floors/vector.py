@@ -32,9 +32,9 @@ def read_vector(path: Path) -> FloorPlan:
     Raises:
         InputError: If the file or one of its features is bad.
     """
-    shapes, columns, *_ = read_features(path, None)
+    shapes, columns, crs, _ = read_features(path, None)
     columns = {str(title).strip().lower(): values for title, values in columns.items()}
-    plan = FloorPlan([])
+    plan = FloorPlan([], crs=crs)
     unknown = set()
     level = next((title for title in LEVEL if title in columns), "level")
     for row, shape in enumerate(shapes):
