@@ -202,6 +202,7 @@ class Threats:
             )
             meets_s = np.minimum(burns_s[steps.head], burns_s[passed])
             shut_s = np.minimum(shut_s, meets_s - WARY_S * (meets_s < burns_s[steps.tail]))
+        shut_s = np.minimum(shut_s, self._shafts_cut_s(burns_s)[steps.edges[:, 0]])
         exit_of = np.append(layout.sides.exit, -1)[steps.side]
         shut_s = np.minimum(shut_s, np.append(exit_shut_s, np.inf)[exit_of])
         shut_s[(exit_of >= 0) & self.inside[steps.tail]] = 0
@@ -211,6 +212,23 @@ class Threats:
             shut_s[out] = np.minimum(shut_s[out], barred_s)
             shut_s = np.minimum(shut_s, self._strides_cut_s(steps))
         return np.asarray(shut_s.clip(0))
+
+    def _shafts_cut_s(self, burns_s: Floats) -> Floats:
+        """By edge, and for none: the last call of a lift that passes no storey's hazard."""
+        network = self.network
+        cut_s = np.full(len(network.tail) + 1, np.inf)
+        lifts = network.lifts
+        ends = network.level[np.array([network.tail[lifts], network.head[lifts]])]
+        cars = shapely.points(network.xy[network.head[lifts]])
+        for level in network.levels if self._areas or (burns_s < np.inf).any() else ():
+            passes = np.flatnonzero((ends.min(axis=0) < level) & (level < ends.max(axis=0)))
+            met_s = self.reaches_s(cars[passes], np.full(len(passes), level))
+            for stop in np.unique(network.head[lifts[ends[1] == level]]).tolist():
+                is_own = shapely.dwithin(cars[passes], shapely.Point(network.xy[stop]), NEAR_M)
+                met_s[is_own] = np.minimum(met_s[is_own], burns_s[stop])
+            edges = lifts[passes]
+            cut_s[edges] = np.minimum(cut_s[edges], met_s - network.time_s[edges])
+        return cut_s
 
     def _strides_cut_s(self, steps: Steps) -> Floats:
         """By step: a stride cuts the corner between two edges, so it may meet what they miss."""

@@ -228,3 +228,16 @@ def test_a_route_ends_in_a_refuge_only_for_want_of_a_way_out(cli, scenario, tmp_
     result = routeq.evacuate(scenario([WALKERS | {"count": 2}], network=plan, mode=mode))
     assert result.summary["safe"] == 2
     assert routeq.Wayfinder(result).way_out((2, 5, 1), at_s=0).exit == goal
+
+
+@pytest.mark.parametrize("stops", ["", "levels = [0, 2]"])
+@pytest.mark.parametrize(
+    ("area", "from_s", "safe"),
+    [(ROOM, 0, 0), (ROOM, 30, 0), (ROOM, 90, 1), (box(0, 0, 9, 9), 0, 1)],
+)
+def test_no_lift_passes_through_a_hazard(floor, clear, stops, area, from_s, safe):
+    three = floor(ROOM, ROOM, ROOM, toml=LINKS + stops)
+    hazards = [{"area": area, "level": 1, "from_s": from_s}]
+    user = USERS | {"level": 2, "count": 1}
+    result = clear(three, [user], [DOOR], evacuation_lifts=["Car"], hazards=hazards)
+    assert result.summary["safe"] == safe
