@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
+from routeq.evacuation.buildings.hazards import Threats
 from routeq.evacuation.buildings.layout import Layout
 from routeq.evacuation.buildings.locations import (
     Location,
@@ -26,7 +27,7 @@ from routeq.evacuation.inputs.unread import refuse_unread_pace, refuse_unread_tr
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.closures import values_to
-from routeq.kernels.arrays import Counts, Flags, Floats
+from routeq.kernels.arrays import Counts, Floats
 from routeq.modes import WALK, Mode
 from routeq.network.places import Places
 
@@ -46,11 +47,12 @@ class Placed(NamedTuple):
 class PeoplePlacer:
     """Puts people on cells, and keeps count so that no floor holds more than fit."""
 
-    def __init__(self, places: Places, layout: Layout, burning: Flags, seed: int) -> None:
-        """People who are spread over an area keep off the cells that are `burning` at the start."""
+    def __init__(self, places: Places, layout: Layout, threats: Threats, seed: int) -> None:
+        """People who are spread over an area keep off the cells that burn at the start."""
         self.places = places
         self.layout = layout
-        self.burning = burning
+        self.threats = threats
+        self.burning = burning = threats.burning
         self.random = np.random.default_rng(seed)
         self.expected = np.zeros(len(burning))  # by node
         self.in_pocket = np.zeros(len(burning), bool)
@@ -150,11 +152,22 @@ class PeoplePlacer:
     def _cells(self, location: Location, *, is_meant: bool) -> Counts:
         """Without pockets, unless the user chose the place and they are most of it."""
         nodes = cells_in(self.places, location.shape, location.level)
+        if location.shape.geom_type == "Point" and len(nodes):
+            nodes = np.array([self._on_own_side(location, nodes.item(0))])
         is_sealed = self.in_pocket[nodes]
         if is_meant and 2 * is_sealed.sum() >= len(nodes):
             return nodes
         self.left_empty[nodes[is_sealed]] = True
         return np.asarray(nodes[~is_sealed])
+
+    def _on_own_side(self, point: Location, nearest: int) -> int:
+        """The nearest cell may lie beyond a thin closure, or one that is still to come."""
+        x, y = point.shape.coords[0]
+        spot = self.places.at_node(nearest, "")._replace(asked_xy=(x, y))
+        spots = [spot, *self.places.close_by(spot)]
+        lines = shapely.linestrings([(one.asked_xy, one.xy) for one in spots])
+        met_s = self.threats.reaches_s(lines, np.full(len(lines), point.level))
+        return spots[met_s.argmax()].node
 
     def _floor_m2(
         self, locations: list[Location], cells: list[Counts], features: EntryFeatures
@@ -221,6 +234,8 @@ class PeoplePlacer:
         flat = network.level[network.tail] == network.level[network.head]
         cost = np.where(flat, network.length_m, np.inf)
         cost += 1e3 * (compartment[network.tail] != compartment[network.head])
+        if not self.threats.inside[nodes].any():  # Nor does a group stand across a closure.
+            cost[self.threats.edge_s <= 0] = np.inf
         distance_m = values_to(network, cost, nodes.astype(np.uint32)).value
         order = np.argsort(distance_m, kind="stable")[: (distance_m < np.inf).sum()]
         area_m2 = np.cumsum(self.layout.area_m2[order])

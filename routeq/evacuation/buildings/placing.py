@@ -84,7 +84,7 @@ def place_building(scenario: Scenario, router: Router) -> Building:
     threats = Threats(scenario, router, scenario.start_time(router))
     exits, doorways, exit_shut_s = place_doorways(scenario, places, threats.reached, assumptions)
     layout = _layout(network, doorways, evacuation_lifts(scenario, network))
-    placer = PeoplePlacer(places, layout, threats.burning, scenario.seed)
+    placer = PeoplePlacer(places, layout, threats, scenario.seed)
     occupants, ready_s, entrances = placer.place(scenario, exits, assumptions)
     tenability = threats.tenability(layout, exit_shut_s, crowd)
     occupants, ready_s = heeding_cues(occupants, ready_s, layout, network.xy, tenability)

@@ -67,3 +67,12 @@ def test_a_width_that_the_plan_states_for_an_exit_is_used(clear, tmp_path):
     file.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     result = clear(routeq.open(file), [{"area": box(0, 0, 10, 4), "count": 65}])
     assert result.summary["clearance_s"] == pytest.approx(65 / (1.3 * (0.8 - 0.3)), rel=0.1)
+
+
+@pytest.mark.parametrize("count", [1, 20])
+@pytest.mark.parametrize(("x", "safe"), [(5.05, 0), (5.15, 1)])
+def test_people_stay_on_their_own_side_of_a_thin_closure(floor, clear, x, safe, count):
+    closures = [{"area": box(5.09, 0, 5.11, 6)}]
+    people = [{"at": [x, 3], "count": count}]
+    result = clear(floor(box(0, 0, 12, 6)), people, [[[12, 2], [12, 4]]], closures=closures)
+    assert result.summary["safe"] == safe * count
