@@ -58,7 +58,7 @@ class Threats:
         self.edge_s = np.full(len(self.network.tail), np.inf)
         self.inside = np.zeros(len(self.burns_s), bool)
         self.outlines: list[Outline] = []
-        self._areas: list[tuple[Shape, float, float]] = []  # each with its level and time
+        self.areas: list[tuple[Shape, float, float]] = []  # each with its level and time
         self._sightings: dict[float, list[Sightings]] = defaultdict(list)  # by level
         self.smoke: list[Series] = []
         self._first_date_s = earliest_date_s(scenario, self.network)
@@ -110,7 +110,7 @@ class Threats:
     def reaches_s(self, shapes: NDArray[Any], levels: Floats) -> Floats:
         """When a mapped area first touches each of some shapes, on its level."""
         first_s = np.full(len(shapes), np.inf)
-        for area, level, from_s in self._areas:
+        for area, level, from_s in self.areas:
             touched = shapely.intersects(area, shapes) & (levels == level)
             first_s[touched] = np.minimum(first_s[touched], from_s)
         return first_s
@@ -206,7 +206,7 @@ class Threats:
         exit_of = np.append(layout.sides.exit, -1)[steps.side]
         shut_s = np.minimum(shut_s, np.append(exit_shut_s, np.inf)[exit_of])
         shut_s[(exit_of >= 0) & self.inside[steps.tail]] = 0
-        if self._areas:
+        if self.areas:
             out, thresholds = layout.thresholds(self.network)
             barred_s = self.reaches_s(thresholds, self.network.level[steps.tail[out]])
             shut_s[out] = np.minimum(shut_s[out], barred_s)
@@ -220,7 +220,7 @@ class Threats:
         lifts = network.lifts
         ends = network.level[np.array([network.tail[lifts], network.head[lifts]])]
         cars = shapely.points(network.xy[network.head[lifts]])
-        for level in network.levels if self._areas or (burns_s < np.inf).any() else ():
+        for level in network.levels if self.areas or (burns_s < np.inf).any() else ():
             passes = np.flatnonzero((ends.min(axis=0) < level) & (level < ends.max(axis=0)))
             met_s = self.reaches_s(cars[passes], np.full(len(passes), level))
             for stop in np.unique(network.head[lifts[ends[1] == level]]).tolist():
@@ -282,7 +282,7 @@ class Threats:
             np.minimum.at(self.burns_s, landings[shapely.intersects(area, flights)], from_s)
         self.edge_s[edges] = np.minimum(self.edge_s[edges], from_s)
         self.outlines.append(Outline(from_s, area))
-        self._areas.append((area, level, from_s))
+        self.areas.append((area, level, from_s))
         return bool(len(edges) or area.dwithin(network.storeys[level].walkable, MISS_M))
 
     def _fire_assumptions(self) -> list[Assumption]:
@@ -292,7 +292,7 @@ class Threats:
             value = f"{self.detection_s:g} s from ignition to the alarm"
             is_stated = scenario.detection_s is not None
             found.append(Assumption("Detection", value, "scenario" if is_stated else "assumed"))
-        elif not self._areas:
+        elif not self.areas:
             value = "a fire. A pass says only that everybody can get out"
             found.append(Assumption("Missing from the scenario", value, "scenario"))
         if not scenario.fires:

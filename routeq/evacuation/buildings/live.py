@@ -1,6 +1,7 @@
 """A building's evacuation in the terms that the wayfinder shares with streets."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import fields, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from routeq.evacuation.plan import Plan
 from routeq.evacuation.problem import Outline, Placement
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
+from routeq.geo import Shape
 from routeq.kernels.arrays import Floats
 from routeq.network.network import Network
 from routeq.routing.router import Router
@@ -46,7 +48,7 @@ def _as_problem(building: Building, scenario: Scenario, router: Router) -> tuple
     threats = Threats(scenario, router, time.time())
     deadly_s = np.where(tenability.inside, np.inf, tenability.deadly_s)[network.head]
     plain = Placement(**{field.name: getattr(building, field.name) for field in fields(Placement)})
-    outlines = _outlines(network, np.where(tenability.inside, 0.0, tenability.burns_s))
+    outlines = _outlines(threats, np.where(tenability.inside, 0.0, tenability.burns_s))
     layout = building.layout
     exits = []
     out, shapes = layout.thresholds(network)
@@ -68,21 +70,30 @@ def _as_problem(building: Building, scenario: Scenario, router: Router) -> tuple
     return problem, np.minimum(shut_s, barred_s)
 
 
-def _outlines(network: Network, burns_s: Floats) -> tuple[Outline, ...]:
-    """The cells that each stage adds, with their level as z."""
+def _outlines(threats: Threats, burns_s: Floats) -> tuple[Outline, ...]:
+    """With their level as z. A mapped area keeps its shape, so that callers keep their side."""
+    network = threats.network
+    cells = np.flatnonzero(burns_s < np.inf)
+    mapped_s = threats.reaches_s(shapely.points(network.xy[cells]), network.level[cells])
+    burns_s = burns_s.copy()
+    burns_s[cells[mapped_s <= burns_s[cells].clip(0)]] = np.inf
+    return tuple(
+        Outline(from_s, shapely.force_3d(area, level) if len(network.levels) > 1 else area)
+        for area, level, from_s in [*threats.areas, *_burning(network, burns_s)]
+    )
+
+
+def _burning(network: Network, burns_s: Floats) -> Iterator[tuple[Shape, float, float]]:
+    """The cells that each stage adds, with their level and time."""
     times = np.unique(burns_s[burns_s < np.inf])
     times = np.unique(times[np.linspace(0, len(times) - 1, min(STAGES, len(times))).astype(int)])
     stage = times.searchsorted(burns_s)
     half_m = 0.51 * (network.cell_m or 0)  # a little over, so that neighbours merge
-    found = []
     for index, from_s in enumerate(times.tolist()):
         for level in np.unique(network.level[stage == index]).tolist():
             xy = network.xy[(stage == index) & (network.level == level)]
             area = shapely.union_all(shapely.box(*(xy - half_m).T, *(xy + half_m).T))
-            found.append(
-                Outline(from_s, shapely.force_3d(area, level) if len(network.levels) > 1 else area)
-            )
-    return tuple(found)
+            yield area, level, from_s
 
 
 def _as_advice(result: Result) -> Plan:

@@ -76,3 +76,17 @@ def test_people_stay_on_their_own_side_of_a_thin_closure(floor, clear, x, safe, 
     people = [{"at": [x, 3], "count": count}]
     result = clear(floor(box(0, 0, 12, 6)), people, [[[12, 2], [12, 4]]], closures=closures)
     assert result.summary["safe"] == safe * count
+
+
+@pytest.mark.parametrize("east_m", [5.11, 5.3])
+def test_no_caller_is_led_from_the_far_side_of_a_thin_closure(floor, scenario, east_m):
+    router = floor(box(0, 0, 12, 6))
+    closure = box(5.09, 0, east_m, 6)
+    exits = [{"at": [[x, 2], [x, 4]], "name": name} for x, name in ((0, "West"), (12, "East"))]
+    asked = scenario([{"at": [11, 1], "count": 1}], exits, closures=[{"area": closure}])
+    wayfinder = routeq.Wayfinder(routeq.evacuate(asked, router=router), router)
+    assert [wayfinder.way_out((x, 3), at_s=0).exit for x in (5.05, east_m + 0.01)] == [
+        "West",
+        "East",
+    ]
+    assert router.policy([(11, 3)], avoid=closure).cost((5.05, 3)) == float("inf")
