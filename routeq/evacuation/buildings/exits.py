@@ -37,7 +37,7 @@ class Doors(NamedTuple):
     shut_s: Floats  # by exit
 
 
-class _Listed(NamedTuple):
+class _UnplacedExit(NamedTuple):
     """An exit, before it is put on cells."""
 
     entry: Exits
@@ -71,7 +71,7 @@ def place_doorways(
     Raises:
         InputError: If there are none, two overlap, or one touches no floor.
     """
-    found: list[_Listed] = []
+    found: list[_UnplacedExit] = []
     for entry in scenario.exits:
         columns = exit_columns(entry)
         features, locations = locations_of(entry, places, "An exit", *columns)
@@ -81,13 +81,13 @@ def place_doorways(
             own = [location for location in locations if location.row == row]
             x, y = own[0].shape.centroid.coords[0]
             name = names[row] or own[0].name or coordinates_text(x, y, on_earth=False)
-            found.append(_Listed(stated, name, room[row], _separate_parts(own, places)))
+            found.append(_UnplacedExit(stated, name, room[row], _separate_parts(own, places)))
     if not scenario.exits:
         drawn = [one.name for one in places.network.features if one.kind == "exit"]
         for name in dict.fromkeys([*drawn, *(spot.label for spot in places.exits())]):
             entry = Exits(at=name)
             found.append(
-                _Listed(entry, name, np.inf, _separate_parts(_marked(name, places), places))
+                _UnplacedExit(entry, name, np.inf, _separate_parts(_marked(name, places), places))
             )
     if not found:
         raise InputError(
@@ -139,7 +139,7 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
     return rows
 
 
-def _with_plans_terms(exit: _Listed, places: Places) -> _Listed:
+def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     """What a plan says of its own exit holds, where the scenario is silent."""
     is_refuge = any((part.name, part.level) in places.refuges for part in exit.parts)
     if is_refuge and exit.entry.shelter is None:  # whatever the scenario calls it
@@ -196,8 +196,8 @@ def _around(location: Location, radius_m: float, places: Places) -> np.ndarray:
 
 
 def _once_each(
-    found: list[_Listed], places: Places, assumptions: list[Assumption], *, is_listed: bool
-) -> list[_Listed]:
+    found: list[_UnplacedExit], places: Places, assumptions: list[Assumption], *, is_listed: bool
+) -> list[_UnplacedExit]:
     """A doorway that is drawn twice would pass twice its flow. The narrower drawing stays."""
     storeys = places.network.storeys
     drawn = [(own, part) for own in found for part in own.parts]
