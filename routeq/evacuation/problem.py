@@ -53,7 +53,7 @@ def usable_nodes(exits: Iterable[Exit]) -> Indices:
     return np.concatenate([exit.nodes[: 0 if exit.unused else None] for exit in exits])
 
 
-class Door(NamedTuple):
+class Doorstep(NamedTuple):
     """A home between junctions, at which a vehicle is to call."""
 
     spot: SnappedPoint
@@ -190,6 +190,8 @@ class Placement:
     access_s: Floats | float = 0.0  # by node: the longest way to it from a home, part of `ready_s`
     leave_home_by_s: Floats | float = np.inf  # by node, if the hazard cuts such a way sooner
     home_slack_s: Floats | float = np.inf  # by person: how long before that they are through
+    # By person: when the hazard reaches their home, if its queue would not fit on its street.
+    wait_by_s: Floats | float = np.inf
     left_out: int = 0  # people who must leave, but live outside the plan's area
     outlines: tuple[Outline, ...] = ()
     zone: Shape | None = None
@@ -198,7 +200,7 @@ class Placement:
     zone_of: Counts = field(default_factory=lambda: np.zeros(0, np.int64))
     # By person, on streets: which of the scenario's `people` they come from.
     entry_of: Counts = field(default_factory=lambda: np.zeros(0, np.int64))
-    doors: tuple[Door, ...] = ()  # if the people are fetched
+    doors: tuple[Doorstep, ...] = ()  # if the people are fetched
     door_of: Counts | int = -1  # by person: an index of those, or -1 for somebody at a node
     occupancy: Floats | None = None  # by origin, where `people_per_vehicle` is only their mean
     # With these, every other array by edge holds the best that the edge ever is.

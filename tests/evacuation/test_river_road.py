@@ -488,3 +488,9 @@ def test_no_order_leads_to_a_full_shelter_and_back():
     )
     assert result.summary["safe"] == 20
     assert all(len(set(group.nodes)) == len(group.nodes) for group in result.groups)
+
+
+def test_a_campsites_flood_does_not_catch_those_who_live_at_its_junction():
+    people = [at([3700, 0], count=1000), at("School", delay_s=5000)]
+    result, _ = evacuate(people=people, exits=[{"at": "East"}], hazards=[flood(3600, 3800, 3600)])
+    assert result.summary["safe"] == 1002

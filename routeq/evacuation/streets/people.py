@@ -15,7 +15,7 @@ from routeq.evacuation.inputs.parties import Party, leavers_in, travelling
 from routeq.evacuation.inputs.people import COUNT_COLUMNS, count_people, whole_numbers
 from routeq.evacuation.inputs.population_grids import read_homes
 from routeq.evacuation.naming import node_name
-from routeq.evacuation.problem import Assumption, Door, Loss
+from routeq.evacuation.problem import Assumption, Doorstep, Loss
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.approaches import beyond_reach
 from routeq.evacuation.streets.connectors import Connector, Connectors
@@ -98,9 +98,7 @@ class StreetDemand:
         self.left_out = 0  # people of the zone who live outside that part
         self.access_s = np.zeros(len(joined))  # these two are as in `Problem`
         self.leave_home_by_s = np.full(len(joined), np.inf)
-        # By node: when the hazard reaches a home whose queue would not fit on its street.
-        self.wait_by_s = np.full(len(joined), np.inf)
-        self.doors: dict[Door, int] = {}  # numbered in order
+        self.doors: dict[Doorstep, int] = {}  # numbered in order
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
@@ -197,9 +195,16 @@ class StreetDemand:
             ready_s = self._queues.through_gate_s(connector.spot.xy, ready_s)
         if lane >= 0 and self._flows and (per_s := self._flows.from_homes_per_s[lane]) < np.inf:
             ready_s = self._queues.along_street_s(lane, per_s, ready_s, household)
-            if household[-1] - household[0] >= self._flows.storage[lane]:
-                self.wait_by_s[node] = min(self.wait_by_s[node], connector.unsafe_s)
         return ready_s, cut_s
+
+    def wait_by_s(self, homes: Homes, household: Counts) -> Floats:
+        """By person, as in `Problem`."""
+        by_s = np.full(homes.size, np.inf)
+        for persons, connector, _, _ in homes.points:
+            lane, vehicles = connector.lane, np.ptp(household[persons]) + 1
+            if lane >= 0 and self._flows and vehicles > self._flows.storage[lane]:
+                by_s[persons] = connector.unsafe_s
+        return by_s
 
     def door_of(self, homes: Homes) -> Counts | int:
         """By person: their number among the `doors`, or -1 if no vehicle need leave their node."""
@@ -209,7 +214,7 @@ class StreetDemand:
         for persons, connector, _, _ in homes.points:
             if connector.access_s:
                 spot = connector.spot._replace(label="")
-                door = Door(spot, connector.access_s, connector.unsafe_s, connector.waits)
+                door = Doorstep(spot, connector.access_s, connector.unsafe_s, connector.waits)
                 door_of[persons] = self.doors.setdefault(door, len(self.doors))
         return door_of
 

@@ -158,7 +158,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         capacity_per_s=per_s,
         storage=flows.storage,
         unsafe_s=unsafe_s,
-        node_unsafe_s=np.minimum(node_unsafe_s, demand.wait_by_s),
+        node_unsafe_s=node_unsafe_s,
         origins=origins.astype(np.uint32),
         first_person=first_person,
         ready_s=persons.ready_s,
@@ -172,6 +172,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         access_s=demand.access_s,
         leave_home_by_s=demand.leave_home_by_s,
         home_slack_s=persons.home_slack_s,
+        wait_by_s=persons.wait_by_s if np.isfinite(persons.wait_by_s).any() else np.inf,
         left_out=demand.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
@@ -243,6 +244,7 @@ class _Persons(NamedTuple):
     ready_s: Floats
     pace: Floats
     home_slack_s: Floats
+    wait_by_s: Floats
     zone_of: Counts
     entry_of: Counts
     door_of: Counts
@@ -261,7 +263,7 @@ def _persons(
     network = demand.network
     random = np.random.default_rng(scenario.seed)
     none = np.zeros(0, np.int64)
-    parts: list[list[Any]] = [[none, *[0.0 * none] * 3, none, none, none, 0.0 * none]]
+    parts: list[list[Any]] = [[none, *[0.0 * none] * 4, none, none, none, 0.0 * none]]
     for index, entry in enumerate(scenario.people):
         homes = demand.settle(entry)
         nodes = homes.by_person()
@@ -282,8 +284,9 @@ def _persons(
         zone_of = zones_of_homes(zones, homes, network)
         delay_s += order_s[zone_of]
         ready_s, slack_s = demand.reach_nodes(homes, household, delay_s, pace, node_unsafe_s)
+        times_s = ready_s, pace, slack_s, demand.wait_by_s(homes, household)
         by_person = np.broadcast_arrays(
-            nodes, ready_s, pace, slack_s, zone_of, index, demand.door_of(homes), 1 / sharing
+            nodes, *times_s, zone_of, index, demand.door_of(homes), 1 / sharing
         )
         parts.append([each[slack_s >= 0] for each in by_person])
     persons = _Persons(*map(np.concatenate, zip(*parts, strict=True)))

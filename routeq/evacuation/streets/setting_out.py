@@ -42,6 +42,11 @@ def set_out(problem: Problem, trips: Trips) -> Traffic:
     edges["wave_s"] = wave_s(
         problem, slice(None), problem.time_s, problem.capacity_per_s, problem.storage
     )
+    kerb_by_s = problem.node_unsafe_s[travellers["node"]]
+    own_s = kerb_by_s[: len(trips.person)]
+    np.minimum(
+        own_s, np.broadcast_to(problem.wait_by_s, len(problem.ready_s))[trips.person], out=own_s
+    )
     counters = np.zeros(1, COUNTERS)
     counters["on_the_way"] = np.count_nonzero(travellers["people"])
     closing = np.flatnonzero((problem.unsafe_s > 0) & (problem.unsafe_s < np.inf))
@@ -53,6 +58,7 @@ def set_out(problem: Problem, trips: Trips) -> Traffic:
         head=problem.network.head,
         twin=problem.network.twin,
         node_unsafe_s=problem.node_unsafe_s,
+        kerb_by_s=kerb_by_s,
         room=problem.room.copy(),
         reach_by_s=problem.reach_by_s,
         person_s=problem.exit_person_s,

@@ -6,7 +6,7 @@ import numpy as np
 
 from routeq.evacuation.assignment.beyond_the_rim import BeyondTheRim
 from routeq.evacuation.naming import node_name, node_xy
-from routeq.evacuation.problem import Assumption, Door, Placement, Problem
+from routeq.evacuation.problem import Assumption, Doorstep, Placement, Problem
 from routeq.evacuation.streets.closures import values_to
 from routeq.evacuation.transit.problem import (
     CARS_A_BUS,
@@ -119,7 +119,9 @@ def place_riders(
     )
 
 
-def _pickups(roads: Problem, is_barred: Flags, nodes: Counts, doors: list[Door | None]) -> Records:
+def _pickups(
+    roads: Problem, is_barred: Flags, nodes: Counts, doors: list[Doorstep | None]
+) -> Records:
     """One at each of some nodes, or at a door that belongs to it."""
     pickups = np.zeros(len(nodes), PICKUP)
     pickups["node"] = nodes

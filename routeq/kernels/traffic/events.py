@@ -147,9 +147,10 @@ def _intention(
 
     With no edge it leaves the road. Its fate is `MOVING` if that settles nothing new.
     """
-    traveller = traffic.travellers[traffic.queues[here]["first"]]
+    index = traffic.queues[here]["first"]
+    traveller = traffic.travellers[index]
     guide = traveller["guide"]
-    if here >= len(traffic.head) and now > traffic.node_unsafe_s[traveller["node"]]:
+    if here >= len(traffic.head) and now > traffic.kerb_by_s[index]:
         return NOBODY, NO_WAY, CAUGHT
     if guide == OWN_ROUTE:
         if traveller["step"] < traveller["stop"]:

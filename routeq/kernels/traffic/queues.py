@@ -96,6 +96,7 @@ class Traffic(NamedTuple):
     head: Indices
     twin: Links
     node_unsafe_s: Floats
+    kerb_by_s: Floats  # by traveller: when it must have set out
     room: Floats  # by exit, as are the next five
     reach_by_s: Floats
     person_s: Floats  # how long it takes to let one in
