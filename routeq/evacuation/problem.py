@@ -23,6 +23,7 @@ RouteArrays = tuple[
 ]  # their edges in one array, each one's start and length
 Windows = tuple[tuple[float, float], ...]  # from when until when, in order
 NO_ZONE = "Outside the zones"
+ROOM_TO_WAIT = 20  # vehicles, on the streets round a junction. We assume it.
 LATEST_DATED_S = 365 * 86_400
 
 
@@ -190,8 +191,7 @@ class Placement:
     access_s: Floats | float = 0.0  # by node: the longest way to it from a home, part of `ready_s`
     leave_home_by_s: Floats | float = np.inf  # by node, if the hazard cuts such a way sooner
     home_slack_s: Floats | float = np.inf  # by person: how long before that they are through
-    # By person: when the hazard reaches their home, if its queue would not fit on its street.
-    wait_by_s: Floats | float = np.inf
+    home_unsafe_s: Floats | float = np.inf  # by person: when that is, if it is before their node
     left_out: int = 0  # people who must leave, but live outside the plan's area
     outlines: tuple[Outline, ...] = ()
     zone: Shape | None = None
@@ -347,6 +347,18 @@ class Problem(Placement):
     bus_starts: tuple[BusStart, ...] = ()  # by `[[buses]]`
     has_buses: bool = False  # among those others, so that each run must note its queues for them
     news_s: float = NEWS_S
+
+    @cached_property
+    def wait_by_s(self) -> Floats:
+        """By person: their `home_unsafe_s` if their car has no room to wait at its node, or inf."""
+        unsafe_s = np.broadcast_to(self.home_unsafe_s, len(self.ready_s))
+        if not (self.network.mode.motorised and np.isfinite(self.home_unsafe_s).any()):
+            return np.broadcast_to(np.inf, len(self.ready_s))
+        # Whoever is still in a queue is at its back, so the last are those that there is room for.
+        so_far = np.cumsum(unsafe_s < np.inf)
+        behind = np.repeat(so_far[self.first_person[1:] - 1], self.people) - so_far
+        room = ROOM_TO_WAIT * self.occupancy_at(np.repeat(self.origins, self.people))
+        return np.where(behind >= room, unsafe_s, np.inf)
 
     def idle_junctions(self) -> Junctions:
         """The junctions with no traffic yet, for the caller to add its flows to."""

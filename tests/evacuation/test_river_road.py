@@ -390,12 +390,19 @@ def test_a_campsite_empties_no_faster_than_its_own_road_allows():
         assert run["safe"] == pytest.approx(2 * 47, abs=2)
 
 
-def test_a_queue_too_long_for_its_street_is_not_safe_at_the_junction():
-    """The next road takes a car every 36 s, and the home is 150 s from its start."""
-    keys = {"people": [at([3700, 0], count=2000)], "hazards": [flood(3600, 3800, 3600)]}
-    roads = [{"street": "School Lane", "capacity_per_h": 100}]
-    result, _ = evacuate(**keys, exits=[{"at": "East"}], roads=roads, people_per_vehicle=2)
-    assert 2 * 90 <= result.summary["safe"] <= 2 * (100 + 70 + 170)
+@pytest.mark.parametrize(("x", "y", "rows"), [(2800, 0, 1), (2800, 0, 10), (2500, -100, 1)])
+def test_only_a_few_can_wait_at_their_junction_while_their_homes_flood(x, y, rows):
+    """School Lane takes a car every 36 s and holds 68. The junction holds 20 more."""
+    result, _ = evacuate(
+        people=[at([x, y], count=300 // rows)] * rows,
+        people_per_vehicle=1,
+        exits=[{"at": "East"}],
+        roads=[{"street": "School Lane", "capacity_per_h": 100}],
+        hazards=[flood(x - 20, x + 20, 3000, y - 20, y + 20)],
+    )
+    for run in (result.summary, result.summary["forecast"]):
+        assert run["safe"] == pytest.approx(2900 / 36 + 68 + 20, abs=5)
+        assert run["overcome"] == 300 - run["safe"]
 
 
 def test_a_shelter_fills_no_faster_than_its_own_road_allows():
@@ -494,3 +501,46 @@ def test_a_campsites_flood_does_not_catch_those_who_live_at_its_junction():
     people = [at([3700, 0], count=1000), at("School", delay_s=5000)]
     result, _ = evacuate(people=people, exits=[{"at": "East"}], hazards=[flood(3600, 3800, 3600)])
     assert result.summary["safe"] == 1002
+
+
+@pytest.mark.parametrize(("hazards", "safe"), [([], 400), ([flood(1400, 1600, 3000)], 59)])
+def test_a_homes_queue_stops_for_a_closure(hazards, safe):
+    """The street passes 850 cars an hour, and the first is through at 50 s."""
+    result, _ = evacuate(
+        one_way=["River Road"],
+        people=[at([1500, 0], count=400)],
+        people_per_vehicle=1,
+        closures=[{"area": box(1700, -50, 1800, 50).wkt, "from_s": 300, "until_s": 5000}],
+        hazards=hazards,
+    )
+    assert (
+        result.summary["safe"] == result.summary["forecast"]["safe"] == pytest.approx(safe, abs=1)
+    )
+
+
+@pytest.mark.parametrize("home", [[3700, 0], "School"])
+def test_a_narrowing_that_ends_later_still_holds_for_a_home_or_a_shelter(home):
+    roads = [{"street": "High Road", "capacity_per_h": 100, "until_s": 20_000}]
+    exits = [{"at": [3700, 0] if home == "School" else "School"}]
+    result, _ = evacuate(
+        people=[at(home, count=100)], exits=exits, roads=roads, people_per_vehicle=1
+    )
+    assert result.summary["clearance_s"] == pytest.approx(120 + 99 * 36, rel=0.01)
+
+
+def test_shelters_on_one_street_share_its_flow():
+    exits = [{"at": [x, 0], "capacity": 100} for x in (3000, 3100, 3200)]
+    result, _ = evacuate(people=[at("West", count=300)], exits=exits, **SLOW_ROAD)
+    assert result.summary["clearance_s"] >= 147 * 36
+
+
+def test_nobody_goes_to_a_dead_end_and_back_past_the_hazard():
+    result, _ = evacuate(people=[at([2800, 0])], hazards=[flood(2600, 2700, 400)])
+    assert result.summary["clearance_s"] == pytest.approx(30)
+
+
+def test_a_sheet_calls_a_home_what_its_file_does(tmp_path):
+    (file := tmp_path / "homes.csv").write_text("name,x,y,count\nRose House,1900,20,1\n")
+    people = [{"file": file, "needs": "wheelchair", "delay_s": 0}]
+    result, _ = evacuate(people=people, buses=[{"at": "East", **VAN}])
+    assert result.run_sheets[0].calls[0].place.startswith("Rose House (")

@@ -94,6 +94,7 @@ def test_a_real_fires_perimeters_are_stages_and_a_citys_flood_areas_are_not(shar
         ("wheelchair", ("no", "yes")),
         ("mode", ("drive", "walk")),
         ("without_car", ("0", "0.4")),
+        ("Has car", ("yes", "No")),
         ("transport", ("Car", "Bus")),
         ("How they leave", ("on foot", "")),
         ("Type", ("car", "Wheelchair")),
@@ -135,3 +136,9 @@ def test_a_file_may_count_each_kind_in_a_column_of_its_own(evacuate):
     assert evacuate("people", text, count_column="walking", mode="walk")["safe"] == 5
     with pytest.raises(routeq.InputError, match="'stretcher'"):
         evacuate("people", "at,all,stretcher\nA,5,1\nA,5,0", count_column="all", mode="walk")
+
+
+@pytest.mark.parametrize(("other", "safe"), [("Open", 3), ("Closed", 5)])
+def test_a_closed_shelter_is_not_used_unless_all_are_yet_to_be_opened(evacuate, other, safe):
+    text = f"at,capacity,Shelter status\nB,3,{other}\nA,9,CLOSED"
+    assert evacuate("exits", text)["safe"] == safe

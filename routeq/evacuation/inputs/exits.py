@@ -13,10 +13,12 @@ from routeq.evacuation.inputs.unread import refuse_unread_room
 from routeq.evacuation.naming import distinct
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
-from routeq.kernels.arrays import Floats
+from routeq.kernels.arrays import Flags, Floats
 from routeq.readers.spelling import plain
 
 # Why an exit is not used.
+_CLOSED = ("closed", "shut", "full", "unavailable", "damaged")
+LISTED_AS_CLOSED = "its file gives its status as closed or full"
 IN_HAZARD = "the hazard reaches it"
 LOST = "the scenario takes it as lost"
 
@@ -74,6 +76,17 @@ def named_and_lost(
         exits[index] = exits[index]._replace(unused=LOST)
     assumptions += not_used(exits)
     return tuple(exits)
+
+
+def listed_as_closed(entry: Exits, features: EntryFeatures) -> Flags:
+    """By row: whether its status rules it out. If all are closed, they are yet to be opened."""
+    is_closed = np.zeros(features.size, bool)
+    table = features.table
+    for title, cells in zip(table.header, table.columns, strict=True) if table else ():
+        if plain(title).endswith("status") and title not in entry.where:
+            says_so = np.isin([plain(cell) for cell in cells], _CLOSED)
+            is_closed |= says_so & ~says_so.all()
+    return is_closed
 
 
 def not_used(exits: Sequence[Exit]) -> list[Assumption]:

@@ -33,6 +33,7 @@ _LIKE_DELAY = r"^delay\b|pre ?(move|evac)| (s|secs?|seconds|mins|minutes)$|(time
 _LIKE_ORDER = r"\b(order\w*|stage|phase|depart\w*|leave)\b"
 _LIKE_SPEED = r"^speed$|walk.* speed$| (m s|mps)$"
 _NO_CAR = ("withoutcar", "nocar", "novehicle", "carless")
+_HAS_CAR = ("hascar", "hasacar", "hasvehicle", "owncar", "car")
 _NEEDS = ("need", "needs", WHEELCHAIR.name, "wheelchairusers", "stretcher", "bedridden")
 _COUNTS = r"(?!1([.,]0)?$)[\d., ]+"  # Nothing but 0 and 1 is a yes or a no.
 _IMMOBILE = "wheel|stretch|bed"
@@ -128,6 +129,9 @@ def refuse_unread_travel(entry: People, features: EntryFeatures) -> None:
     mode = entry.mode if "mode" in entry.model_fields_set else None
     for title, cells in zip(table.header, table.columns, strict=True):
         key = header_key(title)
+        lacks_cars = key in _HAS_CAR and {"no", "n", "false"} & set(map(plain, set(cells)))
+        if lacks_cars and not mode:
+            _refuse(features, [title], "Give each kind an entry with its mode, by `where`.")
         if key not in (*_NO_CAR, *_NEEDS, "mode", "mobility"):
             if not all(re.fullmatch(_WAYS, value) for value in _said(cells)):
                 continue

@@ -7,11 +7,12 @@ import numpy as np
 import shapely
 
 from routeq.evacuation.inputs.hazards import Hazards
-from routeq.evacuation.problem import Barrier, Windows
+from routeq.evacuation.problem import Barrier, Exit, Windows, usable_nodes
 from routeq.evacuation.streets.approaches import Approach, Approaches
 from routeq.evacuation.streets.closures import leading_to, never_back_in, share_before
 from routeq.geo import Shape
-from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.arrays import Flags, Floats
+from routeq.kernels.assignment.routes import latest_departures
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import ON_ROAD_M, SnappedPoint
@@ -51,8 +52,6 @@ class Connectors:
 
     Attributes:
         is_oncoming: By edge: whether contraflow has reversed it, so that no stretch follows it.
-        ever_leads_out: By node: whether a way to an exit is open at some time.
-        always_leads_out: By node: whether closures leave one open throughout.
     """
 
     def __init__(
@@ -72,7 +71,9 @@ class Connectors:
         self.hazards = hazards
         self.closed = closed
         self.is_oncoming: Flags = np.zeros(len(time_s), bool)
-        self.ever_leads_out = self.always_leads_out = np.ones(len(self.network.xy), bool)
+        # By node: the last moment to leave it for an exit, and whether no closure holds that up.
+        self._leave_by_s = np.full(len(self.network.xy), np.inf)
+        self._always_leads_out = np.ones(len(self.network.xy), bool)
         shapely.prepare(closed)
         self.of_shelters = Approaches(places, self.network.joined_nodes[1], leaving=False)
 
@@ -82,18 +83,36 @@ class Connectors:
             self.places, joined, leaving=True, closed=self.closed, closures=self._closures
         )
 
-    def mind_closures(self, shut: Flags, exits: Indices) -> None:
-        """Keep homes from the end of their street that closures have made a dead end.
+    def mind_ways_out(self, exits: Sequence[Exit], lost_s: Floats, is_ever_shut: Flags) -> None:
+        """Keep homes from the end of their street that hazards or closures make a dead end.
 
         Args:
-            shut: By stage and edge.
-            exits: The nodes of those in use.
+            exits: All of them.
+            lost_s: By edge: when it can no longer be used.
+            is_ever_shut: By edge.
         """
-        if shut.any():
-            self.ever_leads_out, self.always_leads_out = (
-                leading_to(self.network, exits, ~is_shut)
-                for is_shut in (shut.all(axis=0), shut.any(axis=0))
-            )
+        network, moves = self.network, self.network.moves
+        if is_ever_shut.any():
+            self._always_leads_out = leading_to(network, usable_nodes(exits), ~is_ever_shut)
+        if np.isfinite(lost_s).any():
+            by_s = np.full(len(network.xy), -np.inf)
+            for exit in exits:
+                if not exit.unused:
+                    np.maximum.at(by_s, exit.nodes, exit.cut_off_s - exit.last_stretch_s)
+            latest_s, choice = by_s[moves.node], np.full(len(moves.node), -1, np.int32)
+            open_until_s = np.where(lost_s > 0, lost_s, -np.inf)
+            latest_departures(moves, self.time_s, open_until_s, latest_s, choice)
+            self._leave_by_s = latest_s[moves.first_state[:-1]]
+
+    def _rank(self, end: Connector, approaches: Approaches) -> tuple[float, ...]:
+        """The lowest is best."""
+        is_lost = end.unsafe_s == 0, not approaches.joined[end.node]
+        time_s = end.access_s + end.wait_s
+        if not approaches.leaving:
+            return *is_lost, -end.unsafe_s, end.shuts_later, time_s
+        spare_s = min(end.unsafe_s, self._leave_by_s.item(end.node)) - end.access_s
+        may_be_held = not self._always_leads_out[end.node]
+        return *is_lost, spare_s < 0, end.wait_s > SHORT_WAIT_S, -spare_s, may_be_held, time_s
 
     def at(
         self, spot: SnappedPoint, approaches: Approaches, *, is_fetched: bool = False
@@ -114,15 +133,7 @@ class Connectors:
         for equals in approaches.of(spot):
             best = min(
                 (end for one in equals for end in self._ends(one, leaving, is_fetched)),
-                key=lambda e: (
-                    e.unsafe_s == 0,
-                    not joined[e.node],
-                    leaving and not self.ever_leads_out[e.node],
-                    leaving and e.wait_s > SHORT_WAIT_S,
-                    -e.unsafe_s,
-                    not self.always_leads_out[e.node] if leaving else e.shuts_later,
-                    e.access_s + e.wait_s,
-                ),
+                key=lambda end: self._rank(end, approaches),
             )
             if joined[best.node] and best.unsafe_s > 0:
                 if not leaving or best.wait_s <= SHORT_WAIT_S:

@@ -1,6 +1,7 @@
 """Placing exits and shelters."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,11 @@ from routeq.errors import InputError, PlaceError
 from routeq.evacuation.entries import Exits
 from routeq.evacuation.inputs.exits import (
     IN_HAZARD,
+    LISTED_AS_CLOSED,
     exit_capacities,
     exit_columns,
     exit_names,
+    listed_as_closed,
     named_and_lost,
 )
 from routeq.evacuation.inputs.features import read_features, require_near
@@ -124,6 +127,7 @@ def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption])
     features = read_features(entry, network, *columns)
     refuse_unread_keys(entry, features, "flow_per_h")
     refuse_unread_shutting(features)
+    is_closed = listed_as_closed(entry, features)
     names = exit_names(entry, features)
     room = exit_capacities(entry, features)
     if (unknown := np.isinf(room).sum()) and features.table:
@@ -149,6 +153,8 @@ def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption])
                 if features.size == 1:
                     raise
                 exit = Exit(name, np.empty(0, np.uint32), (x, y), capacity, OFF_MAP)
+        if is_closed[row] and not exit.unused:
+            exit = exit._replace(unused=LISTED_AS_CLOSED)
         exits.append(exit)
         walk_m = max((spot.snap_m for _, spot in exit.spots), default=0.0)
         if not exit.unused and walk_m > CLOSE_BY_M:
@@ -220,10 +226,22 @@ def _lanes(connectors: list[Connector]) -> tuple[int, ...]:
 
 
 def with_street_flows(exits: tuple[Exit, ...], per_h: Floats) -> tuple[Exit, ...]:
-    """Let no exit take people faster than the streets to it pass them, which is given by edge."""
+    """Let no exit take people faster than the streets to it pass them, which is given by edge.
+
+    Those on one street share it by their room. One with no limit counts as the largest.
+    """
+    rooms = [0.0 if exit.unused else exit.capacity for exit in exits]
+    most = max((room for room in rooms if room < np.inf), default=0.0) + 1
+    claims = np.minimum(rooms, most).clip(1e-9)
+    claimed: dict[int, float] = defaultdict(float)
+    for exit, claim in zip(exits, claims, strict=True):
+        for lane in exit.lanes:
+            claimed[lane] += claim
     return tuple(
-        exit._replace(street_per_h=per_h[list(exit.lanes)].sum().item()) if exit.lanes else exit
-        for exit in exits
+        exit._replace(street_per_h=float(sum(per_h[i] * claim / claimed[i] for i in exit.lanes)))
+        if exit.lanes
+        else exit
+        for exit, claim in zip(exits, claims, strict=True)
     )
 
 

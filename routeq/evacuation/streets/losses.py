@@ -68,6 +68,7 @@ def why_not_safe(problem: Problem, outcome: Outcome) -> tuple[Counts, Counts]:
     fate = np.append(outcome.fate, STAYS)[traveller]
     states = problem.network.moves.first_state[node]
     is_reached = problem.node_unsafe_s[node] < np.inf
+    is_reached |= stays & np.isfinite(problem.home_unsafe_s)
 
     def add(why: str, people: Flags, category: Category | None = None) -> None:
         """The first reason counts. With no category, the hazard's coming to the place decides."""

@@ -58,6 +58,7 @@ class Homes:
     people: list[Counts] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     size: int = 0
+    names: set[str] = field(default_factory=set)  # the labels of points that a column gives
     sharing: list[Floats] = field(default_factory=list)  # if rows count their cars: by person
 
     def add(self, nodes: Counts, people: Counts) -> None:
@@ -180,40 +181,42 @@ class StreetDemand:
     ) -> tuple[Floats, float]:
         """When a home's people are at its node, and by when they must be."""
         node, lane, cut_s = connector.node, connector.lane, connector.unsafe_s
+        waits = tuple((from_s, until_s + access_s) for from_s, until_s in connector.waits)
+        there_s = unheld_s = ready_s + access_s
+        if connector.is_gated:
+            there_s = self._queues.through_gate_s(connector.spot.xy, there_s)
+        for from_s, until_s in waits:
+            there_s = np.where(there_s > from_s, np.maximum(there_s, until_s), there_s)
+        if lane >= 0 and self._flows and (per_s := self._flows.from_homes_per_s[lane]) < np.inf:
+            there_s = self._queues.along_street_s(lane, per_s, there_s, household, waits)
         for from_s, until_s in connector.waits:
-            meets = ready_s + access_s > from_s
-            if not meets.any():
+            is_after = there_s > from_s
+            if not is_after.any():
                 cut_s = min(cut_s, from_s)
-            elif not meets.all():  # For the early, too, waiting for it may be fatal.
+            elif not is_after.all():  # For the early, too, waiting for it may be fatal.
                 self.leave_home_by_s[node] = min(self.leave_home_by_s[node], from_s - access_s)
-            if (meets & (ready_s < until_s)).any():
+            if (is_after & (unheld_s - access_s < until_s)).any():
                 value = f"some wait at one on the way from their home, until {until_s:g} s"
                 self.assumptions.append(Assumption("Closures", value, "scenario"))
-            ready_s = np.maximum(ready_s, meets * until_s)
-        ready_s = ready_s + access_s
-        if connector.is_gated:
-            ready_s = self._queues.through_gate_s(connector.spot.xy, ready_s)
-        if lane >= 0 and self._flows and (per_s := self._flows.from_homes_per_s[lane]) < np.inf:
-            ready_s = self._queues.along_street_s(lane, per_s, ready_s, household)
-        return ready_s, cut_s
+        return there_s, cut_s
 
-    def wait_by_s(self, homes: Homes, household: Counts) -> Floats:
-        """By person, as in `Problem`."""
-        by_s = np.full(homes.size, np.inf)
-        for persons, connector, _, _ in homes.points:
-            lane, vehicles = connector.lane, np.ptp(household[persons]) + 1
-            if lane >= 0 and self._flows and vehicles > self._flows.storage[lane]:
-                by_s[persons] = connector.unsafe_s
-        return by_s
+    def home_unsafe_s(self, homes: Homes, unsafe_s: Floats) -> Floats:
+        """By person: when their way from home is cut, if their node lasts longer."""
+        cut_s = np.full(homes.size, np.inf)
+        if not self._are_fetched:
+            for persons, connector, _, _ in homes.points:
+                if connector.access_s and connector.unsafe_s < unsafe_s[connector.node]:
+                    cut_s[persons] = connector.unsafe_s
+        return cut_s
 
     def door_of(self, homes: Homes) -> Counts | int:
         """By person: their number among the `doors`, or -1 if no vehicle need leave their node."""
         if not self._are_fetched:
             return -1
         door_of = np.full(homes.size, -1)
-        for persons, connector, _, _ in homes.points:
+        for persons, connector, label, _ in homes.points:
             if connector.access_s:
-                spot = connector.spot._replace(label="")
+                spot = connector.spot._replace(label=label if label in homes.names else "")
                 door = Doorstep(spot, connector.access_s, connector.unsafe_s, connector.waits)
                 door_of[persons] = self.doors.setdefault(door, len(self.doors))
         return door_of
@@ -242,6 +245,8 @@ class StreetDemand:
         people, sharing = travelling(entry, features, people, planned * factor, self.per_vehicle)
         for row in np.flatnonzero(people).tolist():
             before = homes.size
+            if self._are_fetched and features.name(row) != features.label(row):
+                homes.names.add(features.name(row))
             yield row, people.item(row), sharing.item(row)
             if entry.vehicles_column:
                 homes.sharing.append(np.full(homes.size - before, sharing[row]))

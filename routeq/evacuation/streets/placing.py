@@ -120,7 +120,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_the_left = drives_on_the_left(router.learner.model.zone_name)
     flows = roads.flows(shut, outside, on_the_left=on_the_left)
     time_s, per_s = flows.time_s, flows.per_s
-    connectors.mind_closures(shut, usable_nodes(exits))
+    connectors.mind_ways_out(exits, roads.lost_s(shut), shut.any(axis=0))
     demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, flows)
     persons = _persons(scenario, demand, zones, node_unsafe_s, assumptions)
     origins, first_person = np.unique(persons.node, return_index=True)
@@ -172,7 +172,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         access_s=demand.access_s,
         leave_home_by_s=demand.leave_home_by_s,
         home_slack_s=persons.home_slack_s,
-        wait_by_s=persons.wait_by_s if np.isfinite(persons.wait_by_s).any() else np.inf,
+        home_unsafe_s=persons.home_unsafe_s,
         left_out=demand.left_out,
         outlines=tuple(sorted(hazards.outlines, key=lambda outline: outline.from_s)),
         zone=zone,
@@ -244,7 +244,7 @@ class _Persons(NamedTuple):
     ready_s: Floats
     pace: Floats
     home_slack_s: Floats
-    wait_by_s: Floats
+    home_unsafe_s: Floats
     zone_of: Counts
     entry_of: Counts
     door_of: Counts
@@ -284,7 +284,7 @@ def _persons(
         zone_of = zones_of_homes(zones, homes, network)
         delay_s += order_s[zone_of]
         ready_s, slack_s = demand.reach_nodes(homes, household, delay_s, pace, node_unsafe_s)
-        times_s = ready_s, pace, slack_s, demand.wait_by_s(homes, household)
+        times_s = ready_s, pace, slack_s, demand.home_unsafe_s(homes, node_unsafe_s)
         by_person = np.broadcast_arrays(
             nodes, *times_s, zone_of, index, demand.door_of(homes), 1 / sharing
         )

@@ -56,7 +56,7 @@ class RoadFlows(NamedTuple):
 
     time_s: Floats
     per_s: Floats
-    from_homes_per_s: Floats  # for those who join it between its junctions,
+    from_homes_per_s: Floats  # but at its worst: for those who join it between its junctions,
     to_exits_per_s: Floats  # and for those who turn off there
     storage: Floats
     junctions: Junctions | None
@@ -207,9 +207,11 @@ class RoadStages:
         network, factor = self._network, self._scenario.capacity_factor
         first = self._capacities(0)
         self.assumptions[:0] = first.assumptions
-        modelled = first.is_open_road
-        for stage in range(1, len(shut)):
-            modelled = modelled | self._capacities(stage).is_open_road
+        modelled, is_assumed, least_per_s = first.is_open_road, first.assumed, first.per_s
+        for own in map(self._capacities, range(1, len(shut))):
+            modelled = modelled | own.is_open_road
+            is_assumed = is_assumed & own.assumed
+            least_per_s = np.minimum(least_per_s, own.per_s)
 
         def junctions_of(own: Capacities) -> Junctions:
             if not modelled.any():
@@ -234,10 +236,21 @@ class RoadStages:
         if modelled.any():
             self.assumptions.append(junction_assumption(network, junctions))
         # Near a door, a crowd on foot takes the roadway too, unless the way's capacity is known.
-        from_homes_per_s = np.where(first.assumed & (not network.mode.motorised), np.inf, per_s)
-        part_way = from_homes_per_s, np.maximum(factor * first.per_s, from_homes_per_s)
+        is_free = is_assumed & (not network.mode.motorised)
+        least_per_s = factor * least_per_s
+        part_way = np.where(is_free, np.inf, [np.minimum(per_s, least_per_s), least_per_s])
+        from_homes_per_s, to_exits_per_s = part_way
         kept = junctions if modelled.any() else None
-        return RoadFlows(time_s, per_s, *part_way, storage, kept, changes, int(first.assumed.sum()))
+        return RoadFlows(
+            time_s,
+            per_s,
+            from_homes_per_s,
+            to_exits_per_s,
+            storage,
+            kept,
+            changes,
+            int(first.assumed.sum()),
+        )
 
     def _timetable(
         self, shut: Flags, junctions: Junctions, junctions_of: Callable[[Capacities], Junctions]

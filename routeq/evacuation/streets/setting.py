@@ -82,7 +82,7 @@ class StreetSetting:
         """Where people with no plan would save more, their own routes become the plan."""
         problem = self.problem
         near = vicinity_of(problem)
-        outcome = planned_for_changes(near.problem if near else problem)
+        outcome = planned_for_changes(_with_home_deadlines(near.problem if near else problem))
         if near:
             outcome = near.outward(outcome)
         if outcome.safe < most_with_a_way(problem) and outcome.safe < self._forecast().safe:
@@ -199,6 +199,18 @@ def trips_under(problem: Problem, plan: Plan, compliance: float) -> Trips:
     before = sums_before(plan.people, plan.origin)
     people = (before + plan.people) * going // planned - before * going // planned
     return partly_followed(problem, plan.with_people(people), compliance)
+
+
+def _with_home_deadlines(problem: Problem) -> Problem:
+    """For the planner, which knows only nodes: each must be left while its homes' queue is safe."""
+    if np.isinf(problem.wait_by_s).all():
+        return problem
+    finite_s = np.where(np.isfinite(problem.wait_by_s), problem.wait_by_s, -np.inf)
+    by_s = np.maximum.reduceat(finite_s, problem.first_person[:-1])
+    suits_all = by_s >= problem.ready_s[problem.first_person[1:] - 1]
+    unsafe_s = problem.node_unsafe_s.copy()
+    unsafe_s[problem.origins[suits_all]] = by_s[suits_all]
+    return replace(problem, node_unsafe_s=unsafe_s)
 
 
 def _refuse_floor_keys(scenario: Scenario) -> None:

@@ -44,9 +44,7 @@ def set_out(problem: Problem, trips: Trips) -> Traffic:
     )
     kerb_by_s = problem.node_unsafe_s[travellers["node"]]
     own_s = kerb_by_s[: len(trips.person)]
-    np.minimum(
-        own_s, np.broadcast_to(problem.wait_by_s, len(problem.ready_s))[trips.person], out=own_s
-    )
+    np.minimum(own_s, problem.wait_by_s[trips.person], out=own_s)
     counters = np.zeros(1, COUNTERS)
     counters["on_the_way"] = np.count_nonzero(travellers["people"])
     closing = np.flatnonzero((problem.unsafe_s > 0) & (problem.unsafe_s < np.inf))

@@ -98,8 +98,9 @@ def place_riders(
         homes = dict.fromkeys(
             str(called[one]) for one in own if one >= 0 and _is_a_name(called[one])
         )
-        names.append(place_name(" and ".join(homes), network, corner))
         own_door = doors[index]
+        name = " and ".join(homes) or (own_door and own_door.spot.label)
+        names.append(place_name(name, network, corner))
         positions.append(own_door.spot.asked_xy if own_door else node_xy(network, corner))
     xy = np.array([position or (0.0, 0.0) for position in positions]).reshape(-1, 2)
     walked_m = np.append(walks.length_m, np.zeros(len(fetched_at)))[person]
