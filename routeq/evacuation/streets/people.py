@@ -1,27 +1,23 @@
 """Placing people on nodes. Whole people are counted, and every total is kept."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from routeq.errors import InputError, OffMapError, PlaceError
 from routeq.evacuation.entries import MAX_PEOPLE, People
-from routeq.evacuation.inputs.features import AN_AREA, EntryFeatures, read_area, require_near
+from routeq.evacuation.inputs.features import EntryFeatures, read_area, require_near
 from routeq.evacuation.inputs.parties import Party, leavers_in, travelling
 from routeq.evacuation.inputs.people import COUNT_COLUMNS, count_people, whole_numbers
 from routeq.evacuation.inputs.population_grids import read_homes
-from routeq.evacuation.naming import node_name
-from routeq.evacuation.problem import Assumption, Doorstep, Loss
+from routeq.evacuation.problem import Assumption, Loss
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.approaches import beyond_reach
-from routeq.evacuation.streets.connectors import Connector, Connectors
-from routeq.evacuation.streets.home_queues import HomeQueues
+from routeq.evacuation.streets.connectors import Connectors
+from routeq.evacuation.streets.from_home import SHUT_IN, Homes, Point
 from routeq.evacuation.streets.private_roads import homes_along
-from routeq.evacuation.streets.road_stages import RoadFlows
 from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Counts, Flags, Floats, Indices
 from routeq.network.network import Network
@@ -33,44 +29,10 @@ BEYOND = "they live beyond the edge of the map"
 NO_WALK = "they are cut off from the public streets, by water, a motorway, a railway or a dead end"
 RUNS_OFF = "their one-way street goes on where the map does not show it"
 HEMMED_IN = "the hazard cuts their street on every side"
-SHUT_IN = "their street is closed on every side before they are away"
 NO_WAY_IN = "their home is unsafe or closed from the start, so no vehicle may go there"
-TOO_LATE = "the hazard reaches their home or street before they are away"
 
 _NO_FRONTAGE_M = 1e-6
 _NO_HOMES = ("motorway", "motorway_link", "trunk_link")
-
-
-class Point(NamedTuple):
-    """A home with a way of its own to its node."""
-
-    persons: slice  # of its entry's people
-    connector: Connector
-    label: str
-    xy: tuple[float, float]
-
-
-@dataclass
-class Homes:
-    """One entry's people, in runs that share a node."""
-
-    nodes: list[Counts] = field(default_factory=list)
-    people: list[Counts] = field(default_factory=list)
-    points: list[Point] = field(default_factory=list)
-    size: int = 0
-    names: set[str] = field(default_factory=set)  # the labels of points that a column gives
-    sharing: list[Floats] = field(default_factory=list)  # if rows count their cars: by person
-
-    def add(self, nodes: Counts, people: Counts) -> None:
-        """Add so many people at each of some nodes."""
-        self.nodes.append(nodes)
-        self.people.append(people)
-        self.size += int(people.sum())
-
-    def by_person(self) -> Counts:
-        """Each person's node."""
-        none = np.zeros(0, np.int64)
-        return np.repeat(np.concatenate([none, *self.nodes]), np.concatenate([none, *self.people]))
 
 
 class StreetDemand:
@@ -83,9 +45,8 @@ class StreetDemand:
         joined: Flags,
         zone: Shape | None,
         per_vehicle: float,
-        flows: RoadFlows | None = None,
     ) -> None:
-        """`joined` marks the nodes with a way to an exit. With no `flows`, no home has a queue."""
+        """`joined` marks the nodes with a way to an exit."""
         self.connectors = connectors
         self.network = connectors.network
         self.joined = joined
@@ -97,21 +58,14 @@ class StreetDemand:
             area = read_area(scenario.plan_area, self.network, "plan_area")
             self.planned = area if zone is None else shapely.intersection(zone, area)
         self.left_out = 0  # people of the zone who live outside that part
-        self.access_s = np.zeros(len(joined))  # these two are as in `Problem`
-        self.leave_home_by_s = np.full(len(joined), np.inf)
-        self.doors: dict[Doorstep, int] = {}  # numbered in order
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
         self._frontage = _frontage(self.network)
         self._homely = self._frontage > _NO_FRONTAGE_M
         self._approaches = connectors.of_homes(joined)
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
-        self._flows = flows
-        self._queues = HomeQueues(self.network.mode, per_vehicle)
         self._total = 0.0
-        self._are_fetched = any(
-            isinstance(one, Party) and one.is_fetched for one in scenario.people
-        )
+        self.are_fetched = any(isinstance(one, Party) and one.is_fetched for one in scenario.people)
 
     def settle(self, entry: People) -> Homes:
         """Find the nodes of one entry's people. Those who get none are added to `lost`."""
@@ -144,83 +98,6 @@ class StreetDemand:
             require_near(features.shapes, features.source, self.network)
         return homes
 
-    def reach_nodes(
-        self, homes: Homes, household: Counts, delay_s: Floats, pace: float, unsafe_s: Floats
-    ) -> tuple[Floats, Floats]:
-        """By person: when they are at their node, and how long before the hazard cuts their way.
-
-        Those for whom that is below 0 are lost. `household` numbers their vehicles, and `unsafe_s`
-        is by node. One home's fate says nothing of the others at its node.
-        """
-        ready_s = delay_s.copy()
-        slack_s = np.full(len(delay_s), np.inf)
-        for persons, connector, label, xy in homes.points:
-            node, cut_s = connector.node, connector.unsafe_s
-            access_s = connector.access_s * pace
-            if self._are_fetched:  # Their vehicle meets the closures and the queues.
-                ready_s[persons] += access_s
-            else:
-                at_node = self._at_node_s(connector, ready_s[persons], household[persons], access_s)
-                ready_s[persons], cut_s = at_node
-            if cut_s < unsafe_s[node]:
-                slack_s[persons] = cut_s - ready_s[persons]
-                late = slack_s[persons] < 0
-                place = node_name(self.network, node) if label == AN_AREA and late.any() else label
-                if late.any() and connector.is_barred and unsafe_s[node] == np.inf:
-                    self.lost.append(Loss("trapped", SHUT_IN, int(late.sum()), place, xy))
-                elif late.any():
-                    self.lost.append(Loss("overcome", TOO_LATE, int(late.sum()), place, xy))
-                if late.all():
-                    continue
-                self.leave_home_by_s[node] = min(self.leave_home_by_s[node], cut_s - access_s)
-            self.access_s[node] = max(self.access_s[node], access_s)
-        return ready_s, slack_s
-
-    def _at_node_s(
-        self, connector: Connector, ready_s: Floats, household: Counts, access_s: float
-    ) -> tuple[Floats, float]:
-        """When a home's people are at its node, and by when they must be."""
-        node, lane, cut_s = connector.node, connector.lane, connector.unsafe_s
-        waits = tuple((from_s, until_s + access_s) for from_s, until_s in connector.waits)
-        there_s = unheld_s = ready_s + access_s
-        if connector.is_gated:
-            there_s = self._queues.through_gate_s(connector.spot.xy, there_s)
-        for from_s, until_s in waits:
-            there_s = np.where(there_s > from_s, np.maximum(there_s, until_s), there_s)
-        if lane >= 0 and self._flows and (per_s := self._flows.from_homes_per_s[lane]) < np.inf:
-            there_s = self._queues.along_street_s(lane, per_s, there_s, household, waits)
-        for from_s, until_s in connector.waits:
-            is_after = there_s > from_s
-            if not is_after.any():
-                cut_s = min(cut_s, from_s)
-            elif not is_after.all():  # For the early, too, waiting for it may be fatal.
-                self.leave_home_by_s[node] = min(self.leave_home_by_s[node], from_s - access_s)
-            if (is_after & (unheld_s - access_s < until_s)).any():
-                value = f"some wait at one on the way from their home, until {until_s:g} s"
-                self.assumptions.append(Assumption("Closures", value, "scenario"))
-        return there_s, cut_s
-
-    def home_unsafe_s(self, homes: Homes, unsafe_s: Floats) -> Floats:
-        """By person: when their way from home is cut, if their node lasts longer."""
-        cut_s = np.full(homes.size, np.inf)
-        if not self._are_fetched:
-            for persons, connector, _, _ in homes.points:
-                if connector.access_s and connector.unsafe_s < unsafe_s[connector.node]:
-                    cut_s[persons] = connector.unsafe_s
-        return cut_s
-
-    def door_of(self, homes: Homes) -> Counts | int:
-        """By person: their number among the `doors`, or -1 if no vehicle need leave their node."""
-        if not self._are_fetched:
-            return -1
-        door_of = np.full(homes.size, -1)
-        for persons, connector, label, _ in homes.points:
-            if connector.access_s:
-                spot = connector.spot._replace(label=label if label in homes.names else "")
-                door = Doorstep(spot, connector.access_s, connector.unsafe_s, connector.waits)
-                door_of[persons] = self.doors.setdefault(door, len(self.doors))
-        return door_of
-
     def _counts(self, entry: People, features: EntryFeatures) -> Floats:
         sizes = np.ones(features.size)
         if features.shapes is not None and shapely.area(features.shapes).all():
@@ -245,7 +122,7 @@ class StreetDemand:
         people, sharing = travelling(entry, features, people, planned * factor, self.per_vehicle)
         for row in np.flatnonzero(people).tolist():
             before = homes.size
-            if self._are_fetched and features.name(row) != features.label(row):
+            if self.are_fetched and features.name(row) != features.label(row):
                 homes.names.add(features.name(row))
             yield row, people.item(row), sharing.item(row)
             if entry.vehicles_column:
@@ -382,7 +259,7 @@ class StreetDemand:
                 self.lost.append(Loss("unplaced", why_unplaced, people, label, None))
                 return
             spot = beyond_reach(label, spot.xy)
-        connector = self.connectors.at(spot, self._approaches, is_fetched=self._are_fetched)
+        connector = self.connectors.at(spot, self._approaches, is_fetched=self.are_fetched)
         if connector is None:
             if spot.snap_m == np.inf:
                 self.lost.append(Loss("unplaced", why_unplaced, people, label, spot.asked_xy))
@@ -392,13 +269,11 @@ class StreetDemand:
         if self._runs_off[connector.node]:
             self.lost.append(Loss("unplaced", RUNS_OFF, people, label, spot.asked_xy))
             return
-        if connector.is_gated:
-            self.assumptions.append(self._queues.gate_assumption)
         if connector.unsafe_s == 0:
             why = SHUT_IN if connector.is_barred else HEMMED_IN
             self.lost.append(Loss("trapped", why, people, label, spot.asked_xy))
             return
-        if self._are_fetched and shapely.intersects_xy(self.connectors.closed, *spot.asked_xy):
+        if self.are_fetched and shapely.intersects_xy(self.connectors.closed, *spot.asked_xy):
             self.lost.append(Loss("trapped", NO_WAY_IN, people, label, spot.asked_xy))
             return
         persons = slice(homes.size, homes.size + people)

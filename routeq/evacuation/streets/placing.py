@@ -43,6 +43,7 @@ from routeq.evacuation.streets.exits import (
     with_street_flows,
     with_ways_on,
 )
+from routeq.evacuation.streets.from_home import WaysFromHome
 from routeq.evacuation.streets.onward import Outside
 from routeq.evacuation.streets.other_traffic import background_traffic, shadow_traffic, together
 from routeq.evacuation.streets.people import StreetDemand
@@ -103,7 +104,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     joined = joined_to(network, exits)
     if scenario.contraflow:  # It must leave every home a way out, and then says which way that is.
         unturned = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
-        nodes = np.unique(_persons(scenario, unturned, zones, node_unsafe_s, []).node)
+        ways = WaysFromHome(network, node_unsafe_s, per_vehicle)
+        nodes = np.unique(_persons(scenario, unturned, ways, zones, []).node)
         roads.reverse_lanes(_heading_for(exits, outside), nodes)
         connectors.is_oncoming[roads.taken_over[:, 1]] = True
         if any(exit.spots for exit in exits):
@@ -121,8 +123,9 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     flows = roads.flows(shut, outside, on_the_left=on_the_left)
     time_s, per_s = flows.time_s, flows.per_s
     connectors.mind_ways_out(exits, roads.lost_s(shut), shut.any(axis=0))
-    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, flows)
-    persons = _persons(scenario, demand, zones, node_unsafe_s, assumptions)
+    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
+    ways = WaysFromHome(network, node_unsafe_s, per_vehicle, flows, are_fetched=demand.are_fetched)
+    persons = _persons(scenario, demand, ways, zones, assumptions)
     origins, first_person = np.unique(persons.node, return_index=True)
     assumptions += not_used(cut_off)
     assumptions[:0] = roads.assumptions
@@ -150,7 +153,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         occupancy = np.diff(first_person) / np.add.reduceat(persons.vehicles, first_person[:-1])
         per_vehicle = float(1 / persons.vehicles.mean())
 
-    assumptions += hazards.assumptions + demand.assumptions
+    assumptions += hazards.assumptions + demand.assumptions + ways.assumptions
     assumptions += shared_assumptions(scenario, network) + _settings(scenario, network, per_vehicle)
     problem = Problem(
         network=network,
@@ -168,9 +171,9 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         margin_s=margin_for(scenario, network),
         compliance=scenario.compliance,
         seed=scenario.seed,
-        lost=tuple(demand.lost),
-        access_s=demand.access_s,
-        leave_home_by_s=demand.leave_home_by_s,
+        lost=(*demand.lost, *ways.lost),
+        access_s=ways.access_s,
+        leave_home_by_s=ways.leave_home_by_s,
         home_slack_s=persons.home_slack_s,
         home_unsafe_s=persons.home_unsafe_s,
         left_out=demand.left_out,
@@ -179,8 +182,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
         zones=zones,
         zone_of=persons.zone_of,
         entry_of=persons.entry_of,
-        doors=tuple(demand.doors),
-        door_of=persons.door_of if demand.doors else -1,
+        doors=tuple(ways.doors),
+        door_of=persons.door_of if ways.doors else -1,
         occupancy=occupancy,
         assumptions=tuple(dict.fromkeys(assumptions)),
         assumed_capacities=flows.assumed,
@@ -254,8 +257,8 @@ class _Persons(NamedTuple):
 def _persons(
     scenario: Scenario,
     demand: StreetDemand,
+    ways: WaysFromHome,
     zones: tuple[AgencyZone, ...],
-    node_unsafe_s: Floats,
     assumptions: list[Assumption],
 ) -> _Persons:
     """In order of node and time."""
@@ -283,10 +286,10 @@ def _persons(
             delay_s += leavers.out_s
         zone_of = zones_of_homes(zones, homes, network)
         delay_s += order_s[zone_of]
-        ready_s, slack_s = demand.reach_nodes(homes, household, delay_s, pace, node_unsafe_s)
-        times_s = ready_s, pace, slack_s, demand.home_unsafe_s(homes, node_unsafe_s)
+        ready_s, slack_s = ways.reach_nodes(homes, household, delay_s, pace)
+        times_s = ready_s, pace, slack_s, ways.home_unsafe_s(homes)
         by_person = np.broadcast_arrays(
-            nodes, *times_s, zone_of, index, demand.door_of(homes), 1 / sharing
+            nodes, *times_s, zone_of, index, ways.door_of(homes), 1 / sharing
         )
         parts.append([each[slack_s >= 0] for each in by_person])
     persons = _Persons(*map(np.concatenate, zip(*parts, strict=True)))
@@ -332,7 +335,8 @@ def _shadow_homes(
     delay = UNASKED if entry.delay_s is None else entry.delay_s
     random = np.random.default_rng([scenario.seed, 4])
     delay_s = draw_delays(delay, int(household.max(initial=-1)) + 1, random)[household]
-    ready_s, _ = demand.reach_nodes(homes, household, delay_s, 1.0, unsafe_s)
+    ways = WaysFromHome(network, unsafe_s, per_vehicle)
+    ready_s, _ = ways.reach_nodes(homes, household, delay_s, 1.0)
     driver = np.unique(household, return_index=True)[1]
     return nodes[driver], ready_s[driver]
 

@@ -11,8 +11,8 @@ from routeq.evacuation.problem import CATEGORIES, NO_ZONE, AgencyZone, Placement
 from routeq.evacuation.result import tally
 from routeq.evacuation.setting import Figures
 from routeq.evacuation.simulation import Fate, Outcome, Trips
+from routeq.evacuation.streets.from_home import Homes
 from routeq.evacuation.streets.losses import REASONS, travellers_of, why_not_safe
-from routeq.evacuation.streets.people import Homes
 from routeq.evacuation.streets.steady_roads import at_the_start, nearest_trips
 from routeq.kernels.arrays import Counts
 from routeq.network.network import Network
