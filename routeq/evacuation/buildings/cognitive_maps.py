@@ -25,6 +25,12 @@ class CognitiveMap(NamedTuple):
     ] = ()  # compartments, each with the version in which it was seen
     told: bool = False  # kept up to date on the whole building, as the guided are
     mobility: int = ON_FOOT  # which decides the ways that are open to them
+    takes_refuge: bool = False  # one that holds, as readily as a way outside
+
+    def toll_m(self, building: Building) -> Floats:
+        """By side: what passing it costs them, besides the walk."""
+        toll_m = building.sheltering_toll_m if self.takes_refuge else building.toll_m
+        return np.asarray(toll_m[self.mobility])
 
 
 class CognitiveMaps:
@@ -36,7 +42,7 @@ class CognitiveMaps:
         self.layout = building.layout
         self._inside = building.tenability.inside
         self.crossing_m = building.crossing_m
-        self._toll_m = building.toll_m
+        self._building = building
         passages = building.layout.passages
         self.usual_m = fields.across(None) + self.crossing_m[passages.second]
         self.present_m = self.usual_m.copy()
@@ -59,6 +65,10 @@ class CognitiveMaps:
             self._chains.append({})
             self._learn(self._index[known])
         return self._index[known]
+
+    def taking_refuge(self, table: int, takes_refuge: int) -> int:
+        """The table of somebody who knows the same, and is or is not told to take a refuge."""
+        return self.table(self.known[table]._replace(takes_refuge=bool(takes_refuge)))
 
     def having_seen(self, table: int, compartment: int) -> int:
         """The table of somebody who also knows a compartment as it is now."""
@@ -113,7 +123,7 @@ class CognitiveMaps:
         cost = self.present_m if known.told else self.usual_m.copy()
         for sight in known.seen:
             cost[self._across(sight[0])] = self._sights[sight]
-        toll_m = self._toll_m[known.mobility]
+        toll_m = known.toll_m(self._building)
         cost = cost + toll_m[self.layout.passages.second]
         goals = np.flatnonzero(np.isin(exit, known.exits) if known.exits else exit >= 0)
         values = Values(self._sides, cost, Ends(goals.astype(np.uint32), np.zeros(len(goals))))

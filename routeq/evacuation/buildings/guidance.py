@@ -10,7 +10,7 @@ from routeq.evacuation.buildings.floor_fields import FloorFields
 from routeq.evacuation.buildings.flow_network import OpeningNetwork, flow_bound_s, opening_network
 from routeq.evacuation.buildings.problem import Building
 from routeq.evacuation.plan import PlanSource
-from routeq.kernels.arrays import Counts, Floats, Indices
+from routeq.kernels.arrays import Counts, Flags, Floats, Indices
 from routeq.ragged import ranks
 
 _USUAL_WALK_S = 30.0
@@ -25,6 +25,7 @@ class Guidance(NamedTuple):
     route: Counts  # by person, or -1 for those whom the plan could not place
     leave_s: Floats | float = 0.0  # by person: not before this
     source: PlanSource = "planner"
+    takes_refuge: Flags | bool = False  # by person: one that holds, as readily as a way outside
 
     @classmethod
     def none(cls, building: Building) -> "Guidance":
@@ -35,6 +36,16 @@ class Guidance(NamedTuple):
     def nearest(cls, building: Building) -> "Guidance":
         """Everyone knows every exit, and keeps to the nearest until they find it barred."""
         return cls.none(building)._replace(source="nearest_exit")
+
+    def mixed_with(self, other: "Guidance", who: Flags) -> "Guidance":
+        """This plan, except that some people have their orders from another."""
+        theirs = np.where(other.route < 0, -1, other.route + len(self.routes))
+        return Guidance(
+            self.routes + other.routes,
+            np.where(who, theirs, self.route),
+            np.where(who, other.leave_s, self.leave_s),
+            takes_refuge=np.where(who, other.takes_refuge, self.takes_refuge),
+        )
 
 
 def network_to_plan(building: Building) -> OpeningNetwork | None:
@@ -103,7 +114,7 @@ def handed_on(guidance: Guidance, made_for: Building, building: Building) -> Gui
     told = np.flatnonzero(made_for.is_planned)
     route = np.full(len(building.ready_s), -1)
     if not len(told):
-        return guidance._replace(route=route, leave_s=0.0)
+        return guidance._replace(route=route, leave_s=0.0, takes_refuge=False)
     before = made_for.occupants.node[told]
     now = building.occupants.node
     group = building.groups_of(before)
@@ -121,4 +132,6 @@ def handed_on(guidance: Guidance, made_for: Building, building: Building) -> Gui
     leave_s = np.zeros(len(route))
     route[who] = guidance.route[told[model]]
     leave_s[who] = np.broadcast_to(guidance.leave_s, len(guidance.route))[told[model]]
-    return guidance._replace(route=route, leave_s=leave_s)
+    takes_refuge = np.zeros(len(route), bool)
+    takes_refuge[who] = np.broadcast_to(guidance.takes_refuge, len(guidance.route))[told[model]]
+    return guidance._replace(route=route, leave_s=leave_s, takes_refuge=takes_refuge)

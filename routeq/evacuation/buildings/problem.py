@@ -55,6 +55,7 @@ class Building(Placement):
     tenability: Tenability
     signs: tuple[SignView, ...]
     crowd: Crowd
+    shares_refuges: bool = False  # whether one that holds is as good as the outside
 
     @property
     def usual_m_s(self) -> float:
@@ -90,14 +91,20 @@ class Building(Placement):
 
     @cached_property
     def is_last_resort(self) -> Flags:
-        """By exit: a refuge. If there is nothing else, the plan shares out those that hold."""
+        """By exit: a refuge. Where they are shared out, or all there is, only one that fails."""
         is_mixed = (self.occupants.mobility != self.usual_mobility).any()
-        return self.fails if self.is_refuge.all() and not is_mixed else self.is_refuge
+        is_shared = self.shares_refuges or (self.is_refuge.all() and not is_mixed)
+        return self.fails if is_shared else self.is_refuge
 
     @cached_property
     def toll_m(self) -> Floats:
         """By mobility and side: what passing it costs, besides the walk."""
         return tolls_m(self.layout, self.is_last_resort)
+
+    @cached_property
+    def sheltering_toll_m(self) -> Floats:
+        """The same, for those who are told to take a refuge that holds as they would any exit."""
+        return tolls_m(self.layout, self.fails)
 
     @cached_property
     def crossing_m(self) -> Floats:

@@ -59,6 +59,8 @@ class RouteChoice:
             told.astype(np.int64),
         )
         self.table = by_pair(knowledge.passed_on, self.table, building.occupants.mobility)
+        takes_refuge = (guided & guidance.takes_refuge).astype(np.int64)
+        self.table = by_pair(knowledge.taking_refuge, self.table, takes_refuge)
         first_legs = []
         exits = []
         latest = {}
@@ -139,8 +141,8 @@ class RouteChoice:
         for table in np.unique(tables).tolist():
             left = who[tables == table]
             own = self.knowledge.known[table]
-            for known in dict.fromkeys([own.exits, ALL_EXITS]):
-                legs, exits = self._search.ways(people["node"][left], known, own.mobility, now_s)
+            for known in dict.fromkeys([own, own._replace(exits=ALL_EXITS)]):
+                legs, exits = self._search.ways(people["node"][left], known, now_s)
                 people["leg"][left] = legs
                 self._head_for(left[legs != NONE], exits[legs != NONE])
                 if not len(left := left[legs == NONE]):
@@ -240,20 +242,18 @@ class Search:
     def _cost_to_go(self) -> CostToGo:
         return CostToGo(self.building)
 
-    def ways(
-        self, nodes: Counts, exits: tuple[int, ...], mobility: int, now_s: float
-    ) -> tuple[Counts, Counts]:
-        """By node: the first leg of its best way to some exits (or any), and that exit; or -1."""
+    def ways(self, nodes: Counts, known: CognitiveMap, now_s: float) -> tuple[Counts, Counts]:
+        """By node: the first leg of its best way to a known exit, and that exit; or -1."""
         fields, layout = self.fields, self.building.layout
         steps = layout.steps
         exit_of = np.append(layout.sides.exit, NONE)
         is_open = fields.shut_s > now_s
-        if exits:
-            is_open &= np.isin(exit_of[steps.side], (NONE, *exits))
+        if known.exits:
+            is_open &= np.isin(exit_of[steps.side], (NONE, *known.exits))
         cost: Floats = np.where(
             is_open, self._cost_to_go.time_s * fields.weight[steps.head], np.inf
         )
-        cost += np.append(self.building.toll_m[mobility], 0)[steps.side] / self.building.usual_m_s
+        cost += np.append(known.toll_m(self.building), 0)[steps.side] / self.building.usual_m_s
         next_step = self._cost_to_go.next_steps(cost)
         first_leg: dict[tuple[int, ...], int] = {}
         found = np.full((2, len(nodes)), NONE)

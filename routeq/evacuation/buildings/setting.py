@@ -26,6 +26,7 @@ from routeq.evacuation.problem import Loss
 from routeq.evacuation.result import Result
 from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.setting import AdviceSite, CandidatePlan, Figures, Measure, Uptake
+from routeq.kernels.arrays import Flags
 from routeq.kernels.crowd.state import OVERCOME
 from routeq.routing.router import Router
 
@@ -40,6 +41,12 @@ _Candidate = CandidatePlan[Guidance, CrowdOutcome]
 def _lives(outcome: CrowdOutcome) -> tuple[int, int]:
     """The first term of the `objective`, and then how few of the safe were harmed on the way."""
     return outcome.safe, -outcome.crowd.safe_but_exposed
+
+
+def _harmed(plan: _Candidate) -> Flags:
+    """By person: whether a plan loses them, or leads them through untenable conditions."""
+    run = plan.outcome.crowd
+    return np.asarray(~run.is_safe | run.exposed)
 
 
 class BuildingSetting:
@@ -93,7 +100,32 @@ class BuildingSetting:
 
     @cached_property
     def _best(self) -> _Candidate:
-        """The plan that saves most, and then sends fewest through untenable conditions."""
+        """The plan that saves most, then exposes fewest, and then leaves fewest in a refuge."""
+        outward = self._best_outward()
+        return max(
+            [outward, *self._with_refuges(outward)],
+            key=lambda plan: (_lives(plan.outcome), plan.outcome.crowd.is_out.sum()),
+        )
+
+    def _with_refuges(self, outward: _Candidate) -> Iterator[_Candidate]:
+        """If going outside harms anybody: refuges for everybody, and then for the harmed alone."""
+        building = self.problem
+        harmed = _harmed(outward)
+        if not (harmed.any() and (building.is_last_resort & ~building.fails).any()):
+            return
+        log.info("Planning again, with the refuges that hold")
+        shared = BuildingSetting(replace(building, shares_refuges=True)).make_plan().plan
+        yield (free := self._followed(shared._replace(takes_refuge=True)))
+        if _lives(free.outcome) == _lives(outward.outcome):
+            return
+        for _ in range(MOST_MENDS):
+            yield (mixed := self._followed(outward.plan.mixed_with(free.plan, harmed)))
+            if not (_harmed(mixed) & ~harmed).any():
+                return
+            harmed |= _harmed(mixed)
+
+    def _best_outward(self) -> _Candidate:
+        """The best plan in which nobody takes a last resort while another way is open."""
         rivals = self._plans()
         best = next(rivals)
         for rival in rivals:
@@ -149,9 +181,9 @@ class BuildingSetting:
             wary = replace(building, tenability=replace(tenability, deadly_s=closes_s))
             tenable = guide(wary, network_to_plan(wary))
             # Those for whom there is no tenable way keep the one that they had.
-            before = np.where(phased.route < 0, -1, phased.route + len(tenable.routes))
-            route = np.where(tenable.route < 0, before, tenable.route)
-            yield self._followed(Guidance(tenable.routes + phased.routes, route))
+            yield self._followed(
+                tenable.mixed_with(phased, tenable.route < 0)._replace(leave_s=0.0)
+            )
 
     def _followed(self, guidance: Guidance) -> _Candidate:
         run = simulate_crowd(self.problem, guidance, 1.0)
