@@ -69,8 +69,9 @@ def read_results(
     network = places.network
     if NO_DATUM in network.notes:
         raise InputError(
-            f"The building has no level 0, so it is not known which slices of {entry.file.name} "
-            "are whose. In a building file, give a storey its z in FDS as elevation_m."
+            "The building has no level 0 of known elevation, so it is not known which slices of "
+            f"{entry.file.name} are whose. In a building file, give the ground storey its z in FDS "
+            "as elevation_m."
         )
     levels = stated_levels(entry.level, places) or network.levels
     nodes = np.flatnonzero(np.isin(network.level, levels))

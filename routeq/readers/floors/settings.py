@@ -11,7 +11,7 @@ from routeq.geo import Shape, as_shape
 from routeq.modes import LIFT_WAIT_S
 
 MAX_STOREYS = 300
-NO_DATUM = "The building has no level 0, so the elevations of its storeys are assumed."
+NO_DATUM = "The building has no level 0 of known elevation, so its storeys' elevations are assumed."
 
 
 def _shape(given: Any) -> Shape:

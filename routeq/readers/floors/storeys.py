@@ -24,6 +24,7 @@ from routeq.readers.floors.sources import (
 )
 
 _TRUE_SCALE = 0.01  # A survey's grid in metres is as near as this.
+_TALLEST_M = 8.0  # Storeys that would be taller on average are measured from the sea, say.
 _DEGREES = 0.05  # no floor is this few metres across, and none is more degrees
 _TAKEN_BY: dict[str, tuple[str, ...]] = dict.fromkeys(PlanSettings.model_fields, IMAGE_SUFFIXES)
 _TAKEN_BY |= {"units": (*VECTOR_SUFFIXES, ".dxf"), "layers": (".dxf",)}
@@ -38,7 +39,7 @@ class DrawnStorey:
     plan: FloorPlan
     height_m: float | None
     elevation_m: float = 0.0
-    is_surveyed: bool = False  # whether its elevation is given
+    is_surveyed: bool = False  # whether its elevation is known
 
 
 def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
@@ -124,10 +125,15 @@ def read_storeys(path: Path, building: BuildingFile) -> list[DrawnStorey]:
 
 
 def _stack(storeys: list[DrawnStorey], ground: DrawnStorey) -> None:
-    """Elevations count from one that is given, or from the ground, so a basement moves nothing."""
+    """Level 0 is at 0, unless the elevations that are given plainly count from something else."""
+    given = [storey for storey in storeys if storey.is_surveyed]
+    if ground.level == 0 and not ground.is_surveyed:
+        tallest_m = max(_TALLEST_M, *(storey.height_m or 0 for storey in storeys))
+        rises_m = [storey.elevation_m / storey.level for storey in given if storey.level]
+        ground.is_surveyed = all(0 < each_m <= tallest_m for each_m in rises_m)
+    if not ground.is_surveyed and (ground.level == 0 or not given):
+        ground.plan.notes.append(NO_DATUM)
     datum = next((storey for storey in storeys if storey.is_surveyed), ground)
-    if datum.level and not datum.is_surveyed:
-        datum.plan.notes.append(NO_DATUM)
 
     def rise_m(below: DrawnStorey, above: DrawnStorey) -> float:
         return below.height_m or STOREY_M * (above.level - below.level)

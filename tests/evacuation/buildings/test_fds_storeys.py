@@ -34,6 +34,7 @@ def placed(scenario, tmp_path):
         ([-1, 0, 1], [1, 2, 3]),
         (["1\nelevation_m = 0", 2], [2, 3]),
         ([1, "2\nelevation_m = 3"], [2, 3]),
+        (["-1\nelevation_m = -2.5", 0, 1], [1, 2, 3]),
     ],
 )
 def test_a_basement_moves_no_other_storey(placed, tmp_path, storeys, expected):
@@ -49,6 +50,8 @@ def test_a_basement_moves_no_other_storey(placed, tmp_path, storeys, expected):
     ("storeys", "slabs", "keys", "message"),
     [
         ([1, 2], [], {}, "no level 0"),
+        ([0, "1\nelevation_m = 103"], [], {}, "no level 0 of known elevation"),
+        (["-1\nelevation_m = 0", 0], [], {}, "no level 0 of known elevation"),
         ([0, 1], [], {"height_m": 4}, "under its ceiling"),
         ([0, 1], [(0, 10, 0, 6, 3.5, 4)], {}, "has a floor at z = 4 m"),
         (["0\nelevation_m = 3", "1\nelevation_m = 0"], [], {}, "no higher"),
@@ -92,3 +95,23 @@ def test_soot_is_as_dark_as_the_input_says(placed, tmp_path):
     results = write_results(tmp_path, [Slice("SOOT DENSITY", 2, 1e-4)])
     results.with_suffix(".fds").write_text("&SPEC MASS_EXTINCTION_COEFFICIENT=10000 /")
     assert placed([0], results).tenability.extinction(10) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({-1: -4}, [-4, 0, 3]),
+        ({1: 4.5}, [-3, 0, 4.5]),
+        ({0: 50}, [47, 50, 53]),
+        ({1: 103}, [97, 100, 103]),
+    ],
+)
+def test_level_0_is_at_0_unless_that_cannot_be(tmp_path, given, expected):
+    (tmp_path / "room.wkt").write_text(box(0, 0, 4, 4).wkt)
+    text = ""
+    for level in -1, 0, 1:
+        text += f'[[storeys]]\nplan = "room.wkt"\nlevel = {level}\n'
+        text += f"elevation_m = {given[level]}\n" if level in given else ""
+    (tmp_path / "house.toml").write_text(text)
+    storeys = routeq.open(tmp_path / "house.toml").network.storeys
+    assert [storey.elevation_m for storey in storeys.values()] == expected
