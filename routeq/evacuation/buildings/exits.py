@@ -141,10 +141,11 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
 
 def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     """What a plan says of its own exit holds, where the scenario is silent."""
-    is_refuge = any((part.name, part.level) in places.refuges for part in exit.parts)
+    drawn = [one for part in exit.parts for one in _drawn_at(part, places)]
+    is_refuge = any((one.name, one.level) in places.refuges for one in drawn)
     if is_refuge and exit.entry.shelter is None:  # whatever the scenario calls it
         exit = exit._replace(entry=exit.entry.model_copy(update={"shelter": True}))
-    if not (table := drawn_table(places.network, "exit", exit.parts)):
+    if not (table := drawn_table(places.network, "exit", drawn)):
         return exit
 
     def least(key: str) -> float:
@@ -155,6 +156,20 @@ def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     if exit.entry.shut_s is None and least("shut_s") < np.inf:
         exit = exit._replace(entry=exit.entry.model_copy(update={"shut_s": least("shut_s")}))
     return exit if exit.capacity < np.inf else exit._replace(capacity=np.floor(least("capacity")))
+
+
+def _drawn_at(part: Location, places: Places) -> list[Location]:
+    """The plan's own exits that a location names, or else those in the same doorway."""
+    network = places.network
+    here = [
+        Location(one.shape, one.level, 0, one.name)
+        for one in network.features
+        if one.kind == "exit" and one.level == part.level
+    ]
+    if not here or any(one.name == part.name for one in here):
+        return [part]
+    walkable = network.storeys[part.level].walkable
+    return [one for one in here if share_a_doorway(one.shape, part.shape, walkable)]
 
 
 def _marked(name: str, places: Places) -> list[Location]:

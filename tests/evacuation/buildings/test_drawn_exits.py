@@ -167,3 +167,24 @@ def test_no_wheelchair_takes_a_narrow_link(drawn, kind):
     router = drawn(("floor", ROOM, {"level": "0;1"}), link, mode="wheelchair")
     with pytest.raises(routeq.NoRouteError):
         router.route((1, 1, 1), (1, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("properties", "safe", "in_refuge"),
+    [
+        ({"shelter": True}, 5, 5),
+        ({"name": "Refuge"}, 5, 5),
+        ({"capacity": 2}, 2, 2),
+        ({"shut_s": 0}, 0, 0),
+    ],
+)
+def test_what_a_plan_says_of_an_exit_holds_however_it_is_listed(
+    drawn, clear, tmp_path, properties, safe, in_refuge
+):
+    router = drawn(("floor", ROOM), ("exit", WEST, properties))
+    people = [{"at": [18, 5], "count": 5}]
+    by_file = {"file": tmp_path / "plan.geojson", "where": {"kind": "exit"}}
+    for exit in by_file, [[0, 4], [0, 6]], [0, 4.2], {"area": box(0, 4, 1, 6)}:
+        summary = clear(router, people, [exit]).summary
+        assert (summary["safe"], summary["in_refuge"]) == (safe, in_refuge)
+    assert clear(router, people, [[[0, 6], [0, 8]]]).summary["passes"]
