@@ -24,7 +24,7 @@ from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import THICKEST_WALL_M, clear_width_m, share_a_doorway
-from routeq.readers.floors.refuges import names_refuge
+from routeq.readers.floors.refuges import REFUGE_KEYS, marks_refuge, names_refuge
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
 
@@ -128,7 +128,7 @@ def place_doorways(
 
 
 def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
-    """The entry, with each row's own width and time of shutting, where its table gives them."""
+    """The entry, with what its table says of each row: width, time of shutting and refuge."""
     rows = [entry] * features.size
     table = features.table
     for key, least, most in (("width_m", 0.01, 100.0), ("shut_s", 0.0, np.inf)):
@@ -136,6 +136,11 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
             given = table.numbers(key, blank_ok=True, minimum=least, maximum=most)
             for row in np.flatnonzero(~np.isnan(given)).tolist():
                 rows[row] = rows[row].model_copy(update={key: given.item(row)})
+    for key in REFUGE_KEYS:
+        if table and entry.shelter is None and table.find(key):
+            for row, cell in enumerate(table.text(key, blank_ok=True)):
+                if marks_refuge({key: cell}):
+                    rows[row] = rows[row].model_copy(update={"shelter": True})
     return rows
 
 

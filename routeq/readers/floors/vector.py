@@ -11,7 +11,7 @@ from routeq.errors import InputError
 from routeq.geo import Shape, repaired
 from routeq.readers.columns import LEVEL
 from routeq.readers.floors.plan import KINDS, FloorPlan, PlanItem, kind_of
-from routeq.readers.floors.refuges import REFUGE, names_refuge
+from routeq.readers.floors.refuges import REFUGE, marks_refuge, names_refuge
 from routeq.readers.gis_formats import read_features
 
 _KIND_PROPERTIES = ("kind", "type", "indoor", "layer", "category")
@@ -48,7 +48,8 @@ def read_vector(path: Path) -> FloorPlan:
         levels = _levels(about.get(level, ""), where)
         keys = {"door": _DOOR_TRAITS, "exit": about, "people": about}.get(kind or "", _LINK_SIZES)
         stated = tuple((key, about[key]) for key in keys if about.get(key))
-        stated += REFUGE if kind == "exit" and any(map(names_refuge, labels)) else ()
+        if kind == "exit" and (marks_refuge(about) or any(map(names_refuge, labels))):
+            stated += REFUGE
         if labels and not kind:
             if shapely.get_dimensions(shape) > 0:  # It may be a floor, or stand on one.
                 raise InputError(

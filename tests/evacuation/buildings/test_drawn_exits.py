@@ -119,6 +119,7 @@ def test_a_plans_exit_has_its_own_room_and_hours(drawn, clear, exits):
         *({"name": name} for name in ("L1_Refuge", "StairRefuge", "L2REFUGE", "Rescue_Assistance")),
         {"layer": "EXIT_REFUGE"},
         {"shelter": True},
+        {"refuge": True},
     ],
 )
 def test_a_refuge_is_no_way_outside(drawn, clear, properties):
@@ -188,3 +189,10 @@ def test_what_a_plan_says_of_an_exit_holds_however_it_is_listed(
         summary = clear(router, people, [exit]).summary
         assert (summary["safe"], summary["in_refuge"]) == (safe, in_refuge)
     assert clear(router, people, [[[0, 6], [0, 8]]]).summary["passes"]
+
+
+@pytest.mark.parametrize("key", ["shelter", "refuge"])
+@pytest.mark.parametrize(("cell", "in_refuge"), [("true", 1), ("false", 0), ("", 0)])
+def test_a_table_of_exits_marks_its_refuges(floor, clear, tmp_path, key, cell, in_refuge):
+    (file := tmp_path / "exits.csv").write_text(f"x,y,{key}\n0,5,{cell}\n")
+    assert clear(floor(ROOM), ONE, [{"file": file}]).summary["in_refuge"] == in_refuge
