@@ -23,7 +23,12 @@ from routeq.evacuation.scenario import Scenario
 from routeq.kernels.arrays import Flags, Floats
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
-from routeq.readers.floors.exit_widths import THICKEST_WALL_M, clear_width_m, share_a_doorway
+from routeq.readers.floors.exit_widths import (
+    THICKEST_WALL_M,
+    clear_width_m,
+    share_a_doorway,
+    shared_width_m,
+)
 from routeq.readers.floors.refuges import REFUGE_KEYS, marks_refuge, names_refuge
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
@@ -102,7 +107,7 @@ def place_doorways(
         is_refuge = found[index].is_refuge
         withstands = entry.shelter is False
         for location in locations:
-            width_m = entry.width_m or _clear_width_m(location, places)
+            width_m = _stated_m(found[index], location) or _clear_width_m(location, places)
             if not width_m:
                 width_m = USUAL_WIDTH_M
                 value = f"{USUAL_WIDTH_M:g} m, since it is given as a point"
@@ -195,8 +200,18 @@ def _separate_parts(locations: list[Location], places: Places) -> list[Location]
             marked = shapely.multipoints(np.reshape([spot.xy for spot in places.exits()], (-1, 2)))
             if marked.covers(shape):
                 shape = shape.buffer((network.cell_m or 1.0) / 2 + 1e-9, cap_style="square")
+        elif shape.geom_type == "MultiLineString":  # Leaves that meet are one doorway.
+            shape = shapely.line_merge(shape)
         parts += [location._replace(shape=part) for part in shapely.get_parts(shape)]
     return [part for part in parts if len(cells_in(places, part.shape, part.level))]
+
+
+def _stated_m(exit: _UnplacedExit, part: Location) -> float | None:
+    """The scenario's width for a part of an exit. The lines of one storey share it."""
+    if not exit.entry.width_m or part.shape.area:
+        return exit.entry.width_m
+    shapes = [one.shape for one in exit.parts if one.level == part.level]
+    return shared_width_m(exit.entry.width_m, part.shape, shapes)
 
 
 def _clear_width_m(location: Location, places: Places) -> float:

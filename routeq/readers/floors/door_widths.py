@@ -1,11 +1,18 @@
 """Doors whose plan says that they are narrower than they are drawn."""
 
+from itertools import combinations
+
 import numpy as np
 import shapely
 
 from routeq.geo import Shape
+from routeq.modes import WALK
+from routeq.readers.floors.cad_layers import swing_radii
+from routeq.readers.floors.exit_widths import MISS_M, shared_width_m
 from routeq.readers.floors.plan import LINE_WALL_M, WIDEST_OPENING_M, FloorPlan, PlanItem
 from routeq.readers.floors.settings import LinkEntry, checked
+
+_TOUCH_M = 0.05  # between a door's symbol and its jambs
 
 
 def stated_width_m(item: PlanItem) -> float | None:
@@ -16,6 +23,33 @@ def stated_width_m(item: PlanItem) -> float | None:
     """
     given = {"width_m": dict(item.about).get("width_m")}
     return checked(LinkEntry, given, f"The {item.kind} {item.name}".strip()).width_m
+
+
+def sharing_width(parts: list[PlanItem]) -> list[PlanItem]:
+    """Give the parts of one door or exit their stated width once, between them.
+
+    Args:
+        parts: Those of one feature, each with all its properties.
+
+    Returns:
+        An item for each doorway. Leaves that meet are one.
+
+    Raises:
+        InputError: If the width is not a positive number.
+    """
+    first = parts[0]
+    if first.kind not in ("door", "exit") or not (width_m := stated_width_m(first)):
+        return parts
+    shapes = [part.shape for part in parts]
+    if all(shape.geom_type == "LineString" for shape in shapes):
+        shapes = list(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(shapes))))
+    elif (whole := shapely.union_all(shapes)).buffer(MISS_M / 2).geom_type == "Polygon":
+        shapes = [whole.convex_hull]
+    shares = {shape: str(shared_width_m(width_m, shape, shapes)) for shape in shapes}
+    return [
+        first._replace(shape=shape, about=(*first.about, ("width_m", share)))
+        for shape, share in shares.items()
+    ]
 
 
 def with_doors_narrowed(walkable: Shape, plan: FloorPlan) -> Shape:
@@ -45,8 +79,15 @@ def with_doors_narrowed(walkable: Shape, plan: FloorPlan) -> Shape:
 
 def _span(door: Shape, walkable: Shape) -> Shape:
     """The line from jamb to jamb. It is empty for a door that stands in no doorway."""
-    if door.geom_type == "LineString":
+    if door.geom_type == "LineString" and len(door.simplify(0.01).coords) == 2:
         return door
+    swept = shapely.union_all([door, *([] if door.area else swing_radii(door))]).convex_hull
+    jambs = shapely.get_parts(shapely.line_merge(walkable.boundary & swept.buffer(_TOUCH_M)))
+    gaps = [shapely.shortest_line(*pair) for pair in combinations(jambs, 2)]
+    if gaps := [
+        gap for gap in gaps if gap.length >= WALK.passable_m and walkable.covers(gap.centroid)
+    ]:
+        return min(gaps, key=shapely.length)
     middle = door.centroid
     if not walkable.contains(middle):
         return shapely.LineString()

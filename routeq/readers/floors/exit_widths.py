@@ -31,12 +31,33 @@ def clear_width_m(shape: Shape, walkable: Shape, doors: Iterable[tuple[Shape, fl
         point with no door.
     """
     middle = shape.centroid
-    stated = [
-        width_m
-        for door, width_m in doors
-        if door.equals(shape) or door.centroid.dwithin(middle, MISS_M)
-    ]
+    near = [door for door in doors if door[1] and door[0].dwithin(shape, THICKEST_WALL_M)]
+    stated = [width_m for door, width_m in near if door.centroid.dwithin(middle, MISS_M)]
+    # One exit may span a row of doors, and each of those may be drawn more than once.
+    row: dict[Shape, float] = {}
+    for door, width_m in sorted(near, key=lambda door: door[1]):
+        is_new = not any(share_a_doorway(door, other, walkable) for other in row)
+        if is_new and _leads_through(shape, door, walkable):
+            row[door] = width_m
+    stated.append(sum(row.values()))
     return round(min(filter(None, [_drawn_m(shape, walkable), *stated]), default=0.0), 4)
+
+
+def _leads_through(exit: Shape, door: Shape, walkable: Shape) -> bool:
+    """Whether an exit is in a door's doorway, or just inside a door with no floor beyond."""
+    if share_a_doorway(exit, door, walkable):
+        return True
+    if not door.length:
+        return False
+    line = sides_of(door)[0]
+    faces = shapely.centroid(shapely.offset_curve(line, [-2 * MISS_M, 2 * MISS_M]))
+    doorstep = line.buffer(THICKEST_WALL_M, cap_style="flat")
+    return bool(doorstep.contains(exit.centroid) and not walkable.contains(faces).all())
+
+
+def shared_width_m(width_m: float, part: Shape, parts: Iterable[Shape]) -> float:
+    """A part's share of the width that is stated for a whole door or exit. A point has it all."""
+    return width_m * part.length / sum(one.length for one in parts) if part.length else width_m
 
 
 def sides_of(shape: Shape) -> list[Shape]:

@@ -14,7 +14,7 @@ from routeq.geo import Shape
 from routeq.modes import LINKS, Mode
 from routeq.readers.floors.cutting import Cells, cut
 from routeq.readers.floors.door_widths import stated_width_m, with_doors_narrowed
-from routeq.readers.floors.exit_widths import clear_width_m, sides_of
+from routeq.readers.floors.exit_widths import clear_width_m, shared_width_m, sides_of
 from routeq.readers.floors.links import Landing, link_edges
 from routeq.readers.floors.plan import PlanItem, pockets, walkable_area
 from routeq.readers.floors.refuges import YES
@@ -160,8 +160,9 @@ class _Builder:
                     door = (name, shape.wkt, storey.level, round(width_m, 4), *closing)
                     self.about["doors"].append(door)
                 elif kind == "exit" and (stated_m := stated_width_m(item)):
-                    way = name, shape.wkt, storey.level, stated_m
-                    self.about["doors"].append((*way, False, False))
+                    for part in (parts := shapely.get_parts(shape)):
+                        way = name, part.wkt, storey.level, shared_width_m(stated_m, part, parts)
+                        self.about["doors"].append((*way, False, False))
 
     def _add_marks(self, marks: list[PlanItem]) -> None:
         unnamed_exits = count(1)

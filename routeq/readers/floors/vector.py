@@ -10,6 +10,7 @@ import shapely
 from routeq.errors import InputError
 from routeq.geo import Shape, repaired
 from routeq.readers.columns import LEVEL
+from routeq.readers.floors.door_widths import sharing_width
 from routeq.readers.floors.plan import KINDS, FloorPlan, PlanItem, kind_of
 from routeq.readers.floors.refuges import REFUGE, marks_refuge, names_refuge
 from routeq.readers.gis_formats import read_features
@@ -57,6 +58,7 @@ def read_vector(path: Path) -> FloorPlan:
                     f"Set its kind to one of {', '.join(KINDS)}."
                 )
             unknown.add(labels[0])
+        items = []
         for part in _parts(shapely.force_2d(shape)):
             dimension = int(shapely.get_dimensions(part))
             own = kind or _UNLABELLED[dimension]
@@ -67,7 +69,8 @@ def read_vector(path: Path) -> FloorPlan:
                 slits = part.boundary.difference(repaired(part).boundary.buffer(1e-6))
                 plan.items += [] if slits.is_empty else [PlanItem("wall", slits, "", levels)]
                 part = _repaired_floor(part) if own in ("floor", "room") else repaired(part)
-            plan.items.append(PlanItem(own, part, name, levels, stated))
+            items.append(PlanItem(own, part, name, levels, stated))
+        plan.items += sharing_width(items) if len(items) > 1 else items
     if unknown:
         plan.notes.append(f"Points of these kinds are taken as places: {sorted(unknown)!s:.200}.")
     return plan

@@ -2,7 +2,7 @@
 
 import ezdxf
 import pytest
-from shapely import LineString, Point, affinity, box
+from shapely import LineString, MultiLineString, MultiPolygon, Point, affinity, box
 
 import routeq
 
@@ -86,8 +86,19 @@ WEST = LineString([(0, 4), (0, 6)])
 PARTITION = [("wall", box(10, 0, 10.2, 4)), ("wall", box(10, 6, 10.2, 10))]
 
 
+LEAVES = [Point(10.2, y).buffer(0.999) & box(10.2, 4, 12, 6) for y in (4, 6)]
+
+
 @pytest.mark.parametrize(
-    "door", [LineString([(10.1, 4), (10.1, 6)]), box(10, 4, 10.2, 6), Point(10.1, 4.9)]
+    "door",
+    [
+        LineString([(10.1, 4), (10.1, 6)]),
+        box(10, 4, 10.2, 6),
+        Point(10.1, 4.9),
+        Point(10.2, 4).buffer(2) & box(10.2, 4, 13, 6),
+        MultiPolygon(LEAVES),
+        MultiLineString([[(10.1, 4), (10.1, 5)], [(10.1, 5), (10.1, 6)]]),
+    ],
 )
 def test_a_door_is_as_narrow_as_its_plan_says(drawn, clear, door):
     plan = ("floor", ROOM), *PARTITION, ("exit", WEST), ("door", door, {"width_m": 0.6})
@@ -196,3 +207,22 @@ def test_what_a_plan_says_of_an_exit_holds_however_it_is_listed(
 def test_a_table_of_exits_marks_its_refuges(floor, clear, tmp_path, key, cell, in_refuge):
     (file := tmp_path / "exits.csv").write_text(f"x,y,{key}\n0,5,{cell}\n")
     assert clear(floor(ROOM), ONE, [{"file": file}]).summary["in_refuge"] == in_refuge
+
+
+@pytest.mark.parametrize("exit", [box(0, 4, 0.8, 6), box(0.1, 4, 1, 6), Point(0.4, 5)])
+def test_an_exit_just_inside_a_door_is_as_narrow_as_it(drawn, clear, exit):
+    router = drawn(("floor", ROOM), ("exit", exit), ("door", WEST, {"width_m": 0.7}))
+    assert exit_widths(clear(router, ONE)) == [0.7]
+
+
+def test_an_exit_has_all_the_doors_in_it_and_none_beside_it(drawn, clear):
+    doors = [("door", LineString([(0, y), (0, y + 1)]), {"width_m": 0.8}) for y in (4, 5, 6)]
+    assert exit_widths(clear(drawn(("floor", ROOM), ("exit", WEST), *doors), ONE)) == [1.6]
+
+
+@pytest.mark.parametrize(("second", "widths"), [(5, [1.2]), (8, [0.6, 0.6])])
+def test_the_parts_of_an_exit_share_its_width(drawn, floor, clear, second, widths):
+    exit = MultiLineString([[(0, y), (0, y + 1)] for y in (4, second)])
+    router = drawn(("floor", ROOM), ("exit", exit, {"width_m": 1.2}))
+    assert exit_widths(clear(router, ONE)) == widths
+    assert exit_widths(clear(floor(ROOM), ONE, [{"area": exit, "width_m": 1.2}])) == widths
