@@ -63,7 +63,9 @@ def escape(
         router, when = using.open(network)
         if not exits and not router.places.exits():
             if any(one.kind == "exit" for one in router.network.features):
-                raise routeq.NoRouteError(f"No way out: every exit of {network} is too narrow.")
+                raise routeq.NoRouteError(
+                    f"No way out: every exit of {network} is shut or too narrow."
+                )
             raise routeq.InputError(f"{network} marks no exits. Name at least one with --to.")
         show("Finding the ways out")
         # In an emergency, nobody can count on a ferry.

@@ -152,7 +152,9 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
 def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     """What a plan says of its own exit holds, where the scenario is silent."""
     drawn = [one for part in exit.parts for one in _drawn_at(part, places)]
-    is_refuge = any((one.name, one.level) in places.refuges for one in drawn)
+    is_refuge = any(
+        (one.name, one.level) in places.refuges or names_refuge(one.name) for one in drawn
+    )
     if is_refuge and exit.entry.shelter is None:  # whatever the scenario calls it
         exit = exit._replace(entry=exit.entry.model_copy(update={"shelter": True}))
     if not (table := drawn_table(places.network, "exit", drawn)):

@@ -1,6 +1,7 @@
 """A building as one graph, with the attributes that docs/graphs.md lists."""
 
 import math
+import re
 from itertools import count, cycle
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,11 @@ def read_building(path: Path, mode: Mode, options: dict[str, Any]) -> nx.Graph:
         return _Builder(building, storeys, mode).graph
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _is_shut(exit: dict[str, str]) -> bool:
+    """Whether an exit's properties let nobody in from the start."""
+    return any(re.fullmatch(r"0+\.?0*", exit.get(key, "")) for key in ("shut_s", "capacity"))
 
 
 class _Builder:
@@ -194,6 +200,10 @@ class _Builder:
                 self.about["properties"].append((name, kind, level, dict(about)))
             if kind == "exit" and not self._fits(name, shape, level):
                 continue
+            if kind == "exit" and _is_shut(dict(about)):
+                self.notes.append(f"The exit {name} is shut, or has no room: left out.")
+                kind = "door"  # still a place, but no way out
+                cells = [self._middle(cells, shape, level)]
             points = self.sights[level].xy[cells].tolist()
             for called in (name, *(value for key, value in about if key == "alias")):
                 self.about["places"] += [(called, kind, x, y, level) for x, y in points]

@@ -226,3 +226,16 @@ def test_the_parts_of_an_exit_share_its_width(drawn, floor, clear, second, width
     router = drawn(("floor", ROOM), ("exit", exit, {"width_m": 1.2}))
     assert exit_widths(clear(router, ONE)) == widths
     assert exit_widths(clear(floor(ROOM), ONE, [{"area": exit, "width_m": 1.2}])) == widths
+
+
+@pytest.mark.parametrize(
+    ("properties", "goal"),
+    [({"shut_s": 0}, "Wide"), ({"shut_s": 0.0}, "Wide"), ({"shut_s": 600}, "E1")],
+)
+def test_no_route_leads_out_by_a_shut_exit(drawn, cli, tmp_path, properties, goal):
+    router = drawn(("floor", ROOM), ("exit", WEST, properties), EAST)
+    assert router.policy().route((2, 5)).goal == goal
+    assert router.route((2, 5), "E1").length_m < 3
+    drawn(("floor", ROOM), ("exit", WEST, properties))
+    status, _, error = cli("escape", tmp_path / "plan.geojson", "--from", "2,5")
+    assert (status, "is shut" in error) == ((1, True) if goal == "Wide" else (0, False))
