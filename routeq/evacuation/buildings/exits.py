@@ -21,6 +21,7 @@ from routeq.evacuation.inputs.features import EntryFeatures
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
 from routeq.kernels.arrays import Flags, Floats
+from routeq.modes import WALK
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import (
@@ -74,7 +75,7 @@ def place_doorways(
         The exits, with their true widths.
 
     Raises:
-        InputError: If there are none, two overlap, or one touches no floor.
+        InputError: If there are none, two overlap, or one touches no floor or is a mere mark.
     """
     found: list[_UnplacedExit] = []
     for entry in scenario.exits:
@@ -89,8 +90,9 @@ def place_doorways(
             found.append(_UnplacedExit(stated, name, room[row], _separate_parts(own, places)))
     if not scenario.exits:
         drawn = [one.name for one in places.network.features if one.kind == "exit"]
-        for name in dict.fromkeys([*drawn, *(spot.label for spot in places.exits())]):
-            entry = Exits(at=name)
+        passable = dict.fromkeys(spot.label for spot in places.exits())
+        for name in dict.fromkeys([*drawn, *passable]):
+            entry = Exits(at=name, shut_s=None if name in passable else 0)
             found.append(
                 _UnplacedExit(entry, name, np.inf, _separate_parts(_marked(name, places), places))
             )
@@ -108,6 +110,8 @@ def place_doorways(
         withstands = entry.shelter is False
         for location in locations:
             width_m = _stated_m(found[index], location) or _clear_width_m(location, places)
+            if not entry.width_m:
+                _refuse_mere_mark(name, location, width_m, places)
             if not width_m:
                 width_m = USUAL_WIDTH_M
                 value = f"{USUAL_WIDTH_M:g} m, since it is given as a point"
@@ -220,6 +224,19 @@ def _clear_width_m(location: Location, places: Places) -> float:
     network = places.network
     doors = [(door.shape, door.width_m) for door in network.doors if door.level == location.level]
     return clear_width_m(location.shape, network.storeys[location.level].walkable, doors)
+
+
+def _refuse_mere_mark(name: str, part: Location, width_m: float, places: Places) -> None:
+    """An exit that is only drawn too narrow may be a slot, or a tick that stands for a door."""
+    doors = (door for door in places.network.doors if door.level == part.level)
+    if 0 < width_m < WALK.passable_m and not any(
+        door.shape.dwithin(part.shape, THICKEST_WALL_M) and round(door.width_m, 4) == width_m
+        for door in doors
+    ):
+        raise InputError(
+            f"The exit {name} is drawn {width_m:g} m wide, and nobody passes under "
+            f"{WALK.passable_m:g} m. Draw it across its doorway, or give its width_m."
+        )
 
 
 def _around(location: Location, radius_m: float, places: Places) -> np.ndarray:

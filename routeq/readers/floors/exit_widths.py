@@ -40,7 +40,10 @@ def clear_width_m(shape: Shape, walkable: Shape, doors: Iterable[tuple[Shape, fl
         if is_new and _leads_through(shape, door, walkable):
             row[door] = width_m
     stated.append(sum(row.values()))
-    return round(min(filter(None, [_drawn_m(shape, walkable), *stated]), default=0.0), 4)
+    drawn_m = round(_drawn_m(shape, walkable), 4)
+    if drawn_m >= WALK.passable_m or not any(stated):  # A shorter mark only shows where a door is.
+        stated.append(drawn_m)
+    return round(min(filter(None, stated), default=0.0), 4)
 
 
 def _leads_through(exit: Shape, door: Shape, walkable: Shape) -> bool:

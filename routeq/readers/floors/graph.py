@@ -29,7 +29,7 @@ from routeq.readers.grid import MAX_WALKABLE_CELLS
 IDS_PER_STOREY = 10_000_000
 
 _NAMED = ("room", "floor", "door")  # these are places if they have a name
-_TOO_NARROW = "The way out by {} is under {:g} m wide: left out."
+_TOO_NARROW = "The way out by {} is under {:g} m wide: left out. If it is wider, give its width_m."
 _LISTS = {"exit": "exits", "room": "places"}
 
 
@@ -209,8 +209,8 @@ class _Builder:
                 self.about["places"] += [(called, kind, x, y, level) for x, y in points]
 
     def _fits(self, name: str, exit: Shape, level: float) -> bool:
-        """An exit that a wheelchair cannot pass stays drawn, but is no place to go to."""
-        if not self.mode.step_free:
+        """An exit that the mode cannot pass stays drawn, but is no place to go to."""
+        if not self.mode.pedestrian:
             return True
         doors = [(wkt, width_m) for _, wkt, own, width_m, *_ in self.about["doors"] if own == level]
         drawn = [(shapely.from_wkt(wkt), width_m) for wkt, width_m in doors]
@@ -272,9 +272,9 @@ class _Builder:
                         self._add_flight(landings[ends[0]], landings[ends[1]], link.via, about)
 
     def _can_take(self, link: dict[str, Any]) -> bool:
-        if link["kind"] == "stair":
-            return not (self.mode.step_free or self.mode.motorised)
-        if is_narrow := self.mode.step_free and link["width_m"] < self.passable_m:
+        if link["kind"] == "stair" and (self.mode.step_free or self.mode.motorised):
+            return False
+        if is_narrow := self.mode.pedestrian and link["width_m"] < self.passable_m - 1e-6:
             self.notes.append(_TOO_NARROW.format(link["name"], self.passable_m))
         return not is_narrow
 

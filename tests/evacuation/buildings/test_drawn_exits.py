@@ -239,3 +239,34 @@ def test_no_route_leads_out_by_a_shut_exit(drawn, cli, tmp_path, properties, goa
     drawn(("floor", ROOM), ("exit", WEST, properties))
     status, _, error = cli("escape", tmp_path / "plan.geojson", "--from", "2,5")
     assert (status, "is shut" in error) == ((1, True) if goal == "Wide" else (0, False))
+
+
+TICK = LineString([(0, 4), (0, 4.2)])
+
+
+@pytest.mark.parametrize(
+    ("exit", "width_m", "safe"), [(WEST, 0.2, 0), (WEST, 0.4, 1), (TICK, 0.9, 1)]
+)
+def test_nobody_leaves_by_an_exit_that_is_too_narrow(drawn, floor, clear, exit, width_m, safe):
+    router = drawn(("floor", ROOM), ("exit", exit, {"width_m": width_m}))
+    assert bool(router.places.exits()) == bool(safe)
+    assert clear(router, ONE).summary["safe"] == safe
+    summary = clear(floor(ROOM), ONE, [{"area": exit, "width_m": width_m}]).summary
+    assert summary["safe"] == summary["forecast"]["safe"] == safe
+
+
+def test_an_exit_that_is_only_drawn_too_narrow_needs_its_width(drawn, clear):
+    router = drawn(("floor", ROOM), ("exit", TICK), EAST)
+    assert router.policy().route((2, 5)).goal == "Wide"
+    assert "give its width_m" in " ".join(router.network.notes)
+    with pytest.raises(routeq.InputError, match=r"E1 is drawn 0\.2 m wide"):
+        clear(router, ONE)
+    assert clear(router, ONE, [{"at": "E1", "width_m": 1}]).summary["passes"]
+
+
+@pytest.mark.parametrize("kind", ["stair", "ramp"])
+@pytest.mark.parametrize(("width_m", "safe"), [(0.2, 0), (0.4, 1)])
+def test_nobody_takes_a_flight_that_is_too_narrow(drawn, clear, kind, width_m, safe):
+    link = kind, Point(5, 5), {"level": "0;1", "width_m": width_m}
+    router = drawn(("floor", ROOM, {"level": "0;1"}), ("exit", WEST, {"level": 0}), link)
+    assert clear(router, [ONE[0] | {"level": 1}]).summary["safe"] == safe
