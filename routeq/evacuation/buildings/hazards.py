@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.spatial import cKDTree
 
 from routeq.errors import InputError
 from routeq.evacuation.buildings.conditions import Air, Series, Source
@@ -38,6 +39,7 @@ from routeq.routing.router import Router
 # Our assumptions.
 WARY_S = 5.0  # nobody steps toward a cell that burns sooner than this
 NEAR_M = 2.0
+_SHAFT_M = 5.0  # from a lift's car to the floor around its shaft, at most
 DETECTION_S = 30.0  # No alarm sounds at ignition, and taking it to would pass designs that fail.
 
 
@@ -219,13 +221,18 @@ class Threats:
         cut_s = np.full(len(network.tail) + 1, np.inf)
         lifts = network.lifts
         ends = network.level[np.array([network.tail[lifts], network.head[lifts]])]
-        cars = shapely.points(network.xy[network.head[lifts]])
+        cars = network.xy[network.head[lifts]]
         for level in network.levels if self.areas or (burns_s < np.inf).any() else ():
             passes = np.flatnonzero((ends.min(axis=0) < level) & (level < ends.max(axis=0)))
-            met_s = self.reaches_s(cars[passes], np.full(len(passes), level))
-            for stop in np.unique(network.head[lifts[ends[1] == level]]).tolist():
-                is_own = shapely.dwithin(cars[passes], shapely.Point(network.xy[stop]), NEAR_M)
-                met_s[is_own] = np.minimum(met_s[is_own], burns_s[stop])
+            if not len(passes):
+                continue
+            # Whether or not it stops there, the shaft is as bad as the floor that is next to it.
+            nodes = np.flatnonzero(network.level == level)
+            gap_m, beside = cKDTree(network.xy[nodes]).query(cars[passes])
+            met_s = np.minimum(
+                self.reaches_s(shapely.points(cars[passes]), np.full(len(passes), level)),
+                np.where(gap_m <= _SHAFT_M, burns_s[nodes[beside]], np.inf),
+            )
             edges = lifts[passes]
             cut_s[edges] = np.minimum(cut_s[edges], met_s - network.time_s[edges])
         return cut_s

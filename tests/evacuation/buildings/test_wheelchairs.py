@@ -241,3 +241,17 @@ def test_no_lift_passes_through_a_hazard(floor, clear, stops, area, from_s, safe
     user = USERS | {"level": 2, "count": 1}
     result = clear(three, [user], [DOOR], evacuation_lifts=["Car"], hazards=hazards)
     assert result.summary["safe"] == safe
+
+
+@pytest.mark.parametrize("kind", ["arrivals", "fire"])
+@pytest.mark.parametrize(("is_by_shaft", "safe"), [(True, 0), (False, 1)])
+def test_no_express_lift_passes_a_burning_storey(floor, clear, tmp_path, kind, is_by_shaft, safe):
+    three = floor(ROOM, ROOM, ROOM, toml=LINKS + "levels = [0, 2]\n")
+    seat = 20 if is_by_shaft else 0
+    rows = [f"{x},{y},{0 if x == seat else 9000}" for x in range(0, 21, 2) for y in range(0, 11, 2)]
+    (file := tmp_path / "arrivals.csv").write_text("\n".join(["x,y,arrival_s", *rows]))
+    keys = {"hazards": [{"file": file, "level": 1}]}
+    if kind == "fire":
+        keys = {"fires": [{"at": [seat, 8.6], "level": 1, "smoke_speed_m_s": 0}]}
+    user = USERS | {"level": 2, "count": 1, "delay_s": 30}
+    assert clear(three, [user], [DOOR], evacuation_lifts=["Car"], **keys).summary["safe"] == safe
