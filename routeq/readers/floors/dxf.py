@@ -66,7 +66,7 @@ def read_dxf(path: Path, units: str | None, chosen: Mapping[Any, list[str]] | No
         InputError: If the file is damaged or too large, or its layers cannot be told.
     """
     drawing = _load(path)
-    plan = FloorPlan([])
+    plan = FloorPlan([], layered=True)
     units = units or _UNITS.get(drawing.units)
     scale = _METRES[units or "m"]
     by_layer: dict[str, list[Entity]] = defaultdict(list)

@@ -8,14 +8,17 @@ from routeq.modes import WALK
 from routeq.readers.floors.cad_layers import swing_radii
 from routeq.readers.floors.exit_widths import MISS_M
 from routeq.readers.floors.plan import FloorPlan, PlanItem, solid_parts
+from routeq.readers.floors.refuges import REFUGE
 
 _CORNER = np.cos(np.radians(35))  # The chords of an arc turn by less.
+_CONVEX = 0.9  # An arrow's outline fills less of its hull.
 
 
 def fit_exits(plan: FloorPlan) -> None:
     """Make each exit no wider than its doorway, in place.
 
     A leaf with its swing becomes the shut door. A line loses what lies along the wall beside a gap.
+    Arrows on a CAD layer of exits are left out.
 
     Args:
         plan: One storey, in metres.
@@ -29,6 +32,29 @@ def fit_exits(plan: FloorPlan) -> None:
     shut = _shut(exits, jambs) if not jambs.is_empty else {}
     items = (new for item in plan.items for new in shut.get(item, [item]))
     plan.items = [_in_its_gap(item, walls) if item.kind == "exit" else item for item in items]
+    if plan.layered:
+        _drop_signs(plan, shapely.union_all([jambs, *plan.shapes("obstacle")]))
+
+
+def _drop_signs(plan: FloorPlan, jambs: Shape) -> None:
+    """If nothing else is on the layer, the marks must be meant as exits. Refuges lie anywhere."""
+    marks = [item for item in plan.items if item.kind == "exit" and item.about != REFUGE]
+    signs = [mark for mark in marks if _is_sign(mark.shape, jambs)]
+    if 0 < len(signs) < len(marks):
+        plan.items = [item for item in plan.items if item not in signs]
+        at = "; ".join("{:.1f},{:.1f}".format(*sign.shape.centroid.coords[0]) for sign in signs)
+        plan.notes.append(f"Marks in no doorway are taken as signs, not exits: at {at:.300}.")
+
+
+def _is_sign(mark: Shape, jambs: Shape) -> bool:
+    """A doorway's line runs along a wall or between two. A plain area is an exit anywhere."""
+    if mark.area:
+        is_triangle = shapely.get_num_coordinates(mark.convex_hull.simplify(0.01)) == 4
+        is_arrow = is_triangle or mark.area < _CONVEX * mark.convex_hull.area
+        return bool(is_arrow and not jambs.dwithin(mark, MISS_M))
+    ends = shapely.points(shapely.get_coordinates(mark)[[0, -1]])
+    along = mark & (jambs & mark.buffer(MISS_M)).buffer(MISS_M)
+    return bool(along.length < mark.length / 2 and not jambs.dwithin(ends, MISS_M).all())
 
 
 def _shut(exits: list[PlanItem], jambs: Shape) -> dict[PlanItem, list[PlanItem]]:

@@ -73,6 +73,7 @@ class FloorPlan:
     origin: tuple[float, float] | None = None  # the longitude and latitude of 0,0
     y_down: bool = False
     traced: bool = False  # from pixels
+    layered: bool = False  # from CAD, whose layer of exits may hold their signs too
     modelled: bool = False  # from a 3D model, so that its floors are all that is walkable
     storeys: dict[float, tuple[str, float]] = field(default_factory=dict)  # name and elevation
 

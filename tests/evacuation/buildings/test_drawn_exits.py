@@ -270,3 +270,31 @@ def test_nobody_takes_a_flight_that_is_too_narrow(drawn, clear, kind, width_m, s
     link = kind, Point(5, 5), {"level": "0;1", "width_m": width_m}
     router = drawn(("floor", ROOM, {"level": "0;1"}), ("exit", WEST, {"level": 0}), link)
     assert clear(router, [ONE[0] | {"level": 1}]).summary["safe"] == safe
+
+
+SHAFT = [(0.4, 5), (2.4, 5)]
+OUTLINED = [(1, 5), (1.5, 5.5), (1.5, 5.1), (3, 5.1), (3, 4.9), (1.5, 4.9), (1.5, 4.5), (1, 5)]
+
+
+@pytest.mark.parametrize(
+    ("marks", "exits", "has_signs"),
+    [
+        ([WEST.coords, SHAFT, [(0.7, 4.7), (0.4, 5), (0.7, 5.3)]], 1, True),
+        ([WEST.coords, [(0.1, 5), (2, 5)]], 1, True),
+        ([WEST.coords, [(1, 5), (2, 4.5), (2, 5.5), (1, 5)]], 1, True),
+        ([WEST.coords, OUTLINED], 1, True),
+        ([WEST.coords, box(8, 4, 10, 6).exterior.coords], 2, False),
+        ([WEST.coords, [(15, 0), (15, 10)]], 2, False),
+        ([SHAFT], 1, False),
+    ],
+)
+def test_an_arrow_on_the_layer_of_exits_is_no_exit(tmp_path, marks, exits, has_signs):
+    drawing = ezdxf.new(units=6)
+    space = drawing.modelspace()
+    space.add_lwpolyline(ROOM.exterior.coords, dxfattribs={"layer": "FLOOR"})
+    for mark in marks:
+        space.add_lwpolyline(mark, dxfattribs={"layer": "EXIT"})
+    drawing.saveas(tmp_path / "plan.dxf")
+    network = routeq.open(tmp_path / "plan.dxf").network
+    assert sum(one.kind == "exit" for one in network.features) == exits
+    assert ("taken as signs" in " ".join(network.notes)) == has_signs
