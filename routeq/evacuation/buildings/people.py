@@ -152,21 +152,24 @@ class PeoplePlacer:
     def _cells(self, location: Location, *, is_meant: bool) -> Counts:
         """Without pockets, unless the user chose the place and they are most of it."""
         nodes = cells_in(self.places, location.shape, location.level)
-        if location.shape.geom_type == "Point" and len(nodes):
-            nodes = np.array([self._on_own_side(location, nodes.item(0))])
+        # A point, a line or a strip takes cells that lie beside it.
+        xy = self.places.network.xy[nodes]
+        if self.threats.areas and not shapely.intersects_xy(location.shape, *xy.T).all():
+            nodes = np.unique([self._on_own_side(location, node) for node in nodes.tolist()])
         is_sealed = self.in_pocket[nodes]
         if is_meant and 2 * is_sealed.sum() >= len(nodes):
             return nodes
         self.left_empty[nodes[is_sealed]] = True
         return np.asarray(nodes[~is_sealed])
 
-    def _on_own_side(self, point: Location, nearest: int) -> int:
+    def _on_own_side(self, location: Location, nearest: int) -> int:
         """The nearest cell may lie beyond a thin closure, or one that is still to come."""
-        x, y = point.shape.coords[0]
+        cell = shapely.Point(self.places.network.xy[nearest])
+        x, y = shapely.shortest_line(location.shape, cell).coords[0]
         spot = self.places.at_node(nearest, "")._replace(asked_xy=(x, y))
         spots = [spot, *self.places.close_by(spot)]
         lines = shapely.linestrings([(one.asked_xy, one.xy) for one in spots])
-        met_s = self.threats.reaches_s(lines, np.full(len(lines), point.level))
+        met_s = self.threats.reaches_s(lines, np.full(len(lines), location.level))
         return spots[met_s.argmax()].node
 
     def _floor_m2(
@@ -235,7 +238,12 @@ class PeoplePlacer:
         cost = np.where(flat, network.length_m, np.inf)
         cost += 1e3 * (compartment[network.tail] != compartment[network.head])
         if not self.threats.inside[nodes].any():  # Nor does a group stand across a closure.
-            cost[self.threats.edge_s <= 0] = np.inf
+            cost[(self.threats.edge_s <= 0) | self.threats.inside[network.tail]] = np.inf
+            # It may stand where a hazard is to come, but not beyond. Values flow against edges.
+            burns_s = self.threats.burns_s
+            cost += 1e3 * (
+                self.threats.edge_s < burns_s[network.tail].clip(max=burns_s[nodes].max())
+            )
         distance_m = values_to(network, cost, nodes.astype(np.uint32)).value
         order = np.argsort(distance_m, kind="stable")[: (distance_m < np.inf).sum()]
         area_m2 = np.cumsum(self.layout.area_m2[order])

@@ -90,3 +90,30 @@ def test_no_caller_is_led_from_the_far_side_of_a_thin_closure(floor, scenario, e
         "East",
     ]
     assert router.policy([(11, 3)], avoid=closure).cost((5.05, 3)) == float("inf")
+
+
+@pytest.mark.parametrize("from_s", [0, 5])
+@pytest.mark.parametrize(
+    "area",
+    [box(5.35, 1, 5.45, 5), shapely.LineString([(5.4, 1), (5.4, 5)]), shapely.Point(5.6, 3)],
+)
+@pytest.mark.parametrize(("x", "safe"), [(0, 0), (12, 4)])
+def test_no_group_is_put_across_a_thin_hazard(floor, clear, area, from_s, x, safe):
+    hazards = [{"area": box(5.3, 0, 5.32, 6), "from_s": from_s}]
+    people = [{"area": area, "count": 4, "delay_s": 10}]
+    router = floor(box(0, 0, 12, 6))
+    assert clear(router, people, [[[x, 2], [x, 4]]], hazards=hazards).summary["safe"] == safe
+
+
+def test_a_group_still_stands_where_a_hazard_is_to_come(floor, clear):
+    hazards = [{"area": box(0, 0, 5, 6), "from_s": 5}]
+    people = [{"at": [5.2, 3], "count": 20, "delay_s": 10}]
+    result = clear(floor(box(0, 0, 12, 6)), people, [[[12, 2], [12, 4]]], hazards=hazards)
+    assert 5 <= result.summary["overcome"] <= 10
+
+
+def test_no_group_spreads_into_a_closure_and_leaves_by_its_far_side(floor, clear):
+    closures = [{"area": box(5.2, 0, 5.3, 6)}]
+    people = [{"at": [5.7, 3], "count": 10}]
+    result = clear(floor(box(0, 0, 12, 6)), people, [[[0, 2], [0, 4]]], closures=closures)
+    assert result.summary["safe"] == 0
