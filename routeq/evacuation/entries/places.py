@@ -77,8 +77,8 @@ class Exits(Located):
     )
     width_m: Metres | None = described(
         "In a building: the exit's width, which a file may have as a column. By default a line "
-        "is as wide as the part of it that lies along the floor, and an area as its longer "
-        "side. A point is 1 m wide, and the report says so."
+        "is as wide as the part of it that lies along the floor, and an area as its side on a "
+        "wall, or else its longer one. A point is 1 m wide, and the report says so."
     )
     shut_s: Seconds | None = described(
         "In a building: when the exit shuts. A file may have it as a column."

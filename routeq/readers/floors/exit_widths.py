@@ -54,8 +54,12 @@ def _leads_through(exit: Shape, door: Shape, walkable: Shape) -> bool:
         return False
     line = sides_of(door)[0]
     faces = shapely.centroid(shapely.offset_curve(line, [-2 * MISS_M, 2 * MISS_M]))
-    doorstep = line.buffer(THICKEST_WALL_M, cap_style="flat")
-    return bool(doorstep.contains(exit.centroid) and not walkable.contains(faces).all())
+    return bool(_doorstep(door).contains(exit.centroid) and not walkable.contains(faces).all())
+
+
+def _doorstep(door: Shape) -> Shape:
+    """What lies straight before a doorway, and behind it."""
+    return sides_of(door)[0].buffer(THICKEST_WALL_M, cap_style="flat")
 
 
 def shared_width_m(width_m: float, part: Shape, parts: Iterable[Shape]) -> float:
@@ -70,7 +74,7 @@ def sides_of(shape: Shape) -> list[Shape]:
 
 
 def _drawn_m(shape: Shape, walkable: Shape) -> float:
-    """A line's length along the floor, or the longer side of an area; 0 for a point."""
+    """A line's length along the floor, or the front of an area; 0 for a point."""
     if shapely.get_dimensions(shape) == 0:
         return 0.0
     nearby = walkable.intersection(shape.buffer(2 * MISS_M).envelope)
@@ -81,12 +85,23 @@ def _drawn_m(shape: Shape, walkable: Shape) -> float:
     if not (sides := sides_of(part)):
         return 0.0
     fronts = [side for side in sides if side.length > sides[0].length - _ALIKE_M]
-    width_m = sides[0].length if shape.area else part.length
+    width_m = _front_m(sides, walkable) if shape.area else part.length
     if not shape.area and not nearby.boundary.buffer(MISS_M).covers(part):
         # A line that bends into the room is a doorway with its leaf, and no longer doorway.
         runs = (pairwise(line.coords) for line in shapely.get_parts(part.simplify(0.05)))
         width_m = max((math.dist(*ends) for run in runs for ends in run), default=0.0)
     return float(min([width_m, *(_between_jambs_m(front, nearby) for front in fronts)]))
+
+
+def _front_m(sides: list[Shape], walkable: Shape) -> float:
+    """The one side of a doorstep that lies along a wall, or else its longest."""
+    on_a_wall = [
+        side.length
+        for side in sides
+        if walkable.boundary.dwithin(side.interpolate([0.1, 0.5, 0.9], normalized=True), 0.05).all()
+    ]
+    is_clear = len(on_a_wall) == 1 and on_a_wall[0] >= WALK.passable_m
+    return float(on_a_wall[0] if is_clear else sides[0].length)
 
 
 def _between_jambs_m(line: Shape, floor: Shape) -> float:
@@ -114,12 +129,14 @@ def share_a_doorway(one: Shape, other: Shape, walkable: Shape) -> bool:
         return True
     middles = shapely.centroid([one, other])
     if not (one.length and other.length):
-        return bool(shapely.dwithin([other, one], middles, MISS_M).any())
+        point, drawn = sorted([one, other], key=shapely.length)
+        is_on_doorstep = drawn.length and _doorstep(drawn).contains(point)
+        return bool(is_on_doorstep or shapely.dwithin([other, one], middles, MISS_M).any())
     first, second = sides_of(one)[0], sides_of(other)[0]
     ways = [np.diff(side.coords, axis=0)[0] / side.length for side in (first, second)]
     if abs(ways[0] @ ways[1]) < _PARALLEL:
         return False
     # Two doors that face each other across a passage both lie on the floor's edge.
     is_passage = one.distance(other) > MISS_M and walkable.boundary.dwithin(middles, 0.1).all()
-    abreast = first.buffer(THICKEST_WALL_M, cap_style="flat").intersection(second)
+    abreast = _doorstep(one).intersection(second)
     return bool(abreast.length > min(first.length, second.length) / 4 and not is_passage)

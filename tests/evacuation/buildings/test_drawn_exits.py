@@ -65,6 +65,7 @@ def test_an_exit_is_no_wider_than_the_gap_behind_it(floor, clear, exit, degrees)
     [
         (LineString([(0.02, 4), (0.02, 5)]), [1]),
         (Point(0, 4.5), [1]),
+        (Point(0.5, 4.5), [1]),
         (LineString([(0, 5), (0, 6)]), [1, 1]),
     ],
 )
@@ -75,6 +76,11 @@ def test_an_exit_that_is_drawn_twice_counts_once(drawn, clear, other, widths):
     if len(widths) == 1:
         with pytest.raises(routeq.InputError, match="List each door once"):
             clear(router, ONE, ["E1", "E2"])
+
+
+@pytest.mark.parametrize(("doorstep", "width_m"), [(box(0, 4, 2, 4.9), 0.9), (box(0, 4, 1, 6), 2)])
+def test_a_doorstep_is_as_wide_as_its_side_on_the_wall(drawn, clear, doorstep, width_m):
+    assert exit_widths(clear(drawn(("floor", ROOM), ("exit", doorstep)), ONE)) == [width_m]
 
 
 def test_exits_that_face_each_other_are_two(floor, clear):
