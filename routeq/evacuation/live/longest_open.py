@@ -9,7 +9,7 @@ import numpy as np
 
 from routeq.evacuation.assignment.policies import safest
 from routeq.evacuation.problem import Placement
-from routeq.kernels.arrays import Flags, Floats
+from routeq.kernels.arrays import Flags, Floats, Indices
 from routeq.kernels.search.sweep import trace_path
 from routeq.learning.values import Ends, Values
 from routeq.routing import legs
@@ -64,26 +64,27 @@ class LongestOpen:
                 continue
             leave_by_s = min(self._safest.latest_s[position.after], unsafe_s) - piece_s
             is_cut = unsafe_s <= clock_s
+            exposed_s = 0.0
             if is_reached:
-                exposed_s = self._through_hazard.value[position.after] + (
-                    piece_s if is_cut else 0.0
-                )
-                if exposed_s < math.inf:
-                    ranked.append((exposed_s, -leave_by_s, position))
-            elif not is_cut and leave_by_s > leaving_s:
-                ranked.append((0.0, -leave_by_s, position))
+                exposed_s = self._through_hazard.value[position.after] + piece_s * is_cut
+            if exposed_s < math.inf and (is_reached or (not is_cut and leave_by_s > leaving_s)):
+                edges, goal = self._way_from(position.after, is_reached)
+                # Of ways that never close the quicker wins: the other may only turn and come back.
+                time_s = piece_s + self._problem.time_s.take(edges).sum()
+                ranked.append(((exposed_s, -leave_by_s, time_s), position, edges, goal))
         if not ranked:
             return Onward(starts[0], math.inf)
-        moves = self._problem.network.moves
-        best = min(ranked)[-1]
-        state = best.after
+        _, best, edges, goal = min(ranked, key=lambda one: one[0])
+        return legs.joined(best, edges, Onward(DirectedPosition(0, 0, -1, 0.0), goal=goal), 0.0)
+
+    def _way_from(self, state: int, is_reached: bool) -> tuple[Indices, int]:
+        """The edges from a state, and their goal."""
         first = np.empty(0, np.uint32)
         if is_reached:
             first, index = self._through_hazard.way(state)
             state = self._clear.states.item(index)
-        rest, goal = trace_path(moves, self._safest.choice, state)
-        end = Onward(DirectedPosition(0, 0, -1, 0.0), goal=goal)
-        return legs.joined(best, np.concatenate([first, rest]), end, 0.0)
+        rest, goal = trace_path(self._problem.network.moves, self._safest.choice, state)
+        return np.concatenate([first, rest]), goal
 
     @cached_property
     def _clear(self) -> Ends:

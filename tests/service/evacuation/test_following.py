@@ -1,0 +1,35 @@
+"""A caller who obeys every answer of `/escape`, and asks again as they move, arrives."""
+
+import math
+from itertools import pairwise
+
+import networkx as nx
+import pytest
+
+from tests.service.evacuation.test_escape import Evacuation, box
+
+
+def streets(*lines, one_way=()):
+    """A graph of straight streets at 10 m/s, whose nodes are named by their places."""
+    graph = nx.DiGraph()
+    for line in *lines, *one_way:
+        for a, b in pairwise(line):
+            graph.add_nodes_from((str(xy), {"x": xy[0], "y": xy[1]}) for xy in (a, b))
+            about = {"length": math.dist(a, b), "travel_time": math.dist(a, b) / 10}
+            graph.add_edge(str(a), str(b), **about)
+            if line in lines:
+                graph.add_edge(str(b), str(a), **about)
+    return graph
+
+
+def served(graph, folder, **keys):
+    people = [{"at": "(0, 0)", "count": 1, "delay_s": 0}]
+    return Evacuation(graph, folder, people=people, exits=[{"at": "(0, 0)"}], **keys)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_nobody_is_sent_to_a_dead_end_and_back(tmp_path, order):
+    front = [(0, 0), (0, 1000), (0, 1200)][::order]
+    back = [(0, 1000), (300, 1000), (300, 0), (0, 0)]
+    town = served(streets(front, back), tmp_path, hazards=[{"area": box(0, 200).wkt, "from_s": 50}])
+    assert town.ask(0, 1050)["length_m"] == pytest.approx(50 + 1600)
