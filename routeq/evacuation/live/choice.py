@@ -101,7 +101,7 @@ class WayChooser:
             return None
         network = self._router.network
         start = usable(self._router.places, conditions, caller.asked, leaving=True)
-        if start is None or (edges := rest_of(caller.earlier_way, network, start)) is None:
+        if start is None or (edges := rest_of(caller.earlier_way, network, start.xy)) is None:
             return None
         if network.span_m.take(edges[:-1]).sum() > self._live.near_m:
             route = self._along(edges, start, exit, conditions, caller.now)

@@ -8,10 +8,11 @@ import base64
 import numpy as np
 import shapely
 
+from routeq.evacuation.streets.approaches import Position
 from routeq.geo import metres_per_unit
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
-from routeq.network.snapping import SnappedPoint
+from routeq.network.snapping import PART_OF_LINE_M
 
 LONGEST_TOKEN = 4000  # characters, or 750 edges. Proxies refuse an address of twice that.
 ON_THE_WAY_M = 40.0  # our assumption: a phone among tall buildings is seldom further out
@@ -23,13 +24,13 @@ def token_of(edges: Indices) -> str:
     return token if len(token) <= LONGEST_TOKEN else ""
 
 
-def rest_of(token: str, network: Network, start: SnappedPoint) -> Indices | None:
+def rest_of(token: str, network: Network, xy: Position) -> Indices | None:
     """What is left of a way, from its edge that is nearest to a caller.
 
     Args:
         token: From `token_of`, or any other text.
         network: The map that is served now.
-        start: Where the caller gets onto it.
+        xy: Where the caller is.
 
     Returns:
         The edges, or None if the caller has left the way or it is none of this map.
@@ -42,7 +43,9 @@ def rest_of(token: str, network: Network, start: SnappedPoint) -> Indices | None
         return None
     if (network.head[edges[:-1]] != network.tail[edges[1:]]).any():
         return None
-    scale = metres_per_unit(start.xy[1], on_earth=network.on_earth)
-    around = shapely.transform(network.shapes(edges), lambda xy: (xy - start.xy) * scale)
+    scale = metres_per_unit(xy[1], on_earth=network.on_earth)
+    around = shapely.transform(network.shapes(edges), lambda points: (points - xy) * scale)
     away_m = shapely.distance(around, shapely.Point(0, 0))
-    return edges[away_m.argmin() :] if away_m.min() <= ON_THE_WAY_M else None
+    # Where a way passes a place twice, the first pass would send the caller round again.
+    last = np.flatnonzero(away_m <= away_m.min() + PART_OF_LINE_M)[-1]
+    return edges[last:] if away_m.min() <= ON_THE_WAY_M else None

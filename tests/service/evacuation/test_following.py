@@ -4,8 +4,10 @@ import math
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 import pytest
 
+from routeq.evacuation.live.earlier_way import token_of
 from tests.service.evacuation.test_escape import Evacuation, box
 
 
@@ -33,3 +35,16 @@ def test_nobody_is_sent_to_a_dead_end_and_back(tmp_path, order):
     back = [(0, 1000), (300, 1000), (300, 0), (0, 0)]
     town = served(streets(front, back), tmp_path, hazards=[{"area": box(0, 200).wkt, "from_s": 50}])
     assert town.ask(0, 1050)["length_m"] == pytest.approx(50 + 1600)
+
+
+def test_a_way_that_passes_a_place_twice_is_not_begun_again(tmp_path):
+    street = [(0, 0), (0, 500), (0, 1000)]
+    loop = [(0, 1000), (100, 1100), (-100, 1100), (0, 1000)]
+    town = served(streets(street, one_way=[loop]), tmp_path)
+    nodes = [str(xy) for xy in [(0, 500), *loop, (0, 500), (0, 0)]]
+    network = town.router.network
+    edge_of = {ends: edge for edge, ends in enumerate(zip(network.tail, network.head, strict=True))}
+    way = token_of(np.array([edge_of[ends] for ends in pairwise(map(network.node_of.get, nodes))]))
+    for x, y, length_m in (0, 900, 900), (0, 1000, 1000), (0, 1100, 1241):
+        answer = town.ask(x, y, exit="(0, 0)", way=way, steps="true")
+        assert (answer["way"], round(answer["length_m"])) == (way, length_m)
