@@ -12,7 +12,8 @@ from routeq.evacuation.streets.approaches import Position
 from routeq.geo import metres_per_unit
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
-from routeq.network.snapping import PART_OF_LINE_M
+from routeq.network.places import Places
+from routeq.network.snapping import ON_ROAD_M, PART_OF_LINE_M, SnappedPoint
 
 LONGEST_TOKEN = 4000  # characters, or 750 edges. Proxies refuse an address of twice that.
 ON_THE_WAY_M = 40.0  # our assumption: a phone among tall buildings is seldom further out
@@ -49,3 +50,23 @@ def rest_of(token: str, network: Network, xy: Position) -> Indices | None:
     # Where a way passes a place twice, the first pass would send the caller round again.
     last = np.flatnonzero(away_m <= away_m.min() + PART_OF_LINE_M)[-1]
     return edges[last:] if away_m.min() <= ON_THE_WAY_M else None
+
+
+def off_the_ground(token: str, places: Places, asked: SnappedPoint) -> SnappedPoint | None:
+    """A caller's place on their way, if that runs there by a tunnel, a bridge or another level.
+
+    A position alone would put them on the ground, from where they are led back to the way in.
+
+    Args:
+        token: From `token_of`, or any other text.
+        places: Those of the map that is served now.
+        asked: Where their position alone puts them.
+    """
+    network = places.network
+    edges = rest_of(token, network, asked.asked_xy) if asked.snapped else None
+    if edges is None:
+        return None
+    edge = edges.item(0)
+    spot = places.on_edge(edge, *asked.asked_xy, asked.label)
+    is_on_it = spot.snap_m <= ON_ROAD_M and (spot.level or network.off_the_ground[edge])
+    return spot._replace(snapped=False) if is_on_it else None

@@ -1,7 +1,7 @@
 """A caller who obeys every answer of `/escape`, and asks again as they move, arrives."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import networkx as nx
 import numpy as np
@@ -48,3 +48,15 @@ def test_a_way_that_passes_a_place_twice_is_not_begun_again(tmp_path):
     for x, y, length_m in (0, 900, 900), (0, 1000, 1000), (0, 1100, 1241):
         answer = town.ask(x, y, exit="(0, 0)", way=way, steps="true")
         assert (answer["way"], round(answer["length_m"])) == (way, length_m)
+
+
+def test_a_phone_in_the_tunnel_of_its_own_way_is_led_on_through_it(tmp_path):
+    graph = streets([(0, 0), (0, 300), (0, 700), (0, 1000)], [(0, 700), (30, 600), (30, 400)])
+    for ends in permutations(["(0, 300)", "(0, 700)"]):
+        graph.edges[ends]["tunnel"] = "yes"
+    town = served(graph, tmp_path)
+    earlier = {"exit": "(0, 0)", "way": town.ask(0, 1000, steps="true")["way"], "accuracy": 5}
+    by_the_mouth_m = pytest.approx(100 + 104 + 700, abs=1)
+    assert town.ask(4, 500, **earlier)["length_m"] == pytest.approx(500)
+    assert town.ask(28, 500, **earlier)["length_m"] == by_the_mouth_m
+    assert town.ask(4, 500, accuracy=5)["length_m"] == by_the_mouth_m
