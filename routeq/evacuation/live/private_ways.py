@@ -198,16 +198,31 @@ class PrivateWays:
 
     def _late_s(self, piece: Piece, clock_s: float, length_m: float) -> float:
         """By how much the end of a piece, this far from the start, is passed within the margin."""
+        cut_s = min(self._reached_s(piece), self._shuts_s(piece, clock_s))
+        through_s = clock_s + length_m * private_pace(self._network)
+        return through_s + self._live.problem.margin_s - cut_s
+
+    def _reached_s(self, piece: Piece) -> float:
+        """When the hazard reaches a piece."""
         hazards = self._live.hazards
         if not (hazards and hazards.spreads):
-            return 0.0
+            return np.inf
         arrival_s = None if piece.enter else self._arrival_s.get(piece.edge)
         if arrival_s is None:
             arrival_s = hazards.arrival_s(np.array([self._network.shape(*piece)])).item()
             if not piece.enter:
                 self._arrival_s[piece.edge] = arrival_s
-        through_s = clock_s + length_m * private_pace(self._network)
-        return float(through_s + self._live.problem.margin_s - arrival_s)
+        return float(arrival_s)
+
+    def _shuts_s(self, piece: Piece, clock_s: float) -> float:
+        """When a closure that is yet to begin bars a piece."""
+        shuts_s = np.inf
+        for entry, edges, area in self._live.aside:
+            if entry.from_s and clock_s < entry.from_s < shuts_s:
+                is_entered = not piece.enter and piece.edge in edges
+                if is_entered or shapely.intersects(area, self._network.shape(*piece)):
+                    shuts_s = entry.from_s
+        return shuts_s
 
     def _as_approaches(
         self,

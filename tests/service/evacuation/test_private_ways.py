@@ -149,3 +149,12 @@ def test_a_plan_calls_nobody_safe_whose_only_road_is_shut_to_them(
     assert (summary["safe"], summary["trapped"]) == (safe, 10 - safe)
     code = Evacuation(router.network, tmp_path, **KEYS).ask(*HOME)["code"]
     assert code == ("Ok" if safe else "NoWayOut")
+
+
+@pytest.mark.parametrize("where", [{"area": area(980, 240, 1020, 260)}, {"street": "Front"}])
+@pytest.mark.parametrize(("from_s", "detour_m"), [(10, 400), (9000, 0)])
+def test_a_private_road_that_will_shut_too_soon_is_avoided(town, where, from_s, detour_m):
+    front = (FRONT[:2], DRIVE), (FRONT[1:3], f"{DRIVE} name=Front"), (FRONT[2:], DRIVE)
+    arm = [FRONT[1], (1200, 200), (1200, 300), FRONT[2]], DRIVE
+    way = town(*front, arm, keys={"closures": [where | {"from_s": from_s}]}).ask(*HOME)
+    assert (round(way["length_m"]), way["urgency"]) == (BY_FRONT_M + detour_m, "ample")
