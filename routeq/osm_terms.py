@@ -23,8 +23,15 @@ NO_WAYS = {
     *("winter_road", "ice_road", "bus_stop", "traffic_island"),
 }
 
+YES = {"yes", "Yes", "true", "True", "1"}  # as OSM has it, or a graph of one's own
+
 # Values of `bridge` for ways that stand clear of the ground, unlike a boardwalk or a causeway.
-RAISED_BRIDGES = {"yes", "viaduct", "aqueduct", "cantilever", "covered", "movable", "trestle"}
+RAISED_BRIDGES = {
+    *YES,
+    *("viaduct", "aqueduct", "cantilever", "covered", "movable", "trestle"),
+    *("suspension", "cable-stayed", "arch", "beam", "truss", "simple_brunnel"),
+    *("bascule", "drawbridge", "lift", "swing"),
+}
 
 # Values of `surface`.
 LOOSE = {"unpaved", "gravel", "pebblestone", "dirt", "earth", "ground", "grass", "mud", "sand"}

@@ -24,7 +24,7 @@ from routeq.network.moves import moves_of
 from routeq.network.nearby import street_near
 from routeq.network.stored import derived
 from routeq.network.storeys import DrawnDoor, Feature, Storey
-from routeq.osm_terms import RAISED_BRIDGES
+from routeq.osm_terms import RAISED_BRIDGES, YES
 from routeq.ragged import firsts
 from routeq.readers.osm.labels import Labels
 from routeq.readers.osm.surroundings import Surroundings
@@ -214,7 +214,7 @@ class Network(Drawing):
     @cached_property
     def off_the_ground(self) -> Flags:
         """By edge: whether it is in a tunnel, or on a bridge that a flood can pass under."""
-        return self.tagged("bridge", *RAISED_BRIDGES) | self.tagged("tunnel", "yes")
+        return self.tagged("bridge", *RAISED_BRIDGES) | self.tagged("tunnel", *YES)
 
     @cached_property
     def lifts(self) -> Indices:

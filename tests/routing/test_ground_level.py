@@ -50,6 +50,14 @@ def test_level_0_is_the_ground_alone(router):
         router.route("s", "n")
 
 
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [*(("bridge", kind) for kind in ("suspension", "simple_brunnel", True, 1)), ("tunnel", True)],
+)
+def test_a_raised_bridge_stays_open_however_it_is_tagged(key, value):
+    assert crossing(**{key: value}).route("w", "e", avoid=routeq.OnLevel(FLOOD, 0)).length_m == 800
+
+
 @pytest.mark.parametrize("bridge", ["low_water_crossing", "boardwalk", "pontoon", "no", False])
 def test_a_low_bridge_floods_with_the_ground(bridge):
     assert crossing(bridge=bridge).route("w", "e", avoid=routeq.OnLevel(FLOOD, 0)).length_m == 1200
