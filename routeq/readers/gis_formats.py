@@ -8,6 +8,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -108,10 +109,22 @@ def _read_geojson(path: Path) -> RawFeatures:
     if len(names) * len(rows) > MAX_ATTRIBUTE_CELLS:
         raise InputError(f"{path} has more than {MAX_ATTRIBUTE_CELLS:,} values. Remove properties.")
     columns = {name: [row.get(name) for row in rows] for name in names}
-    return RawFeatures(np.array(shapes, dtype=object), columns, _named_crs(path, document))
+    return RawFeatures(np.array(shapes, dtype=object), columns, named_crs(document, str(path)))
 
 
-def _named_crs(path: Path, document: dict[str, Any]) -> str | None:
+def named_crs(document: Mapping[str, Any], source: str) -> str | None:
+    """Find the coordinate system that some GeoJSON names.
+
+    Args:
+        document: The GeoJSON.
+        source: What to call it in a message.
+
+    Returns:
+        Its name, or None if it has none.
+
+    Raises:
+        InputError: If it has a `crs` that is no name.
+    """
     match document.get("crs"):
         case None:
             return None
@@ -119,7 +132,7 @@ def _named_crs(path: Path, document: dict[str, Any]) -> str | None:
             return name
         case {"properties": {"code": code}}:
             return f"EPSG:{code}"
-    raise InputError(f"{path} does not name its crs. Links are not followed: name an EPSG code.")
+    raise InputError(f"{source} does not name its crs. Links are not followed: name an EPSG code.")
 
 
 def _choose(path: Path, names: list[str], layer: str | None) -> str:

@@ -1,5 +1,6 @@
 """Points, lines and areas with their attributes, from the files that agencies publish."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 
 from routeq.errors import InputError
 from routeq.files import FilePath
-from routeq.geo import MAX_VERTICES, Shape, from_wkt, repaired, shape_beside
+from routeq.geo import MAX_VERTICES, Shape, as_shape, from_wkt, repaired, shape_beside
 from routeq.readers.columns import POSITION, WKT, Table
-from routeq.readers.gis_formats import GIS_SUFFIXES, read_features
+from routeq.readers.gis_formats import GIS_SUFFIXES, named_crs, read_features
 from routeq.readers.source import TABLE_SUFFIXES, existing_file, text_encoding
 from routeq.readers.spelling import cell_text
 from routeq.readers.table import read_table
@@ -127,6 +128,27 @@ def table_layer(
     else:
         raise table.lacks("positions (lat and lon, x and y, or wkt)")
     return _located(shapes, table, crs, meridian, on_earth=on_earth)
+
+
+def given_shape(given: Any, *, on_earth: bool, meridian: float | None) -> Shape:
+    """Read a geometry that is given in place, with any `crs` of its GeoJSON as in a file.
+
+    Args:
+        given: Anything that `as_shape` takes.
+        on_earth: Whether the map is. On a plane, coordinates are taken as they are.
+        meridian: The central one of a map near the antimeridian.
+
+    Returns:
+        A valid shape in the map's coordinates.
+
+    Raises:
+        InputError: If it is no geometry, or its coordinate system is unknown.
+    """
+    if isinstance(given, list | tuple):
+        given = [given_shape(part, on_earth=on_earth, meridian=meridian) for part in given]
+    elif on_earth and isinstance(given, Mapping) and (crs := named_crs(given, "The GeoJSON")):
+        given = _in_degrees(np.array([as_shape(given)]), crs, "The GeoJSON")[0]
+    return as_shape(given, meridian)
 
 
 def _located(

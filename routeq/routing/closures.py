@@ -14,7 +14,7 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from routeq.errors import InputError, PlaceError
-from routeq.geo import Shape, as_shape, widened
+from routeq.geo import Shape, widened
 from routeq.kernels.arrays import Flags, Indices
 from routeq.network.drawing import OFF_THE_GROUND
 from routeq.network.network import Network
@@ -31,6 +31,7 @@ from routeq.network.snapping import (
 from routeq.network.spans import Span
 from routeq.network.storeys import OnLevel, levels_of, lie_on, part_on
 from routeq.osm_terms import GATE, GATED_ROAD
+from routeq.readers.layers import given_shape
 
 NEAR_ON_STREETS_M = 100.0
 LIFTS_ARE_OFF = "Lifts are off; if they are safe to use, give lifts=True or --lifts"
@@ -205,7 +206,11 @@ def area_closure(places: Places, geometry: Any, until: float = math.inf) -> Clos
     for level, shape in _by_level(network, geometry):
         given.setdefault(level, []).append(shape)
     shapes = {
-        level: as_shape(parts[0] if len(parts) == 1 else parts, network.meridian)
+        level: given_shape(
+            parts[0] if len(parts) == 1 else parts,
+            on_earth=network.on_earth,
+            meridian=network.meridian,
+        )
         for level, parts in given.items()
     }
     for shape in shapes.values():

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from routeq.errors import InputError, PlaceError
 from routeq.evacuation.entries import Located
-from routeq.geo import Shape, as_shape, widened
+from routeq.geo import Shape, widened
 from routeq.network.network import Network
 from routeq.network.snapping import LEAST_REACH_M
 from routeq.readers.columns import PLACE, POSITION, Table
-from routeq.readers.layers import read_layer, table_layer
+from routeq.readers.layers import given_shape, read_layer, table_layer
 from routeq.readers.source import TABLE_SUFFIXES
 from routeq.readers.spelling import BLANKS, plain
 from routeq.readers.table import read_table
@@ -81,7 +81,8 @@ def read_features(entry: Located, network: Network, *columns: str | None) -> Ent
         return EntryFeatures(str(at), places=[at])
     if entry.file is None:
         network.require_coordinates("An area")
-        if (shape := as_shape(entry.area, network.meridian)).is_empty:
+        shape = given_shape(entry.area, on_earth=network.on_earth, meridian=network.meridian)
+        if shape.is_empty:
             raise InputError("The area is empty.")
         network.require_metres(shape, "The area")
         return EntryFeatures(AN_AREA, shapes=np.array([shape], object))

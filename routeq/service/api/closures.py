@@ -99,10 +99,12 @@ def _on_streets(given: dict[str, Any]) -> Any:
     def placed(feature: Any) -> Any:
         about = feature.get("properties") if isinstance(feature, dict) else None
         is_on_ground = isinstance(about, dict) and str(about.get("level")) in ("0", "0.0")
+        if isinstance(feature, dict) and "crs" in given:
+            feature = feature | {"crs": given["crs"]}
         return OnLevel(feature, 0) if is_on_ground else feature
 
     parts = [placed(feature) for feature in _features(given)]
-    return given if parts == _features(given) else parts
+    return parts if any(isinstance(part, OnLevel) for part in parts) else given
 
 
 def _features(given: dict[str, Any]) -> list[Any]:

@@ -10,10 +10,10 @@ import shapely
 from routeq.errors import PlaceError
 from routeq.evacuation.entries import Exits, Located
 from routeq.evacuation.inputs.features import EntryFeatures, read_features, require_near
-from routeq.geo import as_shape
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.readers.columns import LEVEL
+from routeq.readers.layers import given_shape
 from routeq.readers.raster import RASTER_SUFFIXES, read_raster
 
 MOST_SHAPES = 1500
@@ -58,7 +58,8 @@ def preview(file: Path, places: Places, entry: Located | None = None) -> dict[st
 
 def preview_of_area(area: Any, network: Network) -> dict[str, Any]:
     """The same for an area that a scenario gives in place. Raises `InputError` if it is none."""
-    return {"rows": None, "columns": [], "shapes": [_drawn(as_shape(area, network.meridian), None)]}
+    shape = given_shape(area, on_earth=network.on_earth, meridian=network.meridian)
+    return {"rows": None, "columns": [], "shapes": [_drawn(shape, None)]}
 
 
 def _named(features: EntryFeatures, places: Places) -> list[dict[str, Any]]:
