@@ -13,7 +13,7 @@ from routeq.geo import metres_per_unit
 from routeq.kernels.arrays import Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
-from routeq.network.snapping import ON_ROAD_M, PART_OF_LINE_M, SnappedPoint
+from routeq.network.snapping import ON_ROAD_M, PART_OF_LINE_M, SAME_SPOT_M, SnappedPoint
 
 LONGEST_TOKEN = 4000  # characters, or 750 edges. Proxies refuse an address of twice that.
 ON_THE_WAY_M = 40.0  # our assumption: a phone among tall buildings is seldom further out
@@ -52,10 +52,10 @@ def rest_of(token: str, network: Network, xy: Position) -> Indices | None:
     return edges[last:] if away_m.min() <= ON_THE_WAY_M else None
 
 
-def off_the_ground(token: str, places: Places, asked: SnappedPoint) -> SnappedPoint | None:
-    """A caller's place on their way, if that runs there by a tunnel, a bridge or another level.
+def place_on(token: str, places: Places, asked: SnappedPoint) -> SnappedPoint | None:
+    """A caller's place on their way, if that is about as near as any street, or is off the ground.
 
-    A position alone would put them on the ground, from where they are led back to the way in.
+    A position alone may put them on the next path, or over their tunnel, and so a long way round.
 
     Args:
         token: From `token_of`, or any other text.
@@ -63,10 +63,13 @@ def off_the_ground(token: str, places: Places, asked: SnappedPoint) -> SnappedPo
         asked: Where their position alone puts them.
     """
     network = places.network
-    edges = rest_of(token, network, asked.asked_xy) if asked.snapped else None
+    edges = rest_of(token, network, asked.asked_xy) if token and asked.snapped else None
     if edges is None:
         return None
     edge = edges.item(0)
     spot = places.on_edge(edge, *asked.asked_xy, asked.label)
-    is_on_it = spot.snap_m <= ON_ROAD_M and (spot.level or network.off_the_ground[edge])
-    return spot._replace(snapped=False) if is_on_it else None
+    if spot.snap_m > ON_ROAD_M:
+        return None
+    if spot.level or network.off_the_ground[edge]:
+        return spot._replace(snapped=False)  # No street on the ground may stand in for it.
+    return spot if spot.snap_m <= asked.snap_m + SAME_SPOT_M else None

@@ -14,7 +14,7 @@ import shapely
 
 from routeq.errors import InputError, NoRouteError, OffMapError, OutsideZoneError
 from routeq.evacuation.live.choice import WayChooser, better
-from routeq.evacuation.live.earlier_way import off_the_ground
+from routeq.evacuation.live.earlier_way import place_on
 from routeq.evacuation.live.plan import LivePlan
 from routeq.evacuation.live.private_ways import PrivateWays
 from routeq.evacuation.live.timing import Caller, TimedWay
@@ -204,7 +204,7 @@ class Wayfinder:
         live = self.live
         asked = self.on_streets(asked)
         conditions = self.streets.conditions(now, lifts=False)
-        on_way = off_the_ground(earlier_way, self.streets.places, asked)
+        on_way = place_on(earlier_way, self.streets.places, asked)
         if on_way and not conditions.cuts_off(on_way):
             asked = on_way
         self._chooser.update(conditions, clock_s)

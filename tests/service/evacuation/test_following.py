@@ -60,3 +60,10 @@ def test_a_phone_in_the_tunnel_of_its_own_way_is_led_on_through_it(tmp_path):
     assert town.ask(4, 500, **earlier)["length_m"] == pytest.approx(500)
     assert town.ask(28, 500, **earlier)["length_m"] == by_the_mouth_m
     assert town.ask(4, 500, accuracy=5)["length_m"] == by_the_mouth_m
+
+
+def test_a_phones_error_does_not_move_a_caller_to_the_next_path(tmp_path):
+    town = served(streets([(0, 0), (0, 1000), (12, 1000), (12, 100)]), tmp_path)
+    earlier = {"exit": "(0, 0)", "way": town.ask(0, 900, steps="true")["way"]}
+    assert town.ask(8, 500, **earlier)["length_m"] == pytest.approx(500)
+    assert town.ask(12, 500, **earlier)["length_m"] == pytest.approx(1512)
