@@ -133,15 +133,18 @@ class WayChooser:
         if start is None or not self.exits.open:
             return
         group = self._planned.group_for(start, exit)
+        # Whoever is under way passes other groups, whose routes could lead them in circles.
+        is_under_way = exit is not None and not self._router.network.is_floor
         if group is not None:
             exit = live.plan.exit.item(group)
         if exit is not None and exit in self.exits.open:
-            if group is not None and (joined := self._planned.path(start, group, conditions)):
-                path, node = joined
-                if route := self.exits.route_to_door(path, start, exit, node, caller.now):
+            finders = [
+                partial(self._of_group, start, group, conditions, caller.now),
+                partial(self._best_to, caller, exit),
+            ]
+            for find in reversed(finders) if is_under_way else finders:
+                if route := find():
                     yield route, exit, group
-            if route := self._best_to(caller, exit):
-                yield route, exit, group
         for with_room in (True, False):
             if route := self._nearest(caller.asked, with_room=with_room):
                 yield route, live.exit_named[route.goal], None
@@ -151,6 +154,14 @@ class WayChooser:
                     yield route, index, None
         if self.timing.spreads and (route := self._open_longest(caller, start, 0, caller.clock_s)):
             yield route, live.exit_named[route.goal], None
+
+    def _of_group(
+        self, start: SnappedPoint, group: int | None, conditions: Conditions, now: float
+    ) -> Route | None:
+        if group is None or not (joined := self._planned.path(start, group, conditions)):
+            return None
+        exit = self._live.plan.exit.item(group)
+        return self.exits.route_to_door(joined[0], start, exit, joined[1], now)
 
     def _last_resort(self, caller: Caller, conditions: Conditions) -> TimedWay | None:
         """The open way that misses by least, or the quickest out of a hazard that has come."""

@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import routeq
 from routeq.evacuation.live.earlier_way import token_of
 from tests.service.evacuation.test_escape import Evacuation, box
 
@@ -67,3 +68,16 @@ def test_a_phones_error_does_not_move_a_caller_to_the_next_path(tmp_path):
     earlier = {"exit": "(0, 0)", "way": town.ask(0, 900, steps="true")["way"]}
     assert town.ask(8, 500, **earlier)["length_m"] == pytest.approx(500)
     assert town.ask(12, 500, **earlier)["length_m"] == pytest.approx(1512)
+
+
+def test_a_caller_who_is_under_way_is_not_put_on_the_route_of_a_group_that_they_pass():
+    router = routeq.Router(streets([(0, 0), (0, 400), (300, 400), (300, 0), (0, 0)]))
+    closure = router.close(box(0, 200))
+    people = [{"at": "(0, 400)", "count": 1}]
+    result = routeq.evacuate(
+        routeq.Scenario(people=people, exits=[{"at": "(0, 0)"}]), router=router
+    )
+    router.reopen(closure)
+    wayfinder = routeq.Wayfinder(result, router)
+    assert wayfinder.way_out("(0, 400)", at_s=0).length_m == 1000
+    assert wayfinder.way_out("(0, 400)", at_s=0, exit="(0, 0)").length_m == 400
