@@ -34,7 +34,7 @@ class Position(Query):
     y: Metres | None = None
     level: float | None = None
     accuracy: Annotated[float, Field(ge=0)] | None = Field(
-        None, description="In metres, for a phone's own position, which is never in a tunnel."
+        None, description="In metres, for a phone's position. Only `way` puts that in a tunnel."
     )
     at: str | None = Field(None, description="A place's name, instead of coordinates.")
 

@@ -6,6 +6,7 @@ from itertools import pairwise, permutations
 import networkx as nx
 import numpy as np
 import pytest
+import shapely
 
 import routeq
 from routeq.evacuation.live.earlier_way import token_of
@@ -81,3 +82,26 @@ def test_a_caller_who_is_under_way_is_not_put_on_the_route_of_a_group_that_they_
     wayfinder = routeq.Wayfinder(result, router)
     assert wayfinder.way_out("(0, 400)", at_s=0).length_m == 1000
     assert wayfinder.way_out("(0, 400)", at_s=0, exit="(0, 0)").length_m == 400
+
+
+@pytest.mark.parametrize(("keys", "error_m"), [(["exit"], 0), (["exit", "way"], 3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_whoever_obeys_every_answer_arrives(tmp_path, seed, keys, error_m):
+    rng = np.random.default_rng(seed)
+    corners = 200 * np.indices((5, 5)).T + rng.integers(-20, 20, (5, 5, 2))
+    corners[0, 0] = 0
+    rows = [*corners.tolist(), *corners.swapaxes(0, 1).tolist()]
+    graph = streets(*([tuple(xy) for xy in row] for row in rows))
+    for *_, about in list(graph.edges(data=True))[::5]:
+        about["tunnel"] = "yes"
+    hazard = {"area": shapely.box(-50, 250, 450, 330).wkt, "from_s": 30}
+    town = served(graph, tmp_path, hazards=[hazard])
+    for xy in rng.uniform((0, 400), (800, 800), (6, 2)):
+        earlier = {"accuracy": 5} if error_m else {}
+        for _ in range(60):
+            way = town.ask(*xy + rng.normal(0, error_m, 2), steps="true", **earlier)
+            if way["arrived"]:
+                break
+            earlier |= {key: way[key] for key in keys}
+            xy = np.array(way["line"].interpolate(50).coords[0])
+        assert way["arrived"]
