@@ -158,3 +158,13 @@ def test_a_private_road_that_will_shut_too_soon_is_avoided(town, where, from_s, 
     arm = [FRONT[1], (1200, 200), (1200, 300), FRONT[2]], DRIVE
     way = town(*front, arm, keys={"closures": [where | {"from_s": from_s}]}).ask(*HOME)
     assert (round(way["length_m"]), way["urgency"]) == (BY_FRONT_M + detour_m, "ample")
+
+
+@pytest.mark.parametrize(("y", "safe"), [(300, 10), (400, 0)])
+def test_plan_and_escape_both_cut_a_named_private_road_at_its_middle(opened, tmp_path, y, safe):
+    router = opened((FRONT, f"{DRIVE} name=Front"))
+    keys = KEYS | {"closures": [{"street": "Front"}]}
+    scenario = routeq.Scenario(**keys | {"people": [{"at": at(1000, y), "count": 10}]})
+    assert routeq.evacuate(scenario, router=router).summary["safe"] == safe
+    code = Evacuation(router.network, tmp_path, **keys).ask(*at(1000, y)[::-1])["code"]
+    assert code == ("Ok" if safe else "NoWayOut")
