@@ -217,11 +217,10 @@ class PrivateWays:
     def _shuts_s(self, piece: Piece, clock_s: float) -> float:
         """When a closure that is yet to begin bars a piece."""
         shuts_s = np.inf
-        for entry, edges, area in self._live.aside:
-            if entry.from_s and clock_s < entry.from_s < shuts_s:
-                is_entered = not piece.enter and piece.edge in edges
-                if is_entered or shapely.intersects(area, self._network.shape(*piece)):
-                    shuts_s = entry.from_s
+        for entry, _, area in self._live.aside:
+            from_s = entry.from_s or 0.0
+            if clock_s < from_s < shuts_s and shapely.intersects(area, self._network.shape(*piece)):
+                shuts_s = from_s
         return shuts_s
 
     def _as_approaches(

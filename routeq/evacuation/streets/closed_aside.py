@@ -38,17 +38,13 @@ class ClosedAside(NamedTuple):
 def closed_aside(scenario: Scenario, whole: Places) -> tuple[ClosedAside, ...]:
     """What each of a scenario's closures shuts on a whole network, besides public streets."""
     network = whole.network
-    is_aside = np.zeros(len(network.tail), bool)
-    if not is_all_public(network):
-        is_aside = public_streets(network).stretch < 0
     found = []
     for entry in scenario.closures:
-        named = _edges_if_any(entry, whole)
-        edges = named[is_aside[named]]
+        edges = _aside(network, _edges_if_any(entry, whole))
         area = None
         if entry.road is None and entry.street is None:
             area = area_of(entry, whole)
-        elif len(edges) and (entry.road or is_aside[named].all()):
+        elif len(edges):
             area = cuts_across(network, edges)
         if len(edges) or area:
             found.append(ClosedAside(entry, edges, area))
@@ -66,12 +62,19 @@ def for_public_streets(scenario: Scenario, whole: Places, public: Places) -> Sce
 
 def _restated(entry: RoadsForATime, whole: Places, public: Places) -> Iterator[RoadsForATime]:
     is_named = entry.road is not None or entry.street is not None
-    if not is_named or len(_edges_if_any(entry, public)):
-        yield entry
-    elif not len(edges := _edges_if_any(entry, whole)):
+    if not is_named or not len(edges := _edges_if_any(entry, whole)):
         yield entry  # It may be another mode's. If not, placing says what is wrong with it.
-    elif area := cuts_across(whole.network, edges):
+        return
+    if len(_edges_if_any(entry, public)):
+        yield entry
+        edges = _aside(whole.network, edges)  # A street may be public only in part.
+    if len(edges) and (area := cuts_across(whole.network, edges)):
         yield entry.model_copy(update={"road": None, "street": None, "area": area})
+
+
+def _aside(whole: Network, edges: Indices) -> Indices:
+    """Those of some edges that are on no public street."""
+    return edges[:0] if is_all_public(whole) else edges[public_streets(whole).stretch[edges] < 0]
 
 
 def _edges_if_any(entry: RoadsForATime, places: Places) -> Indices:

@@ -168,3 +168,14 @@ def test_plan_and_escape_both_cut_a_named_private_road_at_its_middle(opened, tmp
     assert routeq.evacuate(scenario, router=router).summary["safe"] == safe
     code = Evacuation(router.network, tmp_path, **keys).ask(*at(1000, y)[::-1])["code"]
     assert code == ("Ok" if safe else "NoWayOut")
+
+
+def test_the_private_part_of_a_public_street_shuts_with_it(opened, town):
+    public = [(2000, 0), (2500, 0)], f"{STREET} name=Front"
+    ways = (FRONT[:2], f"{DRIVE} name=Front"), (FRONT[1:], DRIVE), public
+    keys = {"closures": [{"street": "Front", "from_s": 10}]}
+    assert town(*ways, keys=keys).ask(*HOME)["urgency"] == "late"
+    assert length_m(town(*ways, BACK, keys=keys)) == BY_BACK_M
+    keys = {"closures": [{"street": "Front"}], "people": [{"at": at(1000, 590), "count": 10}]}
+    result = routeq.evacuate(routeq.Scenario(**KEYS | keys), router=opened(*ways))
+    assert result.summary["trapped"] == 10
