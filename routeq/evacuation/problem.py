@@ -45,7 +45,7 @@ class Exit(NamedTuple):
     given_as: str = ""  # what the scenario calls it, which may be only a position or an id
     waits: Windows = ()  # in which closures bar its last stretch
     reached_s: float = np.inf  # when the hazard reaches the place itself
-    lanes: tuple[int, ...] = ()  # the edges of its last stretches, unless one has none
+    lanes: tuple[int, ...] = ()  # the whole map's edges of its last stretches, if each has one
     street_per_h: float = np.inf  # the people whom those pass
 
 

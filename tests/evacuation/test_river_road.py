@@ -544,3 +544,49 @@ def test_a_sheet_calls_a_home_what_its_file_does(tmp_path):
     people = [{"file": file, "needs": "wheelchair", "delay_s": 0}]
     result, _ = evacuate(people=people, buses=[{"at": "East", **VAN}])
     assert result.run_sheets[0].calls[0].place.startswith("Rose House (")
+
+
+def along(west, east):
+    return {"area": box(west, -40, east, 40).wkt, "count": 400, "delay_s": 1500}
+
+
+@pytest.mark.parametrize(
+    ("people", "hazard", "safe"),
+    [
+        (along(2490, 3500), flood(2550, 5100, 1000), 400 * 60 / 1010),
+        (along(500, 1500), flood(500, 900, 1000), 400 * 0.6),
+        (along(500, 1500), flood(1100, 1500, 1000), 400 * 0.6),
+    ],
+)
+def test_an_areas_people_live_along_a_long_street_that_floods(people, hazard, safe):
+    result, _ = evacuate(people=[people], hazards=[hazard], exits=[{"at": "North"}])
+    assert result.summary["safe"] == pytest.approx(safe, abs=22)
+
+
+def test_an_areas_people_along_a_long_street_heed_their_own_zones_order():
+    zones = [
+        {"area": box(2400, -50, 2700, 50).wkt, "name": "A"},
+        {"area": box(2700, -50, 5100, 50).wkt, "name": "B", "order_s": 3600},
+    ]
+    result, _ = evacuate(people=[along(2600, 3600)], zones=zones)
+    assert result.summary["by_zone"]["B"]["people"] == pytest.approx(360, abs=3)
+
+
+def test_an_unused_shelter_takes_nothing_of_its_streets_flow():
+    small, large = {"at": [3000, 0], "capacity": 300}, {"at": [3070, 0], "capacity": 3000}
+    alone, both = (
+        evacuate(people=[at("West", count=300)], exits=exits)[0].summary["clearance_s"]
+        for exits in ([small], [small, large])
+    )
+    assert both == pytest.approx(alone, abs=10)
+
+
+@pytest.mark.parametrize("until_s", [None, 5000])
+def test_nobody_avoids_a_coming_closure_by_way_of_a_dead_end(until_s):
+    shut = {"area": box(2600, -50, 2700, 50).wkt, "from_s": 600, "until_s": until_s}
+    result, _ = evacuate(people=[at([2800, 0], delay_s=300)], closures=[shut])
+    assert result.summary["clearance_s"] == pytest.approx(330)
+
+
+def test_a_home_near_a_dead_end_does_not_drive_there_first():
+    assert evacuate(people=[at([4500, 0])])[0].summary["clearance_s"] == pytest.approx(200)

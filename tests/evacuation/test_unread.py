@@ -138,7 +138,8 @@ def test_a_file_may_count_each_kind_in_a_column_of_its_own(evacuate):
         evacuate("people", "at,all,stretcher\nA,5,1\nA,5,0", count_column="all", mode="walk")
 
 
-@pytest.mark.parametrize(("other", "safe"), [("Open", 3), ("Closed", 5)])
+@pytest.mark.parametrize(("other", "safe"), [("Open", 3), ("Not open", 5)])
 def test_a_closed_shelter_is_not_used_unless_all_are_yet_to_be_opened(evacuate, other, safe):
-    text = f"at,capacity,Shelter status\nB,3,{other}\nA,9,CLOSED"
+    text = f"at,capacity,Shelter status\nB,3,{other}\nA,9,CLOSED - flooded"
     assert evacuate("exits", text)["safe"] == safe
+    assert evacuate("exits", text.replace("Shelter", "ADA"))["safe"] == 5

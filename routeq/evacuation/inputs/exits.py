@@ -1,5 +1,6 @@
 """The names and room of a scenario's exits. Each setting then puts them on its own nodes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,10 +15,11 @@ from routeq.evacuation.naming import distinct
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
 from routeq.kernels.arrays import Flags, Floats
-from routeq.readers.spelling import plain
+from routeq.readers.spelling import plain, words_of
 
 # Why an exit is not used.
-_CLOSED = ("closed", "shut", "full", "unavailable", "damaged")
+_STATUS = "((shelter|site|facility|current|open|operating|operational) )?status"
+_CLOSED = r"(closed|shut|full|unavailable|damaged|inactive|not open)\b"
 LISTED_AS_CLOSED = "its file gives its status as closed or full"
 IN_HAZARD = "the hazard reaches it"
 LOST = "the scenario takes it as lost"
@@ -79,13 +81,12 @@ def named_and_lost(
 
 
 def listed_as_closed(entry: Exits, features: EntryFeatures) -> Flags:
-    """By row: whether its status rules it out. If all are closed, they are yet to be opened."""
+    """By row: whether its status says that it is closed or full, unless the entry chose by that."""
     is_closed = np.zeros(features.size, bool)
     table = features.table
     for title, cells in zip(table.header, table.columns, strict=True) if table else ():
-        if plain(title).endswith("status") and title not in entry.where:
-            says_so = np.isin([plain(cell) for cell in cells], _CLOSED)
-            is_closed |= says_so & ~says_so.all()
+        if re.fullmatch(_STATUS, words_of(title)) and title not in entry.where:
+            is_closed |= [bool(re.match(_CLOSED, plain(cell))) for cell in cells]
     return is_closed
 
 

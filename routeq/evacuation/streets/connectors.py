@@ -7,12 +7,12 @@ import numpy as np
 import shapely
 
 from routeq.evacuation.inputs.hazards import Hazards
-from routeq.evacuation.problem import Barrier, Exit, Windows, usable_nodes
+from routeq.evacuation.problem import Barrier, Windows
 from routeq.evacuation.streets.approaches import Approach, Approaches
-from routeq.evacuation.streets.closures import leading_to, never_back_in, share_before
+from routeq.evacuation.streets.closures import never_back_in, share_before
+from routeq.evacuation.streets.dead_ends import DeadEnds
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
-from routeq.kernels.assignment.routes import latest_departures
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import ON_ROAD_M, SnappedPoint
@@ -52,6 +52,7 @@ class Connectors:
 
     Attributes:
         is_oncoming: By edge: whether contraflow has reversed it, so that no stretch follows it.
+        dead_ends: Once the exits are known, to keep homes from the wrong end of their street.
     """
 
     def __init__(
@@ -71,9 +72,7 @@ class Connectors:
         self.hazards = hazards
         self.closed = closed
         self.is_oncoming: Flags = np.zeros(len(time_s), bool)
-        # By node: the last moment to leave it for an exit, and whether no closure holds that up.
-        self._leave_by_s = np.full(len(self.network.xy), np.inf)
-        self._always_leads_out = np.ones(len(self.network.xy), bool)
+        self.dead_ends: DeadEnds | None = None
         shapely.prepare(closed)
         self.of_shelters = Approaches(places, self.network.joined_nodes[1], leaving=False)
 
@@ -83,36 +82,17 @@ class Connectors:
             self.places, joined, leaving=True, closed=self.closed, closures=self._closures
         )
 
-    def mind_ways_out(self, exits: Sequence[Exit], lost_s: Floats, is_ever_shut: Flags) -> None:
-        """Keep homes from the end of their street that hazards or closures make a dead end.
-
-        Args:
-            exits: All of them.
-            lost_s: By edge: when it can no longer be used.
-            is_ever_shut: By edge.
-        """
-        network, moves = self.network, self.network.moves
-        if is_ever_shut.any():
-            self._always_leads_out = leading_to(network, usable_nodes(exits), ~is_ever_shut)
-        if np.isfinite(lost_s).any():
-            by_s = np.full(len(network.xy), -np.inf)
-            for exit in exits:
-                if not exit.unused:
-                    np.maximum.at(by_s, exit.nodes, exit.cut_off_s - exit.last_stretch_s)
-            latest_s, choice = by_s[moves.node], np.full(len(moves.node), -1, np.int32)
-            open_until_s = np.where(lost_s > 0, lost_s, -np.inf)
-            latest_departures(moves, self.time_s, open_until_s, latest_s, choice)
-            self._leave_by_s = latest_s[moves.first_state[:-1]]
-
     def _rank(self, end: Connector, approaches: Approaches) -> tuple[float, ...]:
         """The lowest is best."""
         is_lost = end.unsafe_s == 0, not approaches.joined[end.node]
         time_s = end.access_s + end.wait_s
         if not approaches.leaving:
             return *is_lost, -end.unsafe_s, end.shuts_later, time_s
-        spare_s = min(end.unsafe_s, self._leave_by_s.item(end.node)) - end.access_s
-        may_be_held = not self._always_leads_out[end.node]
-        return *is_lost, spare_s < 0, end.wait_s > SHORT_WAIT_S, -spare_s, may_be_held, time_s
+        known = self.dead_ends
+        is_dead_end = bool(known and known.is_dead_end(end.node, end.spot.edge))
+        may_be_held = bool(known and not known.is_always_open[end.node])
+        is_held = end.wait_s > SHORT_WAIT_S
+        return *is_lost, is_dead_end, is_held, -end.unsafe_s, may_be_held, time_s
 
     def at(
         self, spot: SnappedPoint, approaches: Approaches, *, is_fetched: bool = False

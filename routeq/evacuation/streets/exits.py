@@ -1,7 +1,6 @@
 """Placing exits and shelters."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,6 +70,8 @@ def place_exits(
             listed = _listed(entry, connectors, assumptions)
             found = [_outside(zone, exit, entry, connectors.network) for exit in listed]
         exits += [exit._replace(flow_per_h=entry.flow_per_h or np.inf) for exit in found]
+    if all(exit.unused for exit in exits if not exit.leaves_zone):  # They are yet to be opened.
+        exits = [e._replace(unused="") if e.unused == LISTED_AS_CLOSED else e for e in exits]
     if not scenario.exits and zone is None:
         marked: dict[str, list[SnappedPoint]] = {}
         for spot in connectors.places.exits():
@@ -113,7 +114,12 @@ def joined_to(network: Network, exits: Sequence[Exit]) -> Flags:
 
 def _outside(zone: Shape | None, exit: Exit, entry: Exits, network: Network) -> Exit:
     """Nobody is sent to stay in the area that is being emptied."""
-    if zone is None or exit.unused or entry.shelter is False or exit.xy is None:
+    if (
+        zone is None
+        or exit.unused not in ("", LISTED_AS_CLOSED)
+        or entry.shelter is False
+        or exit.xy is None
+    ):
         return exit
     if len(exit.nodes) > 1:  # an area, of which a part may do
         nodes = exit.nodes[~shapely.contains_xy(zone, *network.xy[exit.nodes].T)]
@@ -221,27 +227,15 @@ def _at_spots(
 
 
 def _lanes(connectors: list[Connector]) -> tuple[int, ...]:
-    lanes = tuple({connector.lane for connector in connectors})
+    lanes = tuple(sorted({connector.lane for connector in connectors}))
     return () if -1 in lanes else lanes
 
 
 def with_street_flows(exits: tuple[Exit, ...], per_h: Floats) -> tuple[Exit, ...]:
-    """Let no exit take people faster than the streets to it pass them, which is given by edge.
-
-    Those on one street share it by their room. One with no limit counts as the largest.
-    """
-    rooms = [0.0 if exit.unused else exit.capacity for exit in exits]
-    most = max((room for room in rooms if room < np.inf), default=0.0) + 1
-    claims = np.minimum(rooms, most).clip(1e-9)
-    claimed: dict[int, float] = defaultdict(float)
-    for exit, claim in zip(exits, claims, strict=True):
-        for lane in exit.lanes:
-            claimed[lane] += claim
+    """Let no exit take people faster than the streets to it pass them, which is given by edge."""
     return tuple(
-        exit._replace(street_per_h=float(sum(per_h[i] * claim / claimed[i] for i in exit.lanes)))
-        if exit.lanes
-        else exit
-        for exit, claim in zip(exits, claims, strict=True)
+        exit._replace(street_per_h=per_h[list(exit.lanes)].sum().item()) if exit.lanes else exit
+        for exit in exits
     )
 
 

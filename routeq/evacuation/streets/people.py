@@ -23,6 +23,7 @@ from routeq.kernels.arrays import Counts, Flags, Floats, Indices
 from routeq.network.network import Network
 from routeq.network.snapping import CLOSE_BY_M, SnappedPoint
 from routeq.osm_terms import FERRIES
+from routeq.ragged import ranks
 
 OFF_MAP = "no street of the map is near"
 BEYOND = "they live beyond the edge of the map"
@@ -31,6 +32,8 @@ RUNS_OFF = "their one-way street goes on where the map does not show it"
 HEMMED_IN = "the hazard cuts their street on every side"
 NO_WAY_IN = "their home is unsafe or closed from the start, so no vehicle may go there"
 
+LONG_STREET_M = 200.0
+_PIECE_M = 50.0
 _NO_FRONTAGE_M = 1e-6
 _NO_HOMES = ("motorway", "motorway_link", "trunk_link")
 
@@ -45,8 +48,12 @@ class StreetDemand:
         joined: Flags,
         zone: Shape | None,
         per_vehicle: float,
+        is_uneven: Flags | bool = False,
     ) -> None:
-        """`joined` marks the nodes with a way to an exit."""
+        """`joined` marks the nodes with a way to an exit.
+
+        Along a long edge that `is_uneven`, no junction can stand for an area's people.
+        """
         self.connectors = connectors
         self.network = connectors.network
         self.joined = joined
@@ -60,8 +67,14 @@ class StreetDemand:
         self.left_out = 0  # people of the zone who live outside that part
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
-        self._frontage = _frontage(self.network)
+        network = self.network
+        lived_m = _lived_along_m(network)
+        self._frontage = _frontage(network, lived_m)
         self._homely = self._frontage > _NO_FRONTAGE_M
+        self._is_split = is_uneven & (lived_m > 0) & (network.span_m > LONG_STREET_M)
+        if self._is_split.any():
+            self._is_split &= ~connectors.places.is_fenced
+        self._whole_m = lived_m * ~self._is_split
         self._approaches = connectors.of_homes(joined)
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
         self._total = 0.0
@@ -189,13 +202,14 @@ class StreetDemand:
             edges = network.edges_touching(shape)
             nodes = np.union1d(network.tail[edges], network.head[edges]).astype(np.int64)
             nodes = nodes[shapely.intersects_xy(shape, *network.xy[nodes].T)]
-            passing = self._passing(edges, nodes)
+            passing = self._passing(edges[~self._is_split[edges]], nodes)
+            streets = np.append(network.shapes(passing), self._pieces(edges[self._is_split[edges]]))
             if not network.cell_m:
                 nodes = self._lived_at(nodes, shape)
-            roads = np.concatenate([self._private_roads, network.shapes(passing)])
+            roads = np.concatenate([self._private_roads, streets])
             along_xy, along_m = homes_along(roads, shape, on_earth=network.on_earth)
-            if len(nodes) or (len(along_m) and (len(passing) or not len(edges))):
-                weights = np.append(self._frontage[nodes], along_m)
+            if len(nodes) or (len(along_m) and (len(streets) or not len(edges))):
+                weights = np.append(self._frontage_in(shape, nodes, edges), along_m)
                 shares = self._shares(people, per_vehicle, weights)
                 self._spread(homes, nodes, along_xy, shares, label)
                 return
@@ -203,6 +217,30 @@ class StreetDemand:
                 shape = shapely.intersection(shape, network.shape(int(edges[0])))
         x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
         self._at_spot(homes, self._snapped(x, y, label), people, label)
+
+    def _frontage_in(self, shape: Shape, nodes: Counts, edges: Indices) -> Floats:
+        """By node of an area. Beside streets that are cut up, only what lies in it may count."""
+        if not self._is_split[edges].any():
+            return np.asarray(self._frontage[nodes])
+        network = self.network
+        lines = network.shapes(edges)
+        lived_m = self._whole_m[edges]
+        shapely.prepare(shape)
+        cut = ~shapely.covers(shape, lines) & (shapely.length(lines) > 0)
+        inside = shapely.intersection(lines[cut], shape)
+        lived_m[cut] *= shapely.length(inside) / shapely.length(lines[cut])
+        ends = np.array([network.tail[edges], network.head[edges]])
+        is_in = np.isin(ends, nodes)
+        shares_m = (is_in * lived_m / np.maximum(is_in.sum(axis=0), 1))[is_in]
+        return np.bincount(nodes.searchsorted(ends[is_in]), shares_m, len(nodes)) + _NO_FRONTAGE_M
+
+    def _pieces(self, edges: Indices) -> np.ndarray:
+        """Some streets, each cut into lengths for which one home can stand."""
+        network = self.network
+        edges = edges[network.twin[edges] < edges]
+        counts = np.ceil(network.span_m[edges] / _PIECE_M).astype(np.int64)
+        step, steps = ranks(counts), np.repeat(counts, counts)
+        return network.shapes(np.repeat(edges, counts), step / steps, (step + 1) / steps)
 
     def _passing(self, edges: Indices, nodes: Counts) -> Indices:
         """An area's streets that have no junction in it, if any of them leads nowhere.
@@ -303,15 +341,22 @@ def _cut(shapes: np.ndarray, area: Shape | None) -> tuple[np.ndarray, Floats]:
     return cut, shares
 
 
-def _frontage(network: Network) -> Floats:
-    """By node: the length of street that is nearer to it than to another. Cells are all alike."""
+def _lived_along_m(network: Network) -> Floats:
+    """By edge: its length of street with homes, which twins share."""
     if network.cell_m or not network.has_coordinates:
-        return np.ones(len(network.xy))
+        return np.zeros(len(network.tail))
     length = np.fmax(network.length_m, network.span_m) * np.where(network.twin >= 0, 0.5, 1.0)
     if "highway" in network.edge_texts:
         length *= ~np.isin(network.texts, _NO_HOMES)[network.edge_texts["highway"]]
     length *= ~(network.tagged("across", "yes") | network.tagged("highway", *FERRIES))
     if not network.mode.motorised:  # A car may be parked underground, but nobody lives there.
         length *= ~network.tagged("tunnel", "yes")
-    ends = (np.bincount(end, length, len(network.xy)) for end in (network.tail, network.head))
+    return np.asarray(length)
+
+
+def _frontage(network: Network, lived_m: Floats) -> Floats:
+    """By node: the length of street that is nearer to it than to another. Cells are all alike."""
+    if network.cell_m or not network.has_coordinates:
+        return np.ones(len(network.xy))
+    ends = (np.bincount(end, lived_m, len(network.xy)) for end in (network.tail, network.head))
     return np.asarray(sum(ends) / 2 + _NO_FRONTAGE_M)

@@ -36,6 +36,7 @@ from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.bus_starts import bus_starts
 from routeq.evacuation.streets.closures import Closed, closed_by
 from routeq.evacuation.streets.connectors import Connectors
+from routeq.evacuation.streets.dead_ends import DeadEnds
 from routeq.evacuation.streets.exits import (
     NO_WAY_ON,
     joined_to,
@@ -122,8 +123,11 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_the_left = drives_on_the_left(router.learner.model.zone_name)
     flows = roads.flows(shut, outside, on_the_left=on_the_left)
     time_s, per_s = flows.time_s, flows.per_s
-    connectors.mind_ways_out(exits, roads.lost_s(shut), shut.any(axis=0))
-    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle)
+    connectors.dead_ends = DeadEnds(network, shut, usable_nodes(exits))
+    is_uneven = roads.is_uneven
+    for one in zones:
+        is_uneven[network.edges_touching(one.shape.boundary)] = True
+    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, is_uneven)
     ways = WaysFromHome(network, node_unsafe_s, per_vehicle, flows, are_fetched=demand.are_fetched)
     persons = _persons(scenario, demand, ways, zones, assumptions)
     origins, first_person = np.unique(persons.node, return_index=True)

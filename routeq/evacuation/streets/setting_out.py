@@ -1,10 +1,12 @@
 """The state of the street simulator at second 0."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from routeq.evacuation.problem import Problem
+from routeq.evacuation.problem import Exit, Problem
 from routeq.evacuation.simulation import Trips
-from routeq.kernels.arrays import Floats, Indices
+from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.kernels.traffic.agenda import empty_agenda
 from routeq.kernels.traffic.drivers import HEARD, OWN_ROUTE
 from routeq.kernels.traffic.queues import (
@@ -59,7 +61,10 @@ def set_out(problem: Problem, trips: Trips) -> Traffic:
         kerb_by_s=kerb_by_s,
         room=problem.room.copy(),
         reach_by_s=problem.reach_by_s,
-        person_s=problem.exit_person_s,
+        person_s=np.array([3600 / exit.flow_per_h for exit in problem.exits], float),
+        street_s=np.array([3600 / exit.street_per_h for exit in problem.exits], float),
+        street=_first_on_each_street(problem.exits),
+        street_free_s=np.zeros(len(problem.exits)),
         exit_free_s=np.zeros(len(problem.exits)),
         exit_opens_s=np.zeros(len(problem.exits)),
         is_rim=np.array([exit.leaves_zone and bool(problem.onward) for exit in problem.exits]),
@@ -70,6 +75,11 @@ def set_out(problem: Problem, trips: Trips) -> Traffic:
     )
     open_kerbs(traffic)
     return traffic
+
+
+def _first_on_each_street(exits: Sequence[Exit]) -> Counts:
+    first: dict[tuple[int, ...], int] = {}
+    return np.array([first.setdefault(e.lanes, i) for i, e in enumerate(exits)], np.int64)
 
 
 def wave_s(

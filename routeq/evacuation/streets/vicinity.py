@@ -170,7 +170,7 @@ def _at(values: Any, indices: np.ndarray) -> Any:
 
 
 def _exit(exit: Exit, nodes: Subset) -> Exit:
-    return exit._replace(nodes=nodes.inward(exit.nodes[nodes.has(exit.nodes)]), spots=(), lanes=())
+    return exit._replace(nodes=nodes.inward(exit.nodes[nodes.has(exit.nodes)]), spots=())
 
 
 def _onward(onward: RoadsBeyond, part: Subnetwork) -> RoadsBeyond:

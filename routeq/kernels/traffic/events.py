@@ -64,11 +64,11 @@ def _settle(traffic: Traffic, here: int, fate: int, now: float) -> None:
     if here < len(traffic.head):
         traveller["node"] = traffic.head[here]
     if fate == SAFE:
-        traffic.room[traveller["exit"]] -= traveller["people"]
-        traffic.exit_free_s[traveller["exit"]] = (
-            now + traveller["people"] * traffic.person_s[traveller["exit"]]
-        )
-        spare_s = traffic.reach_by_s[traveller["exit"]] - now
+        exit, people = traveller["exit"], traveller["people"]
+        traffic.room[exit] -= people
+        traffic.exit_free_s[exit] = now + people * traffic.person_s[exit]
+        traffic.street_free_s[traffic.street[exit]] = now + people * traffic.street_s[exit]
+        spare_s = traffic.reach_by_s[exit] - now
         traveller["slack_s"] = min(traveller["slack_s"], spare_s)
 
 
@@ -277,8 +277,9 @@ def advance(
             opens_s = queues[onto]["opens_s"]
             is_closed = now >= queues[onto]["unsafe_s"] or opens_s == np.inf
         elif fate == SAFE:
-            free_s = traffic.exit_free_s[traveller["exit"]]
-            opens_s = traffic.exit_opens_s[traveller["exit"]]
+            exit = traveller["exit"]
+            free_s = max(traffic.exit_free_s[exit], traffic.street_free_s[traffic.street[exit]])
+            opens_s = traffic.exit_opens_s[exit]
         if is_closed or (fate == SAFE and _is_refused(traffic, index, now)):
             if traveller["guide"] != OWN_ROUTE and traveller["guide"] != HEARD:
                 counters["here"] = here

@@ -97,10 +97,13 @@ class Traffic(NamedTuple):
     twin: Links
     node_unsafe_s: Floats
     kerb_by_s: Floats  # by traveller: when it must have set out
-    room: Floats  # by exit, as are the next five
+    room: Floats  # by exit, as are the next eight
     reach_by_s: Floats
     person_s: Floats  # how long it takes to let one in
     exit_free_s: Floats  # when it lets the next in
+    street_s: Floats  # how long the street to it takes to pass one
+    street: Counts  # the first exit on that street, which keeps the next for them all
+    street_free_s: Floats
     exit_opens_s: Floats  # until when a closure bars its last stretch
     is_rim: np.ndarray  # whether cars drive on from it
     closing: Counts  # the edges that become unsafe, in that order
