@@ -325,7 +325,7 @@ def test_residents_drive_out_by_their_own_road(streets, run, north_m, where):
     router = streets((DRIVE, PRIVATE), *with_county_road(north_m))
     result = run(router, [where | {"count": 1, "delay_s": 0}], EAST)
     assert result.summary["safe"] == 1
-    [origin] = router.network.xy[result.problem.origins] * DEGREE_M
+    [origin] = result.problem.network.xy[result.problem.origins] * DEGREE_M
     assert origin == pytest.approx([-2500, 890], abs=1)  # The nearer end is a dead one.
     assert result.problem.ready_s[0] == pytest.approx(2500 / (20 / 3.6) + 890 / (40 / 3.6), abs=2)
 
