@@ -98,6 +98,7 @@ def _laid_out(given: Columns) -> Network:
         drawn_features=list(about.get("features", [])),
         drawn_doors=list(about.get("doors", [])),
         properties=list(about.get("properties", [])),
+        drawn_passable_m=about.get("passable_m"),
         origin=about.get("origin"),
         packed_surroundings=about.get("surroundings", ""),
         packed_labels=about.get("labels", ""),

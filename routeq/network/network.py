@@ -74,6 +74,7 @@ class Network(Drawing):
     # What a plan says of its exits and areas for people: name, kind, level and properties.
     properties: list[Any] = field(default_factory=list)
     origin: list[float] | None = None  # the longitude and latitude of a floor's 0,0, if known
+    drawn_passable_m: float | None = None  # as on the graph; read it with `passable_m`
     timed_restrictions: list[tuple[list[int], str]] = field(default_factory=list)  # on schedules
     # The moves that are allowed only at some times, and so are not in `moves`: rows of source,
     # target, edge, and the index in `texts` of the schedule on which the turn is forbidden.
@@ -87,6 +88,11 @@ class Network(Drawing):
     def is_floor(self) -> bool:
         """Whether its nodes are the cells of a floor plan, and not the junctions of streets."""
         return bool(self.cell_m)
+
+    @property
+    def passable_m(self) -> float:
+        """The narrowest gap of a floor that is a way through."""
+        return self.drawn_passable_m or self.mode.passable_m
 
     @cached_property
     def has_lengths(self) -> bool:

@@ -157,7 +157,7 @@ _GRAPH_TYPES: Types = {
     **dict.fromkeys(("restrictions", "timed_restrictions", "places", "hazards", "notes"), _list),
     **dict.fromkeys(("storeys", "features", "doors", "properties", "origin"), _list),
     **dict.fromkeys(("y_down", "simplified", "consolidated"), _flag),
-    "cell_m": float,
+    **dict.fromkeys(("cell_m", "passable_m"), float),
     "mode": _mode,
 }
 _NODE_TYPES: Types = {

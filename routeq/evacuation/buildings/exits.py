@@ -229,13 +229,14 @@ def _clear_width_m(location: Location, places: Places) -> float:
 def _refuse_mere_mark(name: str, part: Location, width_m: float, places: Places) -> None:
     """An exit that is only drawn too narrow may be a slot, or a tick that stands for a door."""
     doors = (door for door in places.network.doors if door.level == part.level)
-    if 0 < width_m < WALK.passable_m and not any(
+    least_m = min(WALK.passable_m, places.network.passable_m)  # A wider one is a narrow door.
+    if 0 < width_m < least_m and not any(
         door.shape.dwithin(part.shape, THICKEST_WALL_M) and round(door.width_m, 4) == width_m
         for door in doors
     ):
         raise InputError(
             f"The exit {name} is drawn {width_m:g} m wide, and nobody passes under "
-            f"{WALK.passable_m:g} m. Draw it across its doorway, or give its width_m."
+            f"{least_m:g} m. Draw it across its doorway, or give its width_m."
         )
 
 

@@ -13,7 +13,7 @@ from routeq.evacuation.entries import People
 from routeq.evacuation.problem import Assumption
 from routeq.evacuation.scenario import Scenario
 from routeq.kernels.arrays import Flags, Floats
-from routeq.modes import MODES, WALK, WHEELCHAIR, Mode
+from routeq.modes import MODES, WHEELCHAIR, Mode
 from routeq.network.network import Network
 
 ON_FOOT, ROLLING, HELPED = range(3)
@@ -59,7 +59,7 @@ def mobility_of(entry: People, mode: Mode) -> int:
     return HELPED if entry.helped else ROLLING
 
 
-def tolls_m(layout: Layout, is_last_resort: Flags) -> Floats:
+def tolls_m(layout: Layout, is_last_resort: Flags, passable_m: float) -> Floats:
     """By mobility and side, given by exit whether it is taken only for want of another."""
     width_m = np.array([opening.width_m for opening in layout.openings])[layout.sides.opening]
     stairs = layout.sides_of_kind("stair")
@@ -68,7 +68,7 @@ def tolls_m(layout: Layout, is_last_resort: Flags) -> Floats:
     toll_m[ON_FOOT, layout.sides_of_kind("lift")] = np.inf
     toll_m[ROLLING, stairs] = np.inf
     toll_m[HELPED, stairs] = _STAIR_TOLL_M
-    toll_m[:, (layout.sides.exit >= 0) & (width_m < WALK.passable_m - 1e-6)] = np.inf
+    toll_m[:, (layout.sides.exit >= 0) & (width_m < passable_m - 1e-6)] = np.inf
     toll_m[ROLLING:, width_m < WHEELCHAIR.passable_m - 1e-6] = np.inf
     return toll_m
 

@@ -99,12 +99,12 @@ class Building(Placement):
     @cached_property
     def toll_m(self) -> Floats:
         """By mobility and side: what passing it costs, besides the walk."""
-        return tolls_m(self.layout, self.is_last_resort)
+        return tolls_m(self.layout, self.is_last_resort, self.network.passable_m)
 
     @cached_property
     def sheltering_toll_m(self) -> Floats:
         """The same, for those who are told to take a refuge that holds as they would any exit."""
-        return tolls_m(self.layout, self.fails)
+        return tolls_m(self.layout, self.fails, self.network.passable_m)
 
     @cached_property
     def crossing_m(self) -> Floats:

@@ -68,7 +68,7 @@ class _Builder:
         self.graph = nx.Graph(cell_m=self.cell_m, y_down=storeys[0].plan.y_down)
         self.about = self.graph.graph
         self.about.update(storeys=[], features=[], places=[], hazards=[], doors=[], properties=[])
-        self.about["credit"] = building.credit
+        self.about.update(credit=building.credit, passable_m=self.passable_m)
         if origin := next(filter(None, (storey.plan.origin for storey in storeys)), None):
             self.about["origin"] = list(origin)
         # What a model has and the mode cannot reach is left out. In a drawing it is a mistake.

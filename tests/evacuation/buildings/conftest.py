@@ -15,11 +15,11 @@ def floor(tmp_path_factory):
     """A router on a walkable area; or on several storeys, with the rest of a building file."""
     opened = {}
 
-    def open_floor(*storeys, cell_m=0.5, toml="", mode=None):
-        key = storeys, cell_m, toml, mode
+    def open_floor(*storeys, cell_m=0.5, toml="", mode=None, passable_m=None):
+        key = storeys, cell_m, toml, mode, passable_m
         if key not in opened:
             folder = tmp_path_factory.mktemp("floor")
-            text = f"cell_m = {cell_m}\n"
+            text = f"cell_m = {cell_m}\n" + (f"passable_m = {passable_m}\n" if passable_m else "")
             for level, shape in enumerate(storeys):
                 (folder / f"{level}.wkt").write_text(shape.wkt)
                 text += f"[[storeys]]\nplan = {json.dumps(f'{level}.wkt')}\n"

@@ -304,3 +304,14 @@ def test_an_arrow_on_the_layer_of_exits_is_no_exit(tmp_path, marks, exits, has_s
     network = routeq.open(tmp_path / "plan.dxf").network
     assert sum(one.kind == "exit" for one in network.features) == exits
     assert ("taken as signs" in " ".join(network.notes)) == has_signs
+
+
+@pytest.mark.parametrize(
+    ("passable_m", "width_m", "safe"), [(0.75, 0.5, 0), (0.75, 0.75, 1), (0.3, 0.35, 1)]
+)
+def test_a_listed_exit_is_judged_by_the_floors_passable_width(
+    floor, clear, passable_m, width_m, safe
+):
+    router = floor(ROOM, passable_m=passable_m)
+    summary = clear(router, ONE, [[[0, 4], [0, 4 + width_m]]]).summary
+    assert summary["safe"] == summary["forecast"]["safe"] == safe
