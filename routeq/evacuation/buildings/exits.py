@@ -27,6 +27,7 @@ from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import (
     THICKEST_WALL_M,
     clear_width_m,
+    joined_leaves,
     share_a_doorway,
     shared_width_m,
 )
@@ -87,7 +88,8 @@ def place_doorways(
             own = [location for location in locations if location.row == row]
             x, y = own[0].shape.centroid.coords[0]
             name = names[row] or own[0].name or coordinates_text(x, y, on_earth=False)
-            found.append(_UnplacedExit(stated, name, room[row], _separate_parts(own, places)))
+            parts = _separate_parts(own, places, has_width=bool(stated.width_m))
+            found.append(_UnplacedExit(stated, name, room[row], parts))
     if not scenario.exits:
         drawn = [one.name for one in places.network.features if one.kind == "exit"]
         passable = dict.fromkeys(spot.label for spot in places.exits())
@@ -196,7 +198,9 @@ def _marked(name: str, places: Places) -> list[Location]:
     return [Location(shapely.multipoints([spot.xy for spot in spots]), spots[0].level, 0, name)]
 
 
-def _separate_parts(locations: list[Location], places: Places) -> list[Location]:
+def _separate_parts(
+    locations: list[Location], places: Places, *, has_width: bool = False
+) -> list[Location]:
     """Each separate part. The exit cells of a text floor become the squares that they cover."""
     network = places.network
     parts = []
@@ -206,18 +210,20 @@ def _separate_parts(locations: list[Location], places: Places) -> list[Location]
             marked = shapely.multipoints(np.reshape([spot.xy for spot in places.exits()], (-1, 2)))
             if marked.covers(shape):
                 shape = shape.buffer((network.cell_m or 1.0) / 2 + 1e-9, cap_style="square")
-        elif shape.geom_type == "MultiLineString":  # Leaves that meet are one doorway.
-            shape = shapely.line_merge(shape)
+        elif shape.geom_type == "MultiLineString" or (
+            has_width and shape.geom_type == "MultiPolygon"
+        ):
+            shape = shapely.GeometryCollection(joined_leaves(list(shapely.get_parts(shape))))
         parts += [location._replace(shape=part) for part in shapely.get_parts(shape)]
     return [part for part in parts if len(cells_in(places, part.shape, part.level))]
 
 
 def _stated_m(exit: _UnplacedExit, part: Location) -> float | None:
-    """The scenario's width for a part of an exit. The lines of one storey share it."""
-    if not exit.entry.width_m or part.shape.area:
-        return exit.entry.width_m
+    """The scenario's width for a part of an exit. The parts on one storey share it."""
+    if not exit.entry.width_m:
+        return None
     shapes = [one.shape for one in exit.parts if one.level == part.level]
-    return shared_width_m(exit.entry.width_m, part.shape, shapes)
+    return round(shared_width_m(exit.entry.width_m, part.shape, shapes), 6)
 
 
 def _clear_width_m(location: Location, places: Places) -> float:

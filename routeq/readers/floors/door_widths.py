@@ -8,7 +8,7 @@ import shapely
 from routeq.geo import Shape
 from routeq.modes import WALK
 from routeq.readers.floors.cad_layers import swing_radii
-from routeq.readers.floors.exit_widths import MISS_M, shared_width_m
+from routeq.readers.floors.exit_widths import joined_leaves, shared_width_m
 from routeq.readers.floors.plan import LINE_WALL_M, WIDEST_OPENING_M, FloorPlan, PlanItem
 from routeq.readers.floors.settings import LinkEntry, checked
 
@@ -40,11 +40,7 @@ def sharing_width(parts: list[PlanItem]) -> list[PlanItem]:
     first = parts[0]
     if first.kind not in ("door", "exit") or not (width_m := stated_width_m(first)):
         return parts
-    shapes = [part.shape for part in parts]
-    if all(shape.geom_type == "LineString" for shape in shapes):
-        shapes = list(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(shapes))))
-    elif (whole := shapely.union_all(shapes)).buffer(MISS_M / 2).geom_type == "Polygon":
-        shapes = [whole.convex_hull]
+    shapes = joined_leaves([part.shape for part in parts])
     shares = {shape: str(shared_width_m(width_m, shape, shapes)) for shape in shapes}
     return [
         first._replace(shape=shape, about=(*first.about, ("width_m", share)))

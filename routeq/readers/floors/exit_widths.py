@@ -62,6 +62,14 @@ def _doorstep(door: Shape) -> Shape:
     return sides_of(door)[0].buffer(THICKEST_WALL_M, cap_style="flat")
 
 
+def joined_leaves(parts: list[Shape]) -> list[Shape]:
+    """The doorways of one door or exit, given its parts. Leaves that meet are one."""
+    if all(part.geom_type == "LineString" for part in parts):
+        return list(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(parts))))
+    whole = shapely.union_all(parts)
+    return [whole.convex_hull] if whole.buffer(MISS_M / 2).geom_type == "Polygon" else parts
+
+
 def shared_width_m(width_m: float, part: Shape, parts: Iterable[Shape]) -> float:
     """A part's share of the width that is stated for a whole door or exit. A point has it all."""
     return width_m * part.length / sum(one.length for one in parts) if part.length else width_m

@@ -227,8 +227,11 @@ def test_an_exit_has_all_the_doors_in_it_and_none_beside_it(drawn, clear):
 
 
 @pytest.mark.parametrize(("second", "widths"), [(5, [1.2]), (8, [0.6, 0.6])])
-def test_the_parts_of_an_exit_share_its_width(drawn, floor, clear, second, widths):
+@pytest.mark.parametrize("as_areas", [False, True])
+def test_the_parts_of_an_exit_share_its_width(drawn, floor, clear, second, widths, as_areas):
     exit = MultiLineString([[(0, y), (0, y + 1)] for y in (4, second)])
+    if as_areas:
+        exit = MultiPolygon([box(0, y, 0.3, y + 0.95) for y in (4, second)])
     router = drawn(("floor", ROOM), ("exit", exit, {"width_m": 1.2}))
     assert exit_widths(clear(router, ONE)) == widths
     assert exit_widths(clear(floor(ROOM), ONE, [{"area": exit, "width_m": 1.2}])) == widths
