@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from routeq.geo import Shape
+from routeq.geo import Floats, Shape
 from routeq.modes import WALK
 
 MISS_M = 0.3  # how far from the floor an exit may be drawn
@@ -15,6 +15,7 @@ THICKEST_WALL_M = 1.0
 
 _PROBES_M = np.arange(-0.325, 0.35, 0.05)  # to each side of an exit, and off round coordinates
 _ALIKE_M = 0.02
+_NARROWEST_DOOR_M = 0.6  # A shorter side of an area is more likely its depth.
 _PARALLEL = 0.95  # the cosine of the angle between two lines
 
 
@@ -93,23 +94,42 @@ def _drawn_m(shape: Shape, walkable: Shape) -> float:
     if not (sides := sides_of(part)):
         return 0.0
     fronts = [side for side in sides if side.length > sides[0].length - _ALIKE_M]
-    width_m = _front_m(sides, walkable) if shape.area else part.length
-    if not shape.area and not nearby.boundary.buffer(MISS_M).covers(part):
+    width_m = part.length
+    if shape.area:
+        fronts.append(front := _front(sides, walkable))
+        width_m = front.length
+    elif not nearby.boundary.buffer(MISS_M).covers(part):
         # A line that bends into the room is a doorway with its leaf, and no longer doorway.
         runs = (pairwise(line.coords) for line in shapely.get_parts(part.simplify(0.05)))
         width_m = max((math.dist(*ends) for run in runs for ends in run), default=0.0)
     return float(min([width_m, *(_between_jambs_m(front, nearby) for front in fronts)]))
 
 
-def _front_m(sides: list[Shape], walkable: Shape) -> float:
-    """The one side of a doorstep that lies along a wall, or else its longest."""
-    on_a_wall = [
-        side.length
-        for side in sides
-        if walkable.boundary.dwithin(side.interpolate([0.1, 0.5, 0.9], normalized=True), 0.05).all()
-    ]
-    is_clear = len(on_a_wall) == 1 and on_a_wall[0] >= WALK.passable_m
-    return float(on_a_wall[0] if is_clear else sides[0].length)
+def _front(sides: list[Shape], walkable: Shape) -> Shape:
+    """The side by which people leave a doorstep: it faces a wall, and its opposite is open.
+
+    In a corner two do, and the narrower counts if it could be a door. With none, it is the longest
+    open side.
+    """
+    if len(sides) < 4:
+        return sides[0]
+    middles = shapely.get_coordinates(shapely.centroid(sides))
+    outward = middles - middles.mean(axis=0)
+    opposite = (outward @ outward.T).argmin(axis=1)
+    faces = [_faces_a_wall(side, way, walkable) for side, way in zip(sides, outward, strict=True)]
+    usable = [index for index, side in enumerate(sides) if side.length >= WALK.passable_m]
+    fronts = [sides[index] for index in usable if faces[index] and not faces[opposite[index]]]
+    doors = [side for side in fronts if side.length >= _NARROWEST_DOOR_M]
+    open_sides = [sides[index] for index in usable if not faces[index]]
+    return (doors[::-1] or fronts or open_sides or sides)[0]
+
+
+def _faces_a_wall(side: Shape, outward: Floats, walkable: Shape) -> bool:
+    """Whether a side lies along a wall, or across a gap in one at which the floor ends."""
+    ends = shapely.get_coordinates(side)
+    beyond = ends.mean(axis=0) + THICKEST_WALL_M * outward / np.hypot(*outward)
+    goes_on = walkable.covers(shapely.LineString([side.centroid.coords[0], beyond]))
+    return bool(not goes_on and walkable.boundary.dwithin(shapely.points(ends), MISS_M).all())
 
 
 def _between_jambs_m(line: Shape, floor: Shape) -> float:

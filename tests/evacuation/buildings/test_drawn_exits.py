@@ -78,7 +78,32 @@ def test_an_exit_that_is_drawn_twice_counts_once(drawn, clear, other, widths):
             clear(router, ONE, ["E1", "E2"])
 
 
-@pytest.mark.parametrize(("doorstep", "width_m"), [(box(0, 4, 2, 4.9), 0.9), (box(0, 4, 1, 6), 2)])
+@pytest.mark.parametrize(
+    ("plan", "doorstep", "width_m"),
+    [
+        (ROOM | box(-0.3, 4, 0, 4.9), box(0, 4, 2, 4.9), 0.9),
+        (ROOM | box(-0.3, 4, 0, 4.9), box(0, 3.9, 2, 5), 0.9),
+        (ROOM | box(-0.5, 4, 0, 6), box(-0.5, 4, 0, 6), 2),
+        (box(0, 4, 20, 6), box(0, 4, 1, 6), 2),
+        (box(0, 4, 20, 6), box(0, 4, 3, 6), 2),
+        (box(0, 4, 20, 6), box(2, 4, 5, 6), 2),
+    ],
+)
+def test_a_doorstep_is_as_wide_as_the_gap_that_it_leads_to(floor, clear, plan, doorstep, width_m):
+    assert exit_widths(clear(floor(plan), ONE, [{"area": doorstep}])) == [width_m]
+
+
+@pytest.mark.parametrize(
+    ("doorstep", "width_m"),
+    [
+        (box(0, 4, 2, 4.9), 0.9),
+        (box(0, 4, 1, 6), 2),
+        (box(0.1, 4, 2.1, 4.9), 0.9),
+        (box(0.1, 4, 1, 6), 2),
+        (box(0, 0, 2, 0.9), 0.9),
+        (box(0, 0, 2, 0.5), 2),
+    ],
+)
 def test_a_doorstep_is_as_wide_as_its_side_on_the_wall(drawn, clear, doorstep, width_m):
     assert exit_widths(clear(drawn(("floor", ROOM), ("exit", doorstep)), ONE)) == [width_m]
 
