@@ -34,6 +34,7 @@ from routeq.readers.floors.exit_widths import (
 from routeq.readers.floors.refuges import REFUGE_KEYS, marks_refuge, names_refuge
 
 USUAL_WIDTH_M = 1.0  # of an exit that is given as a point
+_LOOSE_M = 1.5  # how far a point may be from the plan's exit that it stands for
 
 
 class Doors(NamedTuple):
@@ -157,7 +158,7 @@ def _by_row(entry: Exits, features: EntryFeatures) -> list[Exits]:
 
 def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     """What a plan says of its own exit holds, where the scenario is silent."""
-    drawn = [one for part in exit.parts for one in _drawn_at(part, places)]
+    drawn = [one for part in exit.parts for one in _drawn_at(part, exit.name, places)]
     is_refuge = any(
         (one.name, one.level) in places.refuges or names_refuge(one.name) for one in drawn
     )
@@ -176,8 +177,11 @@ def _with_plans_terms(exit: _UnplacedExit, places: Places) -> _UnplacedExit:
     return exit if exit.capacity < np.inf else exit._replace(capacity=np.floor(least("capacity")))
 
 
-def _drawn_at(part: Location, places: Places) -> list[Location]:
-    """The plan's own exits that a location names, or else those in the same doorway."""
+def _drawn_at(part: Location, name: str, places: Places) -> list[Location]:
+    """The plan's own exits that a location names, or else those that it may stand for.
+
+    Those are any in its doorway, and any of its name. Failing a doorway, a point is loosely given.
+    """
     network = places.network
     here = [
         Location(one.shape, one.level, 0, one.name)
@@ -187,7 +191,13 @@ def _drawn_at(part: Location, places: Places) -> list[Location]:
     if not here or any(one.name == part.name for one in here):
         return [part]
     walkable = network.storeys[part.level].walkable
-    return [one for one in here if share_a_doorway(one.shape, part.shape, walkable)]
+    same = [one for one in here if share_a_doorway(one.shape, part.shape, walkable)]
+    near = [
+        one
+        for one in here
+        if not (one.shape.length and part.shape.length) and one.shape.dwithin(part.shape, _LOOSE_M)
+    ]
+    return (same or near) + [one for one in here if one.name == name]
 
 
 def _marked(name: str, places: Places) -> list[Location]:

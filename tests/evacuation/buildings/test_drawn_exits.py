@@ -343,3 +343,19 @@ def test_a_listed_exit_is_judged_by_the_floors_passable_width(
     router = floor(ROOM, passable_m=passable_m)
     summary = clear(router, ONE, [[[0, 4], [0, 4 + width_m]]]).summary
     assert summary["safe"] == summary["forecast"]["safe"] == safe
+
+
+@pytest.mark.parametrize(
+    ("listed", "in_refuge"),
+    [
+        ({"at": [15.4, 8]}, 1),
+        ({"at": [[16, 7], [16, 9]]}, 1),
+        ({"at": [18, 8], "name": "Safe room"}, 1),
+        ({"at": [18, 8]}, 0),
+        ({"at": [[0, 4], [0, 6]]}, 0),
+    ],
+)
+def test_a_plans_refuge_is_one_though_it_is_listed_loosely(drawn, clear, listed, in_refuge):
+    refuge = "exit", Point(15, 8), {"name": "Safe room", "refuge": True}
+    router = drawn(("floor", ROOM), ("exit", WEST), refuge)
+    assert clear(router, ONE, [listed]).summary["in_refuge"] == in_refuge
