@@ -1,5 +1,6 @@
 """Doors that hold smoke back: which they are, and when people have them open."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,13 +11,16 @@ from routeq.errors import InputError
 from routeq.evacuation.buildings.layout import Layout
 from routeq.evacuation.buildings.locations import locations_of
 from routeq.evacuation.entries import ClosedDoor
+from routeq.geo import Shape
 from routeq.kernels.arrays import Counts, Flags, Floats
 from routeq.kernels.crowd.state import Records
 from routeq.network.places import Places
+from routeq.network.storeys import DrawnDoor
 
 OPEN_FOR_S = 3.0  # for each person who passes a self-closing door (C/VM2)
 MISS_M = 0.5  # how far from its doorway a door may be given
 WIDEST_M = 2.4  # Two leaves of 1.2 m. A wider gap in a room's walls is taken to have no door.
+_FRAME_M = 0.1  # beside a leaf: its frame, which plans leave out
 _NARROWER = 0.75  # than the floor beside it, for an opening to part two rooms
 
 
@@ -84,11 +88,22 @@ def is_doorway(layout: Layout) -> Flags:
     return np.asarray([one.width_m for one in layout.openings] < _NARROWER * beside_m)
 
 
+def fill(leaves: Sequence[DrawnDoor], doorway: Shape) -> bool:
+    """Whether some leaves reach from jamb to jamb. A door that is only a point is taken to."""
+    spans_m = [(doorway.length, doorway.length)]
+    for leaf in leaves:
+        along_m = doorway.project(shapely.points(shapely.get_coordinates(leaf.shape)))
+        spans_m.append((along_m.min(), along_m.max()) if leaf.shape.length else (0, doorway.length))
+    from_m, to_m = np.array(sorted(spans_m)).T
+    filled_m = np.maximum.accumulate(np.append(0, to_m[:-1]))
+    return bool(leaves and (from_m - filled_m).max() <= _FRAME_M + 1e-6)
+
+
 def closed_doors(entries: Sequence[ClosedDoor], places: Places, layout: Layout) -> ClosedDoors:
     """Find the doorways that a scenario's `[[doors]]` mean, and the plan's self-closing ones.
 
     A door with no closer may be left open, so it holds no flames. Nor does one that only the plan
-    gives, unless it is fire rated.
+    gives, unless it is fire rated. A plan's leaves shut a doorway only if they fill it.
 
     Args:
         entries: Each is a point or a line at a doorway, or an area or a room with all its doors.
@@ -104,17 +119,21 @@ def closed_doors(entries: Sequence[ClosedDoor], places: Places, layout: Layout) 
     shapes = np.array([opening.shape for opening in layout.openings], object)
     levels = np.array([one.level if one.kind == "door" else np.nan for one in layout.openings])
     traits: dict[int, tuple[bool, bool]] = {}  # by opening: it closes itself, and holds flames
-    middles = shapely.centroid(shapes)
     # A room has no door at every neck. Where the plan draws doors, it has just those.
     has_door = is_doorway(layout) & [one.width_m <= WIDEST_M for one in layout.openings]
     has_door &= ~np.isin(levels, [door.level for door in places.network.doors])
+    leaves: dict[int, list[DrawnDoor]] = defaultdict(list)  # by opening
     for door in places.network.doors:
-        gap_m = shapely.distance(middles, door.shape.centroid)
-        gap_m[levels != door.level] = np.inf
-        if gap_m.min() <= MISS_M:
-            has_door[nearest := int(gap_m.argmin())] = True
-            if door.self_closing:
-                traits[nearest] = True, door.fire_rated
+        middle = door.shape.centroid
+        near = np.flatnonzero((levels == door.level) & shapely.dwithin(shapes, middle, MISS_M))
+        if len(near):
+            gap_m = shapely.distance(shapely.centroid(shapes[near]), middle)
+            leaves[near.item(gap_m.argmin())].append(door)
+    for opening, own in leaves.items():
+        has_door[opening] = fill(own, shapes[opening])
+        if fill(closers := [door for door in own if door.self_closing], shapes[opening]):
+            rated = [door for door in closers if door.fire_rated]
+            traits[opening] = True, fill(rated, shapes[opening])
     for entry in entries:
         for location in locations_of(entry, places, "A door")[1]:
             gap_m = shapely.distance(shapes, location.shape)

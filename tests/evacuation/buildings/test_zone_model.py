@@ -211,3 +211,29 @@ def test_the_built_in_fire_is_cautious_beside_fds_but_not_absurd(t_junction):
     own_s = t_junction(fires=[fire]).tenability.untenable_s
     assert np.mean(own_s <= fds_s) >= 0.8
     assert 0.5 <= np.median(own_s) / np.median(fds_s) <= 2
+
+
+CLOSER = {"self_closing": True, "fire_rated": True}
+
+
+@pytest.mark.parametrize(
+    ("leaves", "holds_smoke", "holds_flames"),
+    [
+        ([(2, 3, CLOSER)], False, False),
+        ([(2, 3, CLOSER), (2, 3, CLOSER)], False, False),
+        ([(2, 3, CLOSER), (3, 4, {})], False, False),
+        ([(2, 3, CLOSER), (3, 4, {"self_closing": True})], True, False),
+        ([(2, 3, CLOSER), (3, 4, CLOSER)], True, True),
+        ([(2.05, 3.95, CLOSER)], True, True),
+    ],
+)
+def test_a_doorway_is_shut_only_if_its_closers_fill_it(
+    drawn, scenario, leaves, holds_smoke, holds_flames
+):
+    plan = box(0, 0, 12, 6) - box(5.9, 0, 6.1, 2) - box(5.9, 4, 6.1, 6)
+    doors = [("door", shapely.LineString([(6, a), (6, b)]), about) for a, b, about in leaves]
+    router = drawn(("floor", plan), *doors)
+    found = place(scenario(SOMEBODY, [EXIT], fires=[{"at": [8, 3]}]), router).tenability
+    far, beyond = (router.places.find_one(at).node for at in ((1, 5), (5, 3)))
+    assert (found.untenable_s[far] > 80) == holds_smoke
+    assert (found.burns_s[beyond] == np.inf) == holds_flames
