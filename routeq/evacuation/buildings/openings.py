@@ -54,7 +54,7 @@ class Walls:
         found = self._tree.query_nearest(shapely.points(xy), None, True, all_matches=False)
         return np.asarray(found[1])
 
-    def necks(self) -> Floats:
+    def necks(self, least_m: float = NARROWEST_M, most_m: float = np.inf) -> Floats:
         """The two ends of each neck, narrowest first. One stands for a stretch of even width."""
         corner, side = self._facing()
         start = self.start[side]
@@ -64,7 +64,9 @@ class Walls:
         ends = np.stack([self.start[corner], start + share[:, None] * along], axis=1)
         width = np.hypot(*(ends[:, 1] - ends[:, 0]).T)
         middle = ends.mean(axis=1)
-        good = (width >= NARROWEST_M) & shapely.contains_xy(self.walkable, *middle.T)
+        good = (
+            (least_m <= width) & (width <= most_m) & shapely.contains_xy(self.walkable, *middle.T)
+        )
         good[good] = self.clearance_m(middle[good]) >= _ROUNDNESS * width[good] / 2
         found = np.flatnonzero(good)[np.argsort(width[good].round(6), kind="stable")]
         rings = np.column_stack([self.ring[corner], self.ring[side]])

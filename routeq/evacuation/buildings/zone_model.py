@@ -12,12 +12,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import shapely
-from scipy.spatial import cKDTree
 
 from routeq.evacuation.buildings.conditions import QUANTITIES, RADIANT, Series
 from routeq.evacuation.buildings.design_fire import AIR_KJ_M3_K, DesignFire
 from routeq.evacuation.buildings.doors import ClosedDoors, Passages, is_doorway, widths_m
+from routeq.evacuation.buildings.gaps import narrow_gaps
 from routeq.evacuation.buildings.layout import Layout, components
 from routeq.evacuation.buildings.locations import cells_in
 from routeq.kernels.arrays import Counts, Flags, Floats
@@ -62,14 +61,16 @@ class _Vent(NamedTuple):
 
 
 def drawn_flights(places: Places) -> list[Flight]:
-    """Stairs that a wheelchair's network lacks, lowest first. Fire climbs them all the same."""
+    """Flights that nobody can take, lowest first. Fire climbs them all the same."""
     network = places.network
-    if len(network.edges_of_kind("stair")):
-        return []
+    kinds = "stair", "ramp"
+    taken = {
+        network.street(edge) for kind in kinds for edge in network.edges_of_kind(kind).tolist()
+    }
     mouths: dict[str, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
     width_m = {}
     for name, kind, shape, level in network.features:
-        if kind == "stair":
+        if kind in kinds and name not in taken:
             mouths[name][level] += cells_in(places, shape, level).tolist()
             width_m[name] = max(shape.length / 4 if shape.area else shape.length, 1.0)
     flights = []
@@ -103,8 +104,7 @@ class ZoneModel:
         floor_m2 = np.asarray(np.bincount(self.zone, layout.area_m2), float)
         self.volume_m3 = floor_m2 * self.ceiling_m * LAYER_SHARE
         self._vents = self._vents_at_openings() + self._vents_along_corridors()
-        if self.network.mode.step_free:
-            self._vents += self._vents_at_narrow_gaps()
+        self._vents += self._vents_at_narrow_gaps()
         for flight in drawn_flights(places):
             low, high = self.zone[[flight.low[0], flight.high[0]]].tolist()
             self._vents.append(_Vent(low, high, flight.width_m, self.ceiling_m[low], rises=True))
@@ -187,23 +187,12 @@ class ZoneModel:
         return vents
 
     def _vents_at_narrow_gaps(self) -> list[_Vent]:
-        """Doorways that a wheelchair's network lacks: two rooms see each other by no opening."""
-        network, layout = self.network, self.layout
-        width_m = network.mode.passable_m
-        reach_m = 2 * (width_m + (network.cell_m or 0))
         vents = []
-        for level, storey in network.storeys.items():
-            nodes = np.flatnonzero((network.level == level) & (layout.clearance_m < reach_m / 2))
-            pairs = nodes[cKDTree(network.xy[nodes]).query_pairs(reach_m, output_type="ndarray")]
-            pairs = pairs[np.ptp(self.zone[pairs], axis=1) > 0]
-            pairs = pairs[np.ptp(layout.compartment[pairs], axis=1) > 0]
-            sights = shapely.linestrings(network.xy[pairs])
-            shapely.prepare(storey.walkable)
-            is_gap = shapely.covers(storey.walkable, sights)
-            openings = shapely.STRtree([one.shape for one in layout.openings if one.level == level])
-            is_gap[openings.query(sights, "dwithin", LEAK_M)[0]] = False
-            ends = np.unique(np.sort(self.zone[pairs[is_gap]], axis=1), axis=0).tolist()
-            vents += [_Vent(one, other, width_m, DOOR_HEIGHT_M) for one, other in ends]
+        for gap in narrow_gaps(self.network):
+            one, other = self.zone[[gap.one, gap.other]].tolist()
+            if one != other:
+                height_m = min(self.ceiling_m.item(one), DOOR_HEIGHT_M)
+                vents.append(_Vent(one, other, LEAK_M if gap.is_shut else gap.width_m, height_m))
         return vents
 
     def _vents_along_corridors(self) -> list[_Vent]:

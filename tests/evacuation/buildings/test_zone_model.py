@@ -237,3 +237,54 @@ def test_a_doorway_is_shut_only_if_its_closers_fill_it(
     far, beyond = (router.places.find_one(at).node for at in ((1, 5), (5, 3)))
     assert (found.untenable_s[far] > 80) == holds_smoke
     assert (found.burns_s[beyond] == np.inf) == holds_flames
+
+
+def smoke_beyond(scenario, router, at=(2, 4), level=0):
+    exits = [{"at": EXIT, "level": 0}]
+    asked = scenario([SOMEBODY[0] | {"level": 0}], exits, fires=[{"at": [11, 5], "level": 0}])
+    node = router.places.find_one((*at, level)).node
+    return place(asked, router).tenability.extinction(60)[node]
+
+
+def parted(gap_m, wall_m=0.2):
+    """Two rooms, whose size does not depend on the wall between them."""
+    wall = box(6, 0, 6 + wall_m, 2.5) | box(6, 2.5 + gap_m, 6 + wall_m, 6)
+    return box(0, 0, 11.8 + wall_m, 6) - wall
+
+
+@pytest.mark.parametrize("wall_m", [0.02, 0.2, 2])
+@pytest.mark.parametrize("strict", [{"passable_m": 0.75}, {"mode": "wheelchair"}])
+def test_smoke_passes_a_gap_whether_or_not_people_do(floor, scenario, wall_m, strict):
+    plan = parted(0.7, wall_m)
+    walked, barred = (smoke_beyond(scenario, floor(plan, **keys)) for keys in ({}, strict))
+    assert barred > 0.8 * walked
+    # A long slot is one vent, which passes as much as a doorway of its width.
+    assert barred == pytest.approx(smoke_beyond(scenario, floor(parted(0.7))), rel=0.1)
+
+
+def test_a_gap_passes_smoke_by_its_width_and_a_sliver_passes_none(floor, scenario):
+    sliver, *smoke = (smoke_beyond(scenario, floor(parted(m))) for m in (0.03, 0.1, 0.2, 0.35))
+    assert sliver == 0
+    assert np.array(smoke) / smoke[0] == pytest.approx([1, 2, 3.5], rel=0.2)
+
+
+def test_a_closer_holds_smoke_in_a_door_that_nobody_fits(drawn, scenario):
+    def smoke(y, about):
+        door = "door", shapely.LineString([(6.1, y), (6.1, y + 0.7)]), about
+        return smoke_beyond(scenario, drawn(("floor", parted(0.7)), door, mode="wheelchair"))
+
+    assert 0 < smoke(2.5, CLOSER) < smoke(2.5, {}) / 20
+
+
+def test_smoke_climbs_a_stair_that_is_too_narrow_beside_one_that_is_not(floor, scenario):
+    stairs = "[[stairs]]\nat = [1, 5]\n[[stairs]]\nat = [9, 1]\nwidth_m = 0.6\n"
+    router = floor(parted(0), parted(0), toml=stairs, passable_m=0.75)
+    assert smoke_beyond(scenario, router, (9, 3), 1) > 0
+    assert smoke_beyond(scenario, router, (2, 4), 1) == 0
+
+
+def test_a_hollow_wall_passes_no_more_smoke_than_its_mouths_do(floor, scenario):
+    slots = shapely.union_all([box(5, y, 7, y + 0.1) for y in (1, 2, 3, 4)])
+    hollow = parted(0, 0.6) | slots | box(6.2, 0.5, 6.4, 5.5)
+    plain = smoke_beyond(scenario, floor(parted(0, 0.6) | slots))
+    assert smoke_beyond(scenario, floor(hollow)) == pytest.approx(plain, rel=0.35)
