@@ -40,7 +40,7 @@ class _SettingKind(NamedTuple):
 
 _SETTINGS = {
     "streets": _SettingKind(StreetSetting),
-    "building": _SettingKind(BuildingSetting),
+    "building": _SettingKind(BuildingSetting.of),
     "mixed": _SettingKind(lambda problem: MixedSetting(problem, Runs), MixedResult),
 }
 

@@ -20,6 +20,7 @@ from routeq.network.storeys import DrawnDoor
 OPEN_FOR_S = 3.0  # for each person who passes a self-closing door (C/VM2)
 MISS_M = 0.5  # how far from its doorway a door may be given
 WIDEST_M = 2.4  # Two leaves of 1.2 m. A wider gap in a room's walls is taken to have no door.
+_LONGEST_S = 7200  # Smoke is not followed for longer.
 _FRAME_M = 0.1  # beside a leaf: its frame, which plans leave out
 _NARROWER = 0.75  # than the floor beside it, for an opening to part two rooms
 
@@ -44,7 +45,17 @@ class Passages(NamedTuple):
             from_s, until_s = strides["at_s"][np.where(is_own, around, taken)]
             until_s = np.maximum(until_s, from_s + OPEN_FOR_S)
             found.append(cls(layout.sides.opening[side[taken]], from_s, until_s))
-        return cls(*map(np.concatenate, zip(*found, strict=True)))
+        return cls.joined(found)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Passages"]) -> "Passages":
+        """Those of several sets together."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def throughout(cls, openings: Counts) -> "Passages":
+        """As if some openings were in use from the alarm on."""
+        return cls(openings, np.zeros(len(openings)), np.full(len(openings), float(_LONGEST_S)))
 
 
 class ClosedDoors(NamedTuple):
@@ -64,6 +75,13 @@ class ClosedDoors(NamedTuple):
             second = np.rint(times_s - from_s).clip(0, seconds).astype(np.int64)
             np.add.at(users, (second, door), change)
         return np.asarray(users.cumsum(axis=0, dtype=np.int32)[:-1] > 0)
+
+    def opened_more(self, run: Passages, known: Passages) -> Counts:
+        """The openings whose doors a run opens sooner than is known, or holds open for longer."""
+        seconds = int(np.concatenate([run.until_s, known.until_s]).max(initial=0)) + 2
+        now, before = (self.is_open(used, 0.0, min(seconds, _LONGEST_S)) for used in (run, known))
+        is_sooner = (now & ~np.logical_or.accumulate(before)).any(axis=0)
+        return np.asarray(self.opening[is_sooner | (now.sum(axis=0) > before.sum(axis=0))])
 
     def edges_holding_flames(self, layout: Layout) -> Counts:
         """The network's edges through the doors that flames do not pass."""

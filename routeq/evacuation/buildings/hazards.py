@@ -1,7 +1,6 @@
 """A scenario's fires, smoke, hazards and closures, gathered into one `Tenability`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ from routeq.evacuation.scenario import Scenario
 from routeq.evacuation.streets.closures import edges_of, values_to
 from routeq.geo import Shape
 from routeq.kernels.arrays import Counts, Flags, Floats
-from routeq.kernels.crowd.state import Records
 from routeq.network.places import Places
 from routeq.network.storeys import part_on
 from routeq.readers.floors.exit_widths import MISS_M
@@ -118,7 +116,7 @@ class Threats:
         return first_s
 
     def tenability(
-        self, layout: Layout, exit_shut_s: Floats, crowd: Crowd, runs: Sequence[Records] = ()
+        self, layout: Layout, exit_shut_s: Floats, crowd: Crowd, used: Passages | None = None
     ) -> Tenability:
         """Work out when each cell and step becomes unsafe.
 
@@ -126,7 +124,7 @@ class Threats:
             layout: That of the building.
             exit_shut_s: By exit: when it shuts.
             crowd: It has the limits of tenability.
-            runs: The strides of some runs, whose people open the doors that they pass.
+            used: When people hold doors open. By default, never.
 
         Returns:
             The times, and the air.
@@ -141,7 +139,7 @@ class Threats:
             sources.append(self._radiance(fire, distance_m, layout, crowd))
         if smoking := [fire for fire in self.fires if fire.entry.smoke_speed_m_s != 0]:
             model = ZoneModel(self.places, layout, doors, self.scenario.ceiling_m)
-            sources.append(model.smoke(smoking, Passages.of(layout, runs)))
+            sources.append(model.smoke(smoking, used or Passages.of(layout, [])))
             self.assumptions += [self._sealed(one) for one in smoking if model.is_sealed(one.node)]
         air = Air(sources, len(burns_s))
         limits = limit_times(air, crowd)

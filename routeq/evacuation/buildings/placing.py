@@ -8,11 +8,10 @@ import numpy as np
 import shapely
 
 from routeq.errors import InputError
-from routeq.evacuation.buildings.crowd import simulate_crowd
 from routeq.evacuation.buildings.cues import CUT_SHORT, heeding_cues
+from routeq.evacuation.buildings.doors import Passages, closed_doors
 from routeq.evacuation.buildings.doors_in_sight import RELUCTANCE_S
 from routeq.evacuation.buildings.exits import place_doorways
-from routeq.evacuation.buildings.guidance import Guidance
 from routeq.evacuation.buildings.hazards import Threats
 from routeq.evacuation.buildings.layout import Doorway, Layout, lay_out
 from routeq.evacuation.buildings.locations import cell_at
@@ -20,6 +19,7 @@ from routeq.evacuation.buildings.mobility import evacuation_lifts, mobility_assu
 from routeq.evacuation.buildings.openings import MEASURED_PER_M_S
 from routeq.evacuation.buildings.people import PeoplePlacer
 from routeq.evacuation.buildings.problem import Building, SignView
+from routeq.evacuation.buildings.rehearsals import Rehearsal, settle_doors
 from routeq.evacuation.entries import Crowd, Sign
 from routeq.evacuation.inputs.exits import exit_called
 from routeq.evacuation.inputs.settings import margin_for, shared_assumptions
@@ -50,12 +50,13 @@ _LIMITS = {
 _layouts: WeakKeyDictionary[Network, tuple[object, Layout]] = WeakKeyDictionary()
 
 
-def place_building(scenario: Scenario, router: Router) -> Building:
+def place_building(scenario: Scenario, router: Router, rehearse: Rehearsal) -> Building:
     """Put a scenario on floors.
 
     Args:
         scenario: What to place.
         router: On the floors, with any closures that are in force.
+        rehearse: Makes the runs that will be reported, to find which doors they open.
 
     Returns:
         The building, with its people, exits, signs and fire.
@@ -130,11 +131,14 @@ def place_building(scenario: Scenario, router: Router) -> Building:
     )
     if not (threats.has_doors and scenario.fires):
         return building
-    # Smoke passes a door while people do, so two rehearsals find when each is open.
+
+    def with_doors_used(used: Passages) -> Building:
+        found = threats.tenability(layout, exit_shut_s, crowd, used)
+        return replace(building, tenability=found, node_unsafe_s=found.deadly_s)
+
     log.info("Finding when the doors are open")
-    runs = [simulate_crowd(building, Guidance.none(building), share).strides for share in (0, 1)]
-    tenability = threats.tenability(layout, exit_shut_s, crowd, runs)
-    return replace(building, tenability=tenability, node_unsafe_s=tenability.deadly_s)
+    doors = closed_doors(scenario.doors, places, layout)
+    return settle_doors(building, doors, with_doors_used, rehearse)
 
 
 def _layout(network: Network, doorways: list[Doorway], lifts: tuple[str, ...]) -> Layout:

@@ -10,7 +10,7 @@ import numpy as np
 
 from routeq.errors import InputError
 from routeq.evacuation.buildings.advice import advice_sites
-from routeq.evacuation.buildings.crowd import roles, simulate_crowd
+from routeq.evacuation.buildings.crowd import CrowdRun, roles, simulate_crowd
 from routeq.evacuation.buildings.details import BuildingDetails
 from routeq.evacuation.buildings.figures import run_figures
 from routeq.evacuation.buildings.flow_network import OpeningNetwork, least_time_s
@@ -36,6 +36,9 @@ SAME_RISK = 1.05  # Up to this factor more dose, or more time inside, counts as 
 MOST_MENDS = 3
 
 _Candidate = CandidatePlan[Guidance, CrowdOutcome]
+
+# The last building that was rehearsed, until its runs are asked for, so that none is made twice.
+_rehearsed: dict[Building, "BuildingSetting"] = {}
 
 
 def _lives(outcome: CrowdOutcome) -> tuple[int, int]:
@@ -63,10 +66,30 @@ class BuildingSetting:
     def __init__(self, problem: Building) -> None:
         self.problem = problem
         self._names = PlaceNames(problem)
+        self._ahead: dict[bytes, CrowdOutcome] = {}  # rehearsed runs, by who is guided
+
+    @classmethod
+    def of(cls, problem: Building) -> "BuildingSetting":
+        """The setting of a building, with any runs that placing it has already made."""
+        return _rehearsed.pop(problem, None) or cls(problem)
 
     @staticmethod
     def place(scenario: Scenario, router: Router) -> Building:
-        return place_building(scenario, router)
+        return place_building(scenario, router, BuildingSetting._rehearse)
+
+    @classmethod
+    def _rehearse(cls, building: Building) -> list[CrowdRun]:
+        """Every run that a result reports."""
+        setting = cls(building)
+        plan = setting.make_plan()
+        for share in None, building.compliance, 0.0:
+            guided, _ = roles(building, share)
+            if not guided.all() and guided.tobytes() not in setting._ahead:
+                setting._ahead[guided.tobytes()] = setting.simulate(plan.plan, share)
+        _rehearsed.clear()
+        _rehearsed[building] = setting
+        outcomes = plan.outcome, setting.nearest_exit(), setting._forecast, *setting._ahead.values()
+        return [outcome.crowd for outcome in outcomes]
 
     @cached_property
     def _flow_network(self) -> OpeningNetwork | None:
@@ -229,6 +252,8 @@ class BuildingSetting:
         is_own_plan = plan is None or ("_best" in vars(self) and plan is self._best.plan)
         if is_own_plan and (guided == roles(self._as_stated)[0]).all():
             return self._forecast
+        if is_own_plan and guided.tobytes() in self._ahead:
+            return self._ahead.pop(guided.tobytes())
         log.info("Simulating the crowd when %.0f%% are guided", 100 * guided.mean())
         guidance = Guidance.none(building) if plan is None else plan
         return outcome_of(building, simulate_crowd(building, guidance, share))

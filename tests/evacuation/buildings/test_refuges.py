@@ -70,3 +70,27 @@ def test_no_plan_loses_more_than_one_that_is_free_to_use_the_refuge(floor, scena
     building = place(scenario(people, exits, **keys), floor(HALL))
     plan, free = (Runs(replace(building, shares_refuges=one)).adopted for one in (False, True))
     assert plan.outcome.safe >= free.outcome.safe
+
+
+LOBBY = ROOM - box(7.9, 0, 8.1, 4) - box(7.9, 5, 8.1, 10)
+
+
+def beside_a_lobby(floor, scenario, peak_kw, **door):
+    """Ten people upstairs, between a stair down to a fire and the shut door of a refuge."""
+    router = floor(ROOM, LOBBY, toml="[[stairs]]\nat = [[17, 6], [18.2, 6]]\n")
+    release_kw = [[0, 0], [60, peak_kw], [200, peak_kw], [260, 0]]
+    asked = scenario(
+        [{"at": [11, 5], "level": 1, "count": 10, "delay_s": 60}],
+        [FRONT, REFUGE | {"at": [2, 8]}],
+        fires=[{"at": [10, 1], "level": 0, "heat_release_kw": release_kw}],
+        doors=[{"at": [8, 4.5], "level": 1, **door}],
+        detection_s=30,
+    )
+    result = routeq.evacuate(asked, router=router)
+    return result.summary, routeq.Wayfinder(result, router).way_out((11, 5, 1), at_s=60).exit
+
+
+@pytest.mark.parametrize(("self_closing", "exit"), [(False, "Front"), (True, "Refuge")])
+def test_smoke_follows_the_plan_through_a_refuges_door(floor, scenario, self_closing, exit):
+    summary, told = beside_a_lobby(floor, scenario, 300, self_closing=self_closing)
+    assert (summary["safe"], summary["in_refuge"], told) == (10, 10 * self_closing, exit)

@@ -283,6 +283,23 @@ def test_smoke_climbs_a_stair_that_is_too_narrow_beside_one_that_is_not(floor, s
     assert smoke_beyond(scenario, router, (2, 4), 1) == 0
 
 
+@pytest.mark.parametrize("most_rounds", [1, 4])
+@pytest.mark.parametrize(("count", "passes"), [(40, False), (2, True)])
+def test_a_door_that_only_the_plan_opens_passes_smoke(
+    floor, clear, monkeypatch, count, passes, most_rounds
+):
+    """A crowd is sent through the workshop to spare the narrow exit, and one person starts late."""
+    monkeypatch.setattr("routeq.evacuation.buildings.rehearsals.MOST_ROUNDS", most_rounds)
+    plan = box(0, 0, 50, 10) - box(29.9, 0, 30.1, 8) - box(29.9, 9.2, 30.1, 10)
+    exits = [{"name": "A", "at": [[0, 4], [0, 4.7]]}, [[40, 10], [42, 10]]]
+    plan = plan - box(5.9, 0, 6.1, 4) - box(5.9, 6.4, 6.1, 10)
+    people = [{"area": box(7, 1, 12, 9), "count": count, "entrance": "A"}]
+    people += [{"at": [15, 5], "count": 1, "delay_s": 340, "entrance": "A"}]
+    fire = {"fires": [{"at": [48, 2], "growth": "medium"}], "doors": [{"at": [30, 8.6]}]}
+    result = clear(floor(plan), people, exits, crowd={"guided": 1}, **fire)
+    assert result.summary["forecast"]["passes"] == passes
+
+
 def test_a_hollow_wall_passes_no_more_smoke_than_its_mouths_do(floor, scenario):
     slots = shapely.union_all([box(5, y, 7, y + 0.1) for y in (1, 2, 3, 4)])
     hollow = parted(0, 0.6) | slots | box(6.2, 0.5, 6.4, 5.5)
