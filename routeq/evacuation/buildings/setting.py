@@ -33,6 +33,7 @@ from routeq.routing.router import Router
 log = logging.getLogger(__name__)
 
 SAME_RISK = 1.05  # Up to this factor more dose, or more time inside, counts as no riskier.
+WORTH_A_REFUGE = 2.0  # the factor by which one must cut the dose of those exposed anyway (assumed)
 MOST_MENDS = 3
 
 _Candidate = CandidatePlan[Guidance, CrowdOutcome]
@@ -44,6 +45,14 @@ _rehearsed: dict[Building, "BuildingSetting"] = {}
 def _lives(outcome: CrowdOutcome) -> tuple[int, int]:
     """The first term of the `objective`, and then how few of the safe were harmed on the way."""
     return outcome.safe, -outcome.crowd.safe_but_exposed
+
+
+def _least_harmful(plans: list[_Candidate]) -> list[_Candidate]:
+    """Those that are best for lives, less any in which the exposed take far more dose."""
+    most = max(_lives(plan.outcome) for plan in plans)
+    runs = {plan: plan.outcome.crowd for plan in plans if _lives(plan.outcome) == most}
+    doses = {plan: run.dose[run.is_safe & run.exposed].sum() for plan, run in runs.items()}
+    return [plan for plan, dose in doses.items() if dose <= WORTH_A_REFUGE * min(doses.values())]
 
 
 def _harmed(plan: _Candidate) -> Flags:
@@ -123,12 +132,13 @@ class BuildingSetting:
 
     @cached_property
     def _best(self) -> _Candidate:
-        """The plan that saves most, then exposes fewest, and then leaves fewest in a refuge."""
+        """The plan that saves most, then exposes fewest, and then leaves fewest in a refuge.
+
+        More smoke harms even those who are exposed anyway, so their dose counts before refuges do.
+        """
         outward = self._best_outward()
-        return max(
-            [outward, *self._with_refuges(outward)],
-            key=lambda plan: (_lives(plan.outcome), plan.outcome.crowd.is_out.sum()),
-        )
+        plans = [outward, *self._with_refuges(outward)]
+        return max(_least_harmful(plans), key=lambda plan: plan.outcome.crowd.is_out.sum())
 
     def _with_refuges(self, outward: _Candidate) -> Iterator[_Candidate]:
         """If going outside harms anybody: refuges for everybody, and then for the harmed alone."""
@@ -139,7 +149,9 @@ class BuildingSetting:
         log.info("Planning again, with the refuges that hold")
         shared = BuildingSetting(replace(building, shares_refuges=True)).make_plan().plan
         yield (free := self._followed(shared._replace(takes_refuge=True)))
-        if _lives(free.outcome) == _lives(outward.outcome):
+        if _lives(free.outcome) == _lives(outward.outcome) and outward in _least_harmful(
+            [outward, free]
+        ):
             return
         for _ in range(MOST_MENDS):
             yield (mixed := self._followed(outward.plan.mixed_with(free.plan, harmed)))

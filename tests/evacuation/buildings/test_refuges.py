@@ -94,3 +94,8 @@ def beside_a_lobby(floor, scenario, peak_kw, **door):
 def test_smoke_follows_the_plan_through_a_refuges_door(floor, scenario, self_closing, exit):
     summary, told = beside_a_lobby(floor, scenario, 300, self_closing=self_closing)
     assert (summary["safe"], summary["in_refuge"], told) == (10, 10 * self_closing, exit)
+
+
+def test_those_who_start_in_smoke_are_not_led_through_more_if_a_refuge_holds(floor, scenario):
+    summary, _ = beside_a_lobby(floor, scenario, 450, self_closing=True)
+    assert fates(summary) == (10, 10, 10)
