@@ -10,7 +10,7 @@ import shapely
 
 from routeq.evacuation.streets.approaches import Position
 from routeq.geo import metres_per_unit
-from routeq.kernels.arrays import Indices
+from routeq.kernels.arrays import Counts, Floats, Indices
 from routeq.network.network import Network
 from routeq.network.places import Places
 from routeq.network.snapping import ON_ROAD_M, PART_OF_LINE_M, SAME_SPOT_M, SnappedPoint
@@ -47,9 +47,22 @@ def rest_of(token: str, network: Network, xy: Position) -> Indices | None:
     scale = metres_per_unit(xy[1], on_earth=network.on_earth)
     around = shapely.transform(network.shapes(edges), lambda points: (points - xy) * scale)
     away_m = shapely.distance(around, shapely.Point(0, 0))
+    away_m[_over_or_under(edges, away_m, network)] = np.inf
     # Where a way passes a place twice, the first pass would send the caller round again.
     last = np.flatnonzero(away_m <= away_m.min() + PART_OF_LINE_M)[-1]
     return edges[last:] if away_m.min() <= ON_THE_WAY_M else None
+
+
+def _over_or_under(edges: Indices, away_m: Floats, network: Network) -> list[int]:
+    """The steps at which a way comes by again at another height, which is still to be reached."""
+    near = np.flatnonzero(away_m <= ON_ROAD_M)
+    first, *later = np.split(near, np.flatnonzero(np.diff(near) > 1) + 1)
+
+    def height(steps: Counts) -> tuple[float, bool]:
+        edge = edges[steps[away_m[steps].argmin()]]
+        return network.level[network.tail[edge]], network.off_the_ground[edge]
+
+    return [step for steps in later if height(steps) != height(first) for step in steps.tolist()]
 
 
 def place_on(token: str, places: Places, asked: SnappedPoint) -> SnappedPoint | None:

@@ -64,6 +64,18 @@ def test_a_phone_in_the_tunnel_of_its_own_way_is_led_on_through_it(tmp_path):
     assert town.ask(4, 500, accuracy=5)["length_m"] == by_the_mouth_m
 
 
+def test_a_caller_under_a_bridge_that_their_way_crosses_later_is_not_on_it(tmp_path):
+    loop = [(500, -500), (500, 500), (900, 500), (900, 0), (550, 0), (450, 0), (0, 0)]
+    graph = streets(loop)
+    for ends in permutations(["(550, 0)", "(450, 0)"]):
+        graph.edges[ends]["bridge"] = "yes"
+    town = served(graph, tmp_path)
+    earlier = {"exit": "(0, 0)", "way": town.ask(500, -500, steps="true")["way"], "accuracy": 5}
+    assert town.ask(502, 0, **earlier)["length_m"] == pytest.approx(500 + 400 + 500 + 900)
+    earlier["way"] = town.ask(900, 0, steps="true")["way"]
+    assert town.ask(502, 0, **earlier)["length_m"] == pytest.approx(502)
+
+
 def test_a_phones_error_does_not_move_a_caller_to_the_next_path(tmp_path):
     town = served(streets([(0, 0), (0, 1000), (12, 1000), (12, 100)]), tmp_path)
     earlier = {"exit": "(0, 0)", "way": town.ask(0, 900, steps="true")["way"]}
