@@ -590,3 +590,22 @@ def test_nobody_avoids_a_coming_closure_by_way_of_a_dead_end(until_s):
 
 def test_a_home_near_a_dead_end_does_not_drive_there_first():
     assert evacuate(people=[at([4500, 0])])[0].summary["clearance_s"] == pytest.approx(200)
+
+
+def test_a_damaged_shelter_does_not_stand_in_for_a_flooded_one(tmp_path):
+    (file := tmp_path / "shelters.csv").write_text("at,status\nSchool,Open\nNorth,Damaged\n")
+    result, _ = evacuate(exits=[{"file": file}], hazards=[flood(2450, 2550, 3000)])
+    assert result.summary["safe"] == 0
+
+
+def test_an_area_across_two_streets_has_people_on_the_one_that_floods_throughout():
+    """It holds 200 m of River Road, and 447 m of the Ring."""
+    people = {"area": box(400, -50, 600, 1300).wkt, "count": 400, "delay_s": 1500}
+    result, _ = evacuate(people=[people], exits=[{"at": "North"}], hazards=[flood(-50, 2050, 1000)])
+    assert result.summary["safe"] == pytest.approx(400 * 447 / 647, abs=5)
+
+
+def test_a_home_takes_its_farther_junction_if_the_nearer_is_too_late():
+    hazards = [flood(900, 1100, 100, 1900, 2100), flood(2200, 2300, 200)]
+    result, _ = evacuate(people=[at([900, 0])], hazards=hazards, margin_s=0)
+    assert result.summary["clearance_s"] == pytest.approx(160)

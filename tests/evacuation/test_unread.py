@@ -143,3 +143,16 @@ def test_a_closed_shelter_is_not_used_unless_all_are_yet_to_be_opened(evacuate, 
     text = f"at,capacity,Shelter status\nB,3,{other}\nA,9,CLOSED - flooded"
     assert evacuate("exits", text)["safe"] == safe
     assert evacuate("exits", text.replace("Shelter", "ADA"))["safe"] == 5
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "safe"),
+    [
+        ("SHELTERSTATUS", "Temporarily closed", 3),
+        ("evacuation_status", "At capacity", 3),
+        ("status", "FULL", 3),
+        ("status", "Full service", 5),
+    ],
+)
+def test_a_status_is_known_however_it_is_worded(evacuate, title, cell, safe):
+    assert evacuate("exits", f"at,capacity,{title}\nB,3,Open\nA,9,{cell}")["safe"] == safe

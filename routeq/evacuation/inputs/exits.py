@@ -18,8 +18,8 @@ from routeq.kernels.arrays import Flags, Floats
 from routeq.readers.spelling import plain, words_of
 
 # Why an exit is not used.
-_STATUS = "((shelter|site|facility|current|open|operating|operational) )?status"
-_CLOSED = r"(closed|shut|full|unavailable|damaged|inactive|not open)\b"
+_OTHER_STATUS = r"\b(ada|access\w*|wheelchair|generator|power|pets?|kitchen|record|review)\b"
+_CLOSED = r"\b(closed|shut|unavailable|damaged|inactive|not open|at capacity)\b|^full\b(?! \w)"
 LISTED_AS_CLOSED = "its file gives its status as closed or full"
 IN_HAZARD = "the hazard reaches it"
 LOST = "the scenario takes it as lost"
@@ -85,8 +85,9 @@ def listed_as_closed(entry: Exits, features: EntryFeatures) -> Flags:
     is_closed = np.zeros(features.size, bool)
     table = features.table
     for title, cells in zip(table.header, table.columns, strict=True) if table else ():
-        if re.fullmatch(_STATUS, words_of(title)) and title not in entry.where:
-            is_closed |= [bool(re.match(_CLOSED, plain(cell))) for cell in cells]
+        is_status = "status" in plain(title) and not re.search(_OTHER_STATUS, words_of(title))
+        if is_status and title not in entry.where:
+            is_closed |= [bool(re.search(_CLOSED, plain(cell))) for cell in cells]
     return is_closed
 
 

@@ -89,10 +89,11 @@ class Connectors:
         if not approaches.leaving:
             return *is_lost, -end.unsafe_s, end.shuts_later, time_s
         known = self.dead_ends
+        is_too_late = bool(known and known.leave_by_s[end.node] < end.access_s)
         is_dead_end = bool(known and known.is_dead_end(end.node, end.spot.edge))
         may_be_held = bool(known and not known.is_always_open[end.node])
         is_held = end.wait_s > SHORT_WAIT_S
-        return *is_lost, is_dead_end, is_held, -end.unsafe_s, may_be_held, time_s
+        return *is_lost, is_too_late, is_dead_end, is_held, -end.unsafe_s, may_be_held, time_s
 
     def at(
         self, spot: SnappedPoint, approaches: Approaches, *, is_fetched: bool = False

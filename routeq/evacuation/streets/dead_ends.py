@@ -3,7 +3,8 @@
 import numpy as np
 
 from routeq.evacuation.streets.closures import leading_to
-from routeq.kernels.arrays import Flags, Indices
+from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.assignment.routes import latest_departures
 from routeq.network.network import Network
 
 _MOST_NODES = 100  # So many streets are taken to have another way out.
@@ -16,25 +17,36 @@ class DeadEnds:
         network: The streets.
         shut: By stage and edge.
         exits: The nodes of those in use.
+        time_s: By edge: how long it takes.
+        lost_s: By edge: when it can no longer be used.
 
     Attributes:
+        leave_by_s: By node: the last moment to leave it for an exit. Below 0 if there is no way.
         is_always_open: By node: whether closures leave a way to an exit open throughout.
     """
 
-    def __init__(self, network: Network, shut: Flags, exits: Indices) -> None:
+    def __init__(
+        self, network: Network, shut: Flags, exits: Indices, time_s: Floats, lost_s: Floats
+    ) -> None:
         self._network = network
         self._exits = set(exits.tolist())
         self._is_open = ~shut.all(axis=0)
-        self._leads_out = self.is_always_open = np.ones(len(network.xy), bool)
+        self.leave_by_s = np.full(len(network.xy), np.inf)
+        if np.isfinite(lost_s).any():
+            moves = network.moves
+            latest_s = np.where(np.isin(moves.node, exits), np.inf, -np.inf)
+            choice = np.full(len(latest_s), -1, np.int32)
+            latest_departures(
+                moves, time_s, np.where(lost_s > 0, lost_s, -np.inf), latest_s, choice
+            )
+            self.leave_by_s = latest_s[moves.first_state[:-1]]
+        self.is_always_open = np.ones(len(network.xy), bool)
         if shut.any():
-            self._leads_out = leading_to(network, exits, self._is_open)
             self.is_always_open = leading_to(network, exits, ~shut.any(axis=0))
         self._known: dict[tuple[int, int], bool] = {}
 
     def is_dead_end(self, node: int, edge: int) -> bool:
         """Whether no way leads from a node to an exit, other than along an edge or its twin."""
-        if not self._leads_out[node]:
-            return True
         if edge < 0 or self._network.twin[edge] < 0:
             return False
         if (node, edge) not in self._known:

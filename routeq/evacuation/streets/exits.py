@@ -62,16 +62,19 @@ def place_exits(
     """
     zone = outside.zone if outside else None
     exits: list[Exit] = []
+    closed: set[int] = set()
     by_default = [] if zone is None else [Exits(leave_zone=True)]
     for entry in scenario.exits or by_default:
         if entry.leave_zone:
             found = _out_of(outside, entry, connectors)
         else:
-            listed = _listed(entry, connectors, assumptions)
+            listed, is_closed = _listed(entry, connectors, assumptions)
+            closed.update((len(exits) + np.flatnonzero(is_closed)).tolist())
             found = [_outside(zone, exit, entry, connectors.network) for exit in listed]
         exits += [exit._replace(flow_per_h=entry.flow_per_h or np.inf) for exit in found]
-    if all(exit.unused for exit in exits if not exit.leaves_zone):  # They are yet to be opened.
-        exits = [e._replace(unused="") if e.unused == LISTED_AS_CLOSED else e for e in exits]
+    if not all(index in closed for index, exit in enumerate(exits) if not exit.leaves_zone):
+        for index in closed:  # If all are closed, they are yet to be opened.
+            exits[index] = exits[index]._replace(unused=exits[index].unused or LISTED_AS_CLOSED)
     if not scenario.exits and zone is None:
         marked: dict[str, list[SnappedPoint]] = {}
         for spot in connectors.places.exits():
@@ -114,12 +117,7 @@ def joined_to(network: Network, exits: Sequence[Exit]) -> Flags:
 
 def _outside(zone: Shape | None, exit: Exit, entry: Exits, network: Network) -> Exit:
     """Nobody is sent to stay in the area that is being emptied."""
-    if (
-        zone is None
-        or exit.unused not in ("", LISTED_AS_CLOSED)
-        or entry.shelter is False
-        or exit.xy is None
-    ):
+    if zone is None or exit.unused or entry.shelter is False or exit.xy is None:
         return exit
     if len(exit.nodes) > 1:  # an area, of which a part may do
         nodes = exit.nodes[~shapely.contains_xy(zone, *network.xy[exit.nodes].T)]
@@ -127,13 +125,15 @@ def _outside(zone: Shape | None, exit: Exit, entry: Exits, network: Network) -> 
     return exit._replace(unused=IN_ZONE) if shapely.contains_xy(zone, *exit.xy) else exit
 
 
-def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption]) -> list[Exit]:
+def _listed(
+    entry: Exits, connectors: Connectors, assumptions: list[Assumption]
+) -> tuple[list[Exit], Flags]:
+    """An entry's exits, and which of them its file lists as closed."""
     network, places = connectors.network, connectors.places
     columns = exit_columns(entry)
     features = read_features(entry, network, *columns)
     refuse_unread_keys(entry, features, "flow_per_h")
     refuse_unread_shutting(features)
-    is_closed = listed_as_closed(entry, features)
     names = exit_names(entry, features)
     room = exit_capacities(entry, features)
     if (unknown := np.isinf(room).sum()) and features.table:
@@ -159,8 +159,6 @@ def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption])
                 if features.size == 1:
                     raise
                 exit = Exit(name, np.empty(0, np.uint32), (x, y), capacity, OFF_MAP)
-        if is_closed[row] and not exit.unused:
-            exit = exit._replace(unused=LISTED_AS_CLOSED)
         exits.append(exit)
         walk_m = max((spot.snap_m for _, spot in exit.spots), default=0.0)
         if not exit.unused and walk_m > CLOSE_BY_M:
@@ -171,7 +169,7 @@ def _listed(entry: Exits, connectors: Connectors, assumptions: list[Assumption])
     if all(exit.unused == OFF_MAP for exit in exits):
         require_near(features.shapes, features.source, network)
         raise InputError(f"Every exit in {features.source} is off the map.")
-    return exits
+    return exits, listed_as_closed(entry, features)
 
 
 def _nodes_of(shape: Shape, network: Network) -> Indices:

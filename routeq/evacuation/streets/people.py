@@ -48,11 +48,11 @@ class StreetDemand:
         joined: Flags,
         zone: Shape | None,
         per_vehicle: float,
-        is_uneven: Flags | bool = False,
+        is_dividing: Flags | bool = False,
     ) -> None:
         """`joined` marks the nodes with a way to an exit.
 
-        Along a long edge that `is_uneven`, no junction can stand for an area's people.
+        An edge `is_dividing` if those who live on it may fare otherwise than their neighbours.
         """
         self.connectors = connectors
         self.network = connectors.network
@@ -71,10 +71,8 @@ class StreetDemand:
         lived_m = _lived_along_m(network)
         self._frontage = _frontage(network, lived_m)
         self._homely = self._frontage > _NO_FRONTAGE_M
-        self._is_split = is_uneven & (lived_m > 0) & (network.span_m > LONG_STREET_M)
-        if self._is_split.any():
-            self._is_split &= ~connectors.places.is_fenced
-        self._whole_m = lived_m * ~self._is_split
+        self._lived_m = lived_m
+        self._is_dividing = np.broadcast_to(is_dividing, len(lived_m))
         self._approaches = connectors.of_homes(joined)
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
         self._total = 0.0
@@ -202,14 +200,18 @@ class StreetDemand:
             edges = network.edges_touching(shape)
             nodes = np.union1d(network.tail[edges], network.head[edges]).astype(np.int64)
             nodes = nodes[shapely.intersects_xy(shape, *network.xy[nodes].T)]
-            passing = self._passing(edges[~self._is_split[edges]], nodes)
-            streets = np.append(network.shapes(passing), self._pieces(edges[self._is_split[edges]]))
+            apart = self._standing_apart(edges, nodes)
+            passing = edges[:0] if len(apart) else self._passing(edges, nodes)
+            streets = np.append(network.shapes(passing), self._pieces(apart))
             if not network.cell_m:
                 nodes = self._lived_at(nodes, shape)
             roads = np.concatenate([self._private_roads, streets])
             along_xy, along_m = homes_along(roads, shape, on_earth=network.on_earth)
             if len(nodes) or (len(along_m) and (len(streets) or not len(edges))):
-                weights = np.append(self._frontage_in(shape, nodes, edges), along_m)
+                frontage = self._frontage[nodes]
+                if len(apart):
+                    frontage = self._frontage_in(shape, nodes, np.setdiff1d(edges, apart))
+                weights = np.append(frontage, along_m)
                 shares = self._shares(people, per_vehicle, weights)
                 self._spread(homes, nodes, along_xy, shares, label)
                 return
@@ -218,13 +220,21 @@ class StreetDemand:
         x, y = shapely.get_coordinates(shape.representative_point())[0].tolist()
         self._at_spot(homes, self._snapped(x, y, label), people, label)
 
+    def _standing_apart(self, edges: Indices, nodes: Counts) -> Indices:
+        """Of a divided area with long streets: those, and any others with no junction in it."""
+        network = self.network
+        if not self._is_dividing[edges].any():
+            return edges[:0]
+        edges = edges[(self._lived_m[edges] > 0) & ~self.connectors.places.is_fenced[edges]]
+        is_long = network.span_m[edges] > LONG_STREET_M
+        passes = ~np.isin(network.tail[edges], nodes) & ~np.isin(network.head[edges], nodes)
+        return edges[is_long | passes] if is_long.any() else edges[:0]
+
     def _frontage_in(self, shape: Shape, nodes: Counts, edges: Indices) -> Floats:
-        """By node of an area. Beside streets that are cut up, only what lies in it may count."""
-        if not self._is_split[edges].any():
-            return np.asarray(self._frontage[nodes])
+        """By node of an area: its share of the parts of some edges that lie in that."""
         network = self.network
         lines = network.shapes(edges)
-        lived_m = self._whole_m[edges]
+        lived_m = self._lived_m[edges]
         shapely.prepare(shape)
         cut = ~shapely.covers(shape, lines) & (shapely.length(lines) > 0)
         inside = shapely.intersection(lines[cut], shape)

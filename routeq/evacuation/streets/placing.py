@@ -123,11 +123,11 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_the_left = drives_on_the_left(router.learner.model.zone_name)
     flows = roads.flows(shut, outside, on_the_left=on_the_left)
     time_s, per_s = flows.time_s, flows.per_s
-    connectors.dead_ends = DeadEnds(network, shut, usable_nodes(exits))
-    is_uneven = roads.is_uneven
+    connectors.dead_ends = DeadEnds(network, shut, usable_nodes(exits), time_s, roads.lost_s(shut))
+    is_dividing = roads.is_threatened
     for one in zones:
-        is_uneven[network.edges_touching(one.shape.boundary)] = True
-    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, is_uneven)
+        is_dividing[network.edges_touching(one.shape.boundary)] = True
+    demand = StreetDemand(scenario, connectors, joined, zone, per_vehicle, is_dividing)
     ways = WaysFromHome(network, node_unsafe_s, per_vehicle, flows, are_fetched=demand.are_fetched)
     persons = _persons(scenario, demand, ways, zones, assumptions)
     origins, first_person = np.unique(persons.node, return_index=True)

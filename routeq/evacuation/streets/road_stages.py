@@ -48,7 +48,6 @@ from routeq.network.places import Places
 from routeq.osm_terms import GATE
 
 MOST_STAGES = 200
-_ALIKE_S = 60.0
 _LEAST_PER_S = 1e-9
 
 
@@ -130,16 +129,15 @@ class RoadStages:
         return factor if (factor > 1).any() else None
 
     @property
-    def is_uneven(self) -> Flags:
-        """By edge: whether a hazard or a closure may treat its parts very differently."""
+    def is_threatened(self) -> Flags:
+        """By edge: whether a hazard or a closed area touches it at any time."""
         network = self._network
-        ends_s = np.maximum(self.node_unsafe_s[network.tail], self.node_unsafe_s[network.head])
-        is_uneven: Flags = self._later_s + _ALIKE_S < ends_s
+        is_touched: Flags = self._later_s < np.inf
         if not self._closed.area.is_empty:
-            is_uneven[network.edges_touching(self._closed.area)] = True
+            is_touched[network.edges_touching(self._closed.area)] = True
         for barrier in self.barriers:
-            is_uneven |= barrier.edges & (not barrier.area.is_empty)
-        return is_uneven
+            is_touched |= barrier.edges & (not barrier.area.is_empty)
+        return is_touched
 
     def _too_far_ahead(self, barrier: Barrier) -> Barrier:
         """The long edges to an area that is going to shut, from when entering them is too late."""
