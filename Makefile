@@ -28,9 +28,10 @@ maps: .venv/installed-dev
 	$(BIN)/python maps/rebuild.py
 
 # The tests start hundreds of processes, and each would compile routeq if none may write bytecode.
+# They also wait for browsers and servers, so one worker more than the cores keeps those busy.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q routeq
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n $$($(BIN)/python -c "import os; print(os.cpu_count() + 1)")
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
