@@ -77,11 +77,10 @@ class ClosedDoors(NamedTuple):
         return np.asarray(users.cumsum(axis=0, dtype=np.int32)[:-1] > 0)
 
     def opened_more(self, run: Passages, known: Passages) -> Counts:
-        """The openings whose doors a run opens sooner than is known, or holds open for longer."""
+        """The openings whose doors a run has open in any second that is not yet known."""
         seconds = int(np.concatenate([run.until_s, known.until_s]).max(initial=0)) + 2
         now, before = (self.is_open(used, 0.0, min(seconds, _LONGEST_S)) for used in (run, known))
-        is_sooner = (now & ~np.logical_or.accumulate(before)).any(axis=0)
-        return np.asarray(self.opening[is_sooner | (now.sum(axis=0) > before.sum(axis=0))])
+        return np.asarray(self.opening[(now & ~before).any(axis=0)])
 
     def edges_holding_flames(self, layout: Layout) -> Counts:
         """The network's edges through the doors that flames do not pass."""

@@ -21,7 +21,7 @@ def settle_doors(
     with_doors_used: Callable[[Passages], Building],
     rehearse: Rehearsal,
 ) -> Building:
-    """Rehearse until no run opens a door sooner, or for longer, than the smoke allows for.
+    """Rehearse until no run has a door open at a time when it is shut for the smoke.
 
     A door stays opened even if the smoke then turns people from it, or the two might never agree.
 

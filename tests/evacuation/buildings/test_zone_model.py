@@ -9,7 +9,7 @@ from shapely import box
 
 import routeq
 from routeq.evacuation.buildings.conditions import EXTINCTION, RADIANT
-from routeq.evacuation.buildings.doors import closed_doors
+from routeq.evacuation.buildings.doors import ClosedDoors, Passages, closed_doors
 from routeq.evacuation.run import place
 from routeq.render.evacuation.verdict_text import gaps
 
@@ -305,3 +305,11 @@ def test_a_hollow_wall_passes_no_more_smoke_than_its_mouths_do(floor, scenario):
     hollow = parted(0, 0.6) | slots | box(6.2, 0.5, 6.4, 5.5)
     plain = smoke_beyond(scenario, floor(parted(0, 0.6) | slots))
     assert smoke_beyond(scenario, floor(hollow)) == pytest.approx(plain, rel=0.35)
+
+
+@pytest.mark.parametrize(("from_s", "missed"), [(5, [7]), (10, []), (35, []), (150, [7])])
+def test_an_early_opening_of_a_door_does_not_stand_for_a_later_one(from_s, missed):
+    doors = ClosedDoors(np.array([7, 8]), np.array([True, False]), np.array([True, False]))
+    known = Passages(doors.opening, np.array([10.0, 0]), np.array([40.0, 3]))
+    run = Passages(doors.opening, np.full(2, from_s), np.full(2, from_s + 5))
+    assert doors.opened_more(run, known).tolist() == missed
