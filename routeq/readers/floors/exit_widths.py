@@ -106,30 +106,40 @@ def _drawn_m(shape: Shape, walkable: Shape) -> float:
 
 
 def _front(sides: list[Shape], walkable: Shape) -> Shape:
-    """The side by which people leave a doorstep: it faces a wall, and its opposite is open.
+    """The side by which people leave a doorstep: it is nearer to a wall than its opposite is.
 
-    In a corner two do, and the narrower counts if it could be a door. With none, it is the longest
-    open side.
+    In a corner two are, and the narrower counts if it could be a door. So it does between two walls
+    that are about as near. With no wall, it is the longest side.
     """
     if len(sides) < 4:
         return sides[0]
     middles = shapely.get_coordinates(shapely.centroid(sides))
     outward = middles - middles.mean(axis=0)
     opposite = (outward @ outward.T).argmin(axis=1)
-    faces = [_faces_a_wall(side, way, walkable) for side, way in zip(sides, outward, strict=True)]
-    usable = [index for index, side in enumerate(sides) if side.length >= WALK.passable_m]
-    fronts = [sides[index] for index in usable if faces[index] and not faces[opposite[index]]]
-    doors = [side for side in fronts if side.length >= _NARROWEST_DOOR_M]
-    open_sides = [sides[index] for index in usable if not faces[index]]
-    return (doors[::-1] or fronts or open_sides or sides)[0]
+    gap_m = np.array([_to_wall_m(*pair, walkable) for pair in zip(sides, outward, strict=True)])
+    nearer_m = gap_m[opposite] - gap_m
+    is_open = gap_m > MISS_M
+    lengths_m = shapely.length(sides)
+    is_usable = lengths_m >= WALK.passable_m
+    could_be_door = is_usable & (lengths_m >= _NARROWEST_DOOR_M)
+    is_front = is_usable & (nearer_m > _ALIKE_M)
+    if (nearer_m[is_front] > MISS_M / 2).any():
+        found = np.flatnonzero(is_front & could_be_door)[::-1].tolist()
+        found += np.flatnonzero(is_front).tolist()
+    elif is_open[is_usable].all():
+        found = np.flatnonzero(is_usable).tolist()
+    else:
+        found = np.flatnonzero(np.where(is_open, is_usable, could_be_door))[::-1].tolist()
+    return sides[found[0] if found else 0]
 
 
-def _faces_a_wall(side: Shape, outward: Floats, walkable: Shape) -> bool:
-    """Whether a side lies along a wall, or across a gap in one at which the floor ends."""
+def _to_wall_m(side: Shape, outward: Floats, walkable: Shape) -> float:
+    """How far a side is from a wall, or a gap in one at which the floor ends. At most 1 m."""
     ends = shapely.get_coordinates(side)
     beyond = ends.mean(axis=0) + THICKEST_WALL_M * outward / np.hypot(*outward)
     goes_on = walkable.covers(shapely.LineString([side.centroid.coords[0], beyond]))
-    return bool(not goes_on and walkable.boundary.dwithin(shapely.points(ends), MISS_M).all())
+    gap_m = float(walkable.boundary.distance(shapely.points(ends)).max())
+    return THICKEST_WALL_M if goes_on or gap_m > MISS_M else gap_m
 
 
 def _between_jambs_m(line: Shape, floor: Shape) -> float:

@@ -359,3 +359,26 @@ def test_a_plans_refuge_is_one_though_it_is_listed_loosely(drawn, clear, listed,
     refuge = "exit", Point(15, 8), {"name": "Safe room", "refuge": True}
     router = drawn(("floor", ROOM), ("exit", WEST), refuge)
     assert clear(router, ONE, [listed]).summary["in_refuge"] == in_refuge
+
+
+CORRIDOR = ROOM | box(20, 4, 30, 5.2)
+
+
+@pytest.mark.parametrize(
+    ("plan", "doorstep", "width_m"),
+    [
+        (ROOM - box(2.2, 4, 2.7, 4.9), box(0, 4, 2, 4.9), 0.9),
+        (ROOM - box(2, 4, 2.7, 4.9), box(0, 4, 2, 4.9), 0.9),
+        (ROOM - box(2.1, 0, 2.7, 0.9), box(0, 0, 2, 0.9), 0.9),
+        (ROOM - box(1.2, 4, 1.7, 6), box(0, 4, 1, 6), 2),
+        (CORRIDOR, box(25, 4, 25.8, 5), 0.8),
+        (CORRIDOR, box(25, 4, 25.8, 5.2), 0.8),
+        (CORRIDOR, box(25, 4, 25.5, 5.2), 1.2),
+        (CORRIDOR, box(25, 4, 28, 5.1), 1.1),
+        (ROOM, box(4, 4, 6, 5), 2),
+    ],
+)
+def test_a_doorstep_between_walls_has_the_side_that_touches_or_else_the_narrower(
+    floor, clear, plan, doorstep, width_m
+):
+    assert exit_widths(clear(floor(plan), ONE, [{"area": doorstep}])) == [width_m]
