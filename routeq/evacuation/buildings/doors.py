@@ -105,15 +105,21 @@ def is_doorway(layout: Layout) -> Flags:
     return np.asarray([one.width_m for one in layout.openings] < _NARROWER * beside_m)
 
 
-def fill(leaves: Sequence[DrawnDoor], doorway: Shape) -> bool:
-    """Whether some leaves reach from jamb to jamb. A door that is only a point is taken to."""
+def fill(leaves: Sequence[DrawnDoor], doorway: Shape, *traits: str) -> bool:
+    """Whether those of a doorway's leaves that have some traits reach from jamb to jamb.
+
+    A point is the middle of its leaf. With no width it is taken to reach, if no leaf lacks a trait.
+    """
+    own = [leaf for leaf in leaves if all(getattr(leaf, trait) for trait in traits)]
+    unstated_m = np.inf if len(own) == len(leaves) else 0.0
     spans_m = [(doorway.length, doorway.length)]
-    for leaf in leaves:
+    for leaf in own:
         along_m = doorway.project(shapely.points(shapely.get_coordinates(leaf.shape)))
-        spans_m.append((along_m.min(), along_m.max()) if leaf.shape.length else (0, doorway.length))
+        half_m = 0.0 if leaf.shape.length else (leaf.width_m or unstated_m) / 2
+        spans_m.append((along_m.min() - half_m, along_m.max() + half_m))
     from_m, to_m = np.array(sorted(spans_m)).T
     filled_m = np.maximum.accumulate(np.append(0, to_m[:-1]))
-    return bool(leaves and (from_m - filled_m).max() <= _FRAME_M + 1e-6)
+    return bool(own and (from_m - filled_m).max() <= _FRAME_M + 1e-6)
 
 
 def closed_doors(entries: Sequence[ClosedDoor], places: Places, layout: Layout) -> ClosedDoors:
@@ -148,9 +154,8 @@ def closed_doors(entries: Sequence[ClosedDoor], places: Places, layout: Layout) 
             leaves[near.item(gap_m.argmin())].append(door)
     for opening, own in leaves.items():
         has_door[opening] = fill(own, shapes[opening])
-        if fill(closers := [door for door in own if door.self_closing], shapes[opening]):
-            rated = [door for door in closers if door.fire_rated]
-            traits[opening] = True, fill(rated, shapes[opening])
+        if fill(own, shapes[opening], "self_closing"):
+            traits[opening] = True, fill(own, shapes[opening], "self_closing", "fire_rated")
     for entry in entries:
         for location in locations_of(entry, places, "A door")[1]:
             gap_m = shapely.distance(shapes, location.shape)

@@ -80,7 +80,7 @@ def _gaps_on(network: Network, level: float) -> Iterator[NarrowGap]:
         if (cell := sight.nearest(*faces[index])) is not None:
             mouths[slot.item(index // 2)].append(_Mouth(index // 2, nodes.item(cell)))
 
-    closers = [door for door in network.doors if door.level == level and door.self_closing]
+    doors = [door for door in network.doors if door.level == level]
     for own in mouths.values():
         all_m = shapely.length(necks[[mouth.neck for mouth in own]]).sum()
         for one, other in combinations(own, 2):
@@ -89,7 +89,7 @@ def _gaps_on(network: Network, level: float) -> Iterator[NarrowGap]:
             # The many mouths of a hollow wall share its air, or each pair would pass it all.
             width_m = min(widths_m.min(), 2 * widths_m.prod() / all_m)
             is_shut = any(
-                fill([door for door in closers if _stands_in(door.shape, neck)], neck)
+                fill([door for door in doors if _stands_in(door.shape, neck)], neck, "self_closing")
                 for neck in both
             )
             yield NarrowGap(one.node, other.node, float(width_m), is_shut)

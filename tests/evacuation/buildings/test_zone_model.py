@@ -214,6 +214,7 @@ def test_the_built_in_fire_is_cautious_beside_fds_but_not_absurd(t_junction):
 
 
 CLOSER = {"self_closing": True, "fire_rated": True}
+LEAF = {"width_m": 1}
 
 
 @pytest.mark.parametrize(
@@ -225,13 +226,22 @@ CLOSER = {"self_closing": True, "fire_rated": True}
         ([(2, 3, CLOSER), (3, 4, {"self_closing": True})], True, False),
         ([(2, 3, CLOSER), (3, 4, CLOSER)], True, True),
         ([(2.05, 3.95, CLOSER)], True, True),
+        ([(2.5, 2.5, CLOSER | LEAF)], False, False),
+        ([(2.5, 2.5, CLOSER | LEAF), (3.5, 3.5, LEAF)], False, False),
+        ([(2.5, 2.5, CLOSER | LEAF), (3.5, 3.5, CLOSER | LEAF)], True, True),
+        ([(2.5, 2.5, CLOSER), (3.5, 3.5, {})], False, False),
+        ([(2.5, 2.5, CLOSER), (3.5, 3.5, {"self_closing": True})], True, False),
+        ([(3, 3, CLOSER)], True, True),
+        ([(3, 3, CLOSER | {"width_m": 2})], True, True),
     ],
 )
 def test_a_doorway_is_shut_only_if_its_closers_fill_it(
     drawn, scenario, leaves, holds_smoke, holds_flames
 ):
     plan = box(0, 0, 12, 6) - box(5.9, 0, 6.1, 2) - box(5.9, 4, 6.1, 6)
-    doors = [("door", shapely.LineString([(6, a), (6, b)]), about) for a, b, about in leaves]
+    doors = [
+        ("door", shapely.MultiPoint([(6, a), (6, b)]).convex_hull, about) for a, b, about in leaves
+    ]
     router = drawn(("floor", plan), *doors)
     found = place(scenario(SOMEBODY, [EXIT], fires=[{"at": [8, 3]}]), router).tenability
     far, beyond = (router.places.find_one(at).node for at in ((1, 5), (5, 3)))
