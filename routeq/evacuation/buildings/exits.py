@@ -20,11 +20,14 @@ from routeq.evacuation.inputs.exits import (
 from routeq.evacuation.inputs.features import EntryFeatures
 from routeq.evacuation.problem import Assumption, Exit
 from routeq.evacuation.scenario import Scenario
+from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats
 from routeq.modes import WALK
+from routeq.network.folding import fold
 from routeq.network.places import Places
 from routeq.network.snapping import coordinates_text
 from routeq.readers.floors.exit_widths import (
+    MISS_M,
     THICKEST_WALL_M,
     clear_width_m,
     joined_leaves,
@@ -195,9 +198,18 @@ def _drawn_at(part: Location, name: str, places: Places) -> list[Location]:
     near = [
         one
         for one in here
-        if not (one.shape.length and part.shape.length) and one.shape.dwithin(part.shape, _LOOSE_M)
+        if not (one.shape.length and part.shape.length)
+        and one.shape.dwithin(part.shape, _LOOSE_M)
+        and not _are_parted(one.shape, part.shape, walkable)
     ]
-    return (same or near) + [one for one in here if one.name == name]
+    return (same or near) + [one for one in here if fold(one.name) == fold(name)]
+
+
+def _are_parted(one: Shape, other: Shape, walkable: Shape) -> bool:
+    """Whether both are on the floor, with no short way between them. A column parts nothing."""
+    pieces = shapely.get_parts(walkable.intersection(one.union(other).buffer(_LOOSE_M)))
+    has_one, has_other = (shapely.dwithin(pieces, shape, MISS_M) for shape in (one, other))
+    return bool(has_one.any() and has_other.any() and not (has_one & has_other).any())
 
 
 def _marked(name: str, places: Places) -> list[Location]:

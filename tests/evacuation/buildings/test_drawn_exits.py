@@ -351,6 +351,8 @@ def test_a_listed_exit_is_judged_by_the_floors_passable_width(
         ({"at": [15.4, 8]}, 1),
         ({"at": [[16, 7], [16, 9]]}, 1),
         ({"at": [18, 8], "name": "Safe room"}, 1),
+        ({"at": [18, 8], "name": "safe ROOM"}, 1),
+        ({"at": [18, 8], "name": "Side door"}, 0),
         ({"at": [18, 8]}, 0),
         ({"at": [[0, 4], [0, 6]]}, 0),
     ],
@@ -382,3 +384,12 @@ def test_a_doorstep_between_walls_has_the_side_that_touches_or_else_the_narrower
     floor, clear, plan, doorstep, width_m
 ):
     assert exit_widths(clear(floor(plan), ONE, [{"area": doorstep}])) == [width_m]
+
+
+@pytest.mark.parametrize(
+    ("between", "in_refuge"), [(box(0, 4.95, 6, 5.05), 0), (box(0.3, 4.8, 0.7, 5.2), 1)]
+)
+def test_a_wall_parts_an_exit_from_a_refuge_and_a_column_does_not(drawn, clear, between, in_refuge):
+    router = drawn(("floor", ROOM - between), ("exit", Point(1, 5.6), {"refuge": True}))
+    summary = clear(router, ONE, [{"at": [0, 4.5], "name": "New door"}]).summary
+    assert (summary["safe"], summary["in_refuge"]) == (1, in_refuge)
