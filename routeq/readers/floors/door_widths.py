@@ -40,6 +40,8 @@ def sharing_width(parts: list[PlanItem]) -> list[PlanItem]:
     first = parts[0]
     if first.kind not in ("door", "exit") or not (width_m := stated_width_m(first)):
         return parts
+    if first.kind == "door" and not any(part.shape.length for part in parts):
+        return parts  # Each point narrows its whole doorway, which its leaves may have in common.
     shapes = joined_leaves([part.shape for part in parts])
     shares = {shape: str(shared_width_m(width_m, shape, shapes)) for shape in shapes}
     return [

@@ -72,8 +72,13 @@ def joined_leaves(parts: list[Shape]) -> list[Shape]:
 
 
 def shared_width_m(width_m: float, part: Shape, parts: Iterable[Shape]) -> float:
-    """A part's share of the width that is stated for a whole door or exit. A point has it all."""
-    return width_m * part.length / sum(one.length for one in parts) if part.length else width_m
+    """A part's share of the width that is stated for a whole door or exit.
+
+    Points have equal shares, and the other parts divide the rest by their lengths.
+    """
+    lengths_m = shapely.length(list(parts))
+    share = part.length / lengths_m[lengths_m > 0].mean() if part.length else 1.0
+    return float(width_m * share / len(lengths_m))
 
 
 def sides_of(shape: Shape) -> list[Shape]:

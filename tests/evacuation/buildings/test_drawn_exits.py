@@ -2,7 +2,7 @@
 
 import ezdxf
 import pytest
-from shapely import LineString, MultiLineString, MultiPolygon, Point, affinity, box
+from shapely import LineString, MultiLineString, MultiPoint, MultiPolygon, Point, affinity, box
 
 import routeq
 
@@ -393,3 +393,18 @@ def test_a_wall_parts_an_exit_from_a_refuge_and_a_column_does_not(drawn, clear, 
     router = drawn(("floor", ROOM - between), ("exit", Point(1, 5.6), {"refuge": True}))
     summary = clear(router, ONE, [{"at": [0, 4.5], "name": "New door"}]).summary
     assert (summary["safe"], summary["in_refuge"]) == (1, in_refuge)
+
+
+@pytest.mark.parametrize(("ys", "widths"), [([2], [1.6]), ([2, 8], [0.8, 0.8])])
+def test_the_points_of_an_exit_share_its_width(drawn, floor, clear, ys, widths):
+    exit = MultiPoint([(0, y) for y in ys])
+    assert (
+        exit_widths(clear(drawn(("floor", ROOM), ("exit", exit, {"width_m": 1.6})), ONE)) == widths
+    )
+    assert exit_widths(clear(floor(ROOM), ONE, [{"area": exit, "width_m": 1.6}])) == widths
+
+
+def test_two_points_of_one_door_do_not_halve_its_doorway(drawn, clear):
+    door = "door", MultiPoint([(10.1, 4.5), (10.1, 5.5)]), {"width_m": 2}
+    layout = clear(drawn(("floor", ROOM), *PARTITION, ("exit", WEST), door), ONE).problem.layout
+    assert [one.width_m for one in layout.openings if one.kind == "door"] == pytest.approx([2])
