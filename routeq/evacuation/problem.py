@@ -356,7 +356,7 @@ class Problem(Placement):
             return np.broadcast_to(np.inf, len(self.ready_s))
         # Whoever is still in a queue is at its back, so the last are those that there is room for.
         so_far = np.cumsum(unsafe_s < np.inf)
-        behind = np.repeat(so_far[self.first_person[1:] - 1], self.people) - so_far
+        behind: Counts = np.repeat(so_far[self.first_person[1:] - 1], self.people) - so_far
         room = ROOM_TO_WAIT * self.occupancy_at(np.repeat(self.origins, self.people))
         return np.where(behind >= room, unsafe_s, np.inf)
 

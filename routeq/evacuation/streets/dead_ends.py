@@ -30,7 +30,7 @@ class DeadEnds:
     ) -> None:
         self._network = network
         self._exits = set(exits.tolist())
-        self._is_open = ~shut.all(axis=0)
+        self._is_open = np.asarray(~shut.all(axis=0))
         self.leave_by_s = np.full(len(network.xy), np.inf)
         if np.isfinite(lost_s).any():
             moves = network.moves
@@ -42,7 +42,7 @@ class DeadEnds:
             self.leave_by_s = latest_s[moves.first_state[:-1]]
         self.is_always_open = np.ones(len(network.xy), bool)
         if shut.any():
-            self.is_always_open = leading_to(network, exits, ~shut.any(axis=0))
+            self.is_always_open = leading_to(network, exits, np.asarray(~shut.any(axis=0)))
         self._known: dict[tuple[int, int], bool] = {}
 
     def is_dead_end(self, node: int, edge: int) -> bool:

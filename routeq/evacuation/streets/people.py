@@ -242,7 +242,8 @@ class StreetDemand:
         ends = np.array([network.tail[edges], network.head[edges]])
         is_in = np.isin(ends, nodes)
         shares_m = (is_in * lived_m / np.maximum(is_in.sum(axis=0), 1))[is_in]
-        return np.bincount(nodes.searchsorted(ends[is_in]), shares_m, len(nodes)) + _NO_FRONTAGE_M
+        frontage_m = np.bincount(nodes.searchsorted(ends[is_in]), shares_m, len(nodes))
+        return np.asarray(frontage_m + _NO_FRONTAGE_M)
 
     def _pieces(self, edges: Indices) -> np.ndarray:
         """Some streets, each cut into lengths for which one home can stand."""
