@@ -17,9 +17,10 @@ from routeq.evacuation.scenario import Scenario
 from routeq.kernels.arrays import Flags, Floats
 from routeq.readers.spelling import plain, words_of
 
-# Why an exit is not used.
 _OTHER_STATUS = r"\b(ada|access\w*|wheelchair|generator|power|pets?|kitchen|record|review)\b"
 _CLOSED = r"\b(closed|shut|unavailable|damaged|inactive|not open|at capacity)\b|^full\b(?! \w)"
+
+# Why an exit is not used.
 LISTED_AS_CLOSED = "its file gives its status as closed or full"
 IN_HAZARD = "the hazard reaches it"
 LOST = "the scenario takes it as lost"

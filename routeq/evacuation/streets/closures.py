@@ -13,6 +13,7 @@ from routeq.evacuation.inputs.hazards import Hazards, Shapes
 from routeq.evacuation.inputs.unread import refuse_unread_keys
 from routeq.geo import Shape
 from routeq.kernels.arrays import Flags, Floats, Indices
+from routeq.kernels.assignment.routes import latest_departures
 from routeq.learning.values import Ends, Values
 from routeq.network.network import Network
 from routeq.network.places import Places
@@ -124,6 +125,19 @@ def leading_to(network: Network, nodes: Indices, is_open: Flags | bool = True) -
     """By node: whether open edges lead from there to one of some nodes."""
     to_go_s = values_to(network, np.where(is_open, network.time_s, np.inf), nodes).value
     return np.asarray(to_go_s[network.moves.first_state[:-1]] < np.inf)
+
+
+def last_departures_s(network: Network, is_goal: Flags, time_s: Floats, until_s: Floats) -> Floats:
+    """By node: the last moment to leave it for a goal, and be off each edge by its `until_s`.
+
+    That is inf where a way stays open, and below 0 where there is none.
+    """
+    moves = network.moves
+    latest_s = np.where(is_goal[moves.node], np.inf, -np.inf)
+    choice = np.full(len(latest_s), -1, np.int32)
+    open_until_s = np.where(until_s > 0, until_s, -np.inf)
+    latest_departures(moves, np.array(time_s), open_until_s, latest_s, choice)
+    return np.asarray(latest_s[moves.first_state[:-1]])
 
 
 def never_back_in(lines: Shapes, area: Shape) -> Flags:

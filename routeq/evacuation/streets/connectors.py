@@ -150,7 +150,7 @@ class Connectors:
             is_short = share * self.network.span_m.item(lane) <= ON_ROAD_M
             access_s = end.access_s + share * self.time_s.item(spot.edge)
             end = end._replace(access_s=access_s, lane=-1 if is_short else lane)
-        if piece and self._passes_closed_span(spot.edge, piece, leaving=leaving):
+        if piece and self._passes_closed_span(spot.edge, piece, lane):
             end = end._replace(unsafe_s=0.0, is_barred=True)
         only_out = leaving and not is_fetched
         for barrier in self._barriers:
@@ -166,14 +166,11 @@ class Connectors:
                 end = end._replace(unsafe_s=min(end.unsafe_s, barrier.from_s), is_barred=True)
         return end._replace(waits=tuple(sorted(end.waits)))
 
-    def _passes_closed_span(self, edge: int, piece: Piece, *, leaving: bool) -> bool:
+    def _passes_closed_span(self, edge: int, piece: Piece, lane: int) -> bool:
         """Whether the closed part of a street lies between a place on it and its node."""
-        enter, leave = piece
-        twin = self.network.twin.item(edge)
-        if twin >= 0 and (leave == 1) != leaving:
-            edge, enter, leave = twin, 1 - leave, 1 - enter
+        enter, leave = piece if lane == edge else (1 - piece[1], 1 - piece[0])
         return any(
-            edge in one.spans and one.bars_road(edge, enter, leave) for one in self._closures
+            lane in one.spans and one.bars_road(lane, enter, leave) for one in self._closures
         )
 
     def _bars(

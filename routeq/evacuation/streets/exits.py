@@ -72,8 +72,9 @@ def place_exits(
             closed.update((len(exits) + np.flatnonzero(is_closed)).tolist())
             found = [_outside(zone, exit, entry, connectors.network) for exit in listed]
         exits += [exit._replace(flow_per_h=entry.flow_per_h or np.inf) for exit in found]
+    # If all are closed, they are yet to be opened.
     if not all(index in closed for index, exit in enumerate(exits) if not exit.leaves_zone):
-        for index in closed:  # If all are closed, they are yet to be opened.
+        for index in closed:
             exits[index] = exits[index]._replace(unused=exits[index].unused or LISTED_AS_CLOSED)
     if not scenario.exits and zone is None:
         marked: dict[str, list[SnappedPoint]] = {}

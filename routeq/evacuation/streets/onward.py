@@ -10,9 +10,9 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from routeq.evacuation.streets.closures import last_departures_s
 from routeq.geo import Shape, metres_per_unit, widened
 from routeq.kernels.arrays import Flags, Floats, Indices
-from routeq.kernels.assignment.routes import latest_departures
 from routeq.network.network import Network
 from routeq.readers.osm.surroundings import MAIN_ROADS, TRUNK_ROADS
 
@@ -100,12 +100,8 @@ class Outside:
         Returns:
             By node: the time. It is inf where a way stays open, and below 0 in a pocket.
         """
-        moves = self.network.moves
-        latest = np.where((self.away_for_good(unsafe_s) & ends)[moves.node], np.inf, -np.inf)
-        open_until_s = np.where(self.roads & (unsafe_s > 0) & (time_s < np.inf), unsafe_s, -np.inf)
-        choice = np.full(len(latest), -1, np.int32)
-        latest_departures(moves, np.array(time_s), open_until_s, latest, choice)
-        return np.asarray(latest[moves.first_state[:-1]])
+        until_s = np.where(self.roads & (time_s < np.inf), unsafe_s, 0.0)
+        return last_departures_s(self.network, self.away_for_good(unsafe_s) & ends, time_s, until_s)
 
     def leads_onward(self, is_open: Flags | bool = True, ends: Flags | bool = True) -> Flags:
         """Find the nodes from which roads lead `away` without entering the zone.

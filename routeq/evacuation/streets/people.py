@@ -67,12 +67,10 @@ class StreetDemand:
         self.left_out = 0  # people of the zone who live outside that part
         self.lost: list[Loss] = []
         self.assumptions: list[Assumption] = []
-        network = self.network
-        lived_m = _lived_along_m(network)
-        self._frontage = _frontage(network, lived_m)
+        self._lived_m = _lived_along_m(self.network)
+        self._frontage = _frontage(self.network, self._lived_m)
         self._homely = self._frontage > _NO_FRONTAGE_M
-        self._lived_m = lived_m
-        self._is_dividing = np.broadcast_to(is_dividing, len(lived_m))
+        self._is_dividing = np.broadcast_to(is_dividing, len(self._lived_m))
         self._approaches = connectors.of_homes(joined)
         self._private_roads = shapely.get_parts(self.network.surroundings().private_roads)
         self._total = 0.0
@@ -227,8 +225,7 @@ class StreetDemand:
             return edges[:0]
         edges = edges[(self._lived_m[edges] > 0) & ~self.connectors.places.is_fenced[edges]]
         is_long = network.span_m[edges] > LONG_STREET_M
-        passes = ~np.isin(network.tail[edges], nodes) & ~np.isin(network.head[edges], nodes)
-        return edges[is_long | passes] if is_long.any() else edges[:0]
+        return edges[is_long | _meet_none(network, edges, nodes)] if is_long.any() else edges[:0]
 
     def _frontage_in(self, shape: Shape, nodes: Counts, edges: Indices) -> Floats:
         """By node of an area: its share of the parts of some edges that lie in that."""
@@ -259,7 +256,7 @@ class StreetDemand:
         Its junctions stand for the others well enough, but would give such a street a way out.
         """
         network = self.network
-        edges = edges[~np.isin(network.tail[edges], nodes) & ~np.isin(network.head[edges], nodes)]
+        edges = edges[_meet_none(network, edges, nodes)]
         edges = edges[~self.connectors.places.is_fenced[edges] & self._homely[network.head[edges]]]
         return edges[:0] if network.cell_m or self.joined[network.head[edges]].all() else edges
 
@@ -328,6 +325,11 @@ class StreetDemand:
         persons = slice(homes.size, homes.size + people)
         homes.points.append(Point(persons, connector, label, spot.asked_xy))
         homes.add(np.array([connector.node]), np.array([people]))
+
+
+def _meet_none(network: Network, edges: Indices, nodes: Counts) -> Flags:
+    """By one of some edges: whether neither of its ends is among some nodes."""
+    return ~np.isin(network.tail[edges], nodes) & ~np.isin(network.head[edges], nodes)
 
 
 def _holds(area: Shape | None, spots: list[SnappedPoint | OffMapError]) -> Floats:

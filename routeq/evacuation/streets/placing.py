@@ -123,7 +123,8 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     on_the_left = drives_on_the_left(router.learner.model.zone_name)
     flows = roads.flows(shut, outside, on_the_left=on_the_left)
     time_s, per_s = flows.time_s, flows.per_s
-    connectors.dead_ends = DeadEnds(network, shut, usable_nodes(exits), time_s, roads.lost_s(shut))
+    lost_s = roads.lost_s(shut)
+    connectors.dead_ends = DeadEnds(network, shut, usable_nodes(exits), time_s, lost_s)
     is_dividing = roads.is_threatened
     for one in zones:
         is_dividing[network.edges_touching(one.shape.boundary)] = True
@@ -143,7 +144,7 @@ def place_streets(scenario: Scenario, router: Router) -> Problem:
     open_s = np.where(unsafe_s > 0, time_s, np.inf)
     onward = None
     if outside and (scenario.shadow or any(exit.leaves_zone for exit in exits)):
-        onward = ways_on(outside, exits, open_s, roads.lost_s(shut))
+        onward = ways_on(outside, exits, open_s, lost_s)
     others: list[OtherTraffic | None] = []
     if scenario.background:
         others.append(background_traffic(scenario.background, places, open_s, per_s, assumptions))
